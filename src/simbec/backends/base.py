@@ -1,0 +1,80 @@
+"""The seam between the code that touches samples and the code that does not.
+
+Every method is one pass that returns averages over samples, as small float64 arrays. Below, z is
+a whitened sample, `filters` is P x R, and y = filters @ z.
+"""
+
+from typing import NamedTuple, Protocol
+
+from simbec.arrays import Array, Float64
+from simbec.backends.forms import Activation, Axis
+
+
+class Averages(NamedTuple):
+    """What one pass learns about an activation a."""
+
+    correlation: Float64
+    """E[a_i(y_i) z], P x R."""
+    slope: Float64
+    """E[a_i'(y_i)], one an output."""
+    value: Float64
+    """For Tanh, the mean of its antiderivative. The other forms leave it at zero."""
+    paired_slope: Float64 | None
+    """E[a_i'(y_i) y_j^2], P x P, if it was asked for."""
+
+
+class Samples(Protocol):
+    """Whitened samples."""
+
+    @property
+    def n_samples(self) -> int: ...
+
+    @property
+    def rank(self) -> int: ...
+
+    @property
+    def reach(self) -> float:
+        """A bound on |z|, and so on any output of a unit filter."""
+
+    def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages: ...
+
+    def moments(self, filters: Float64, order: int) -> Float64:
+        """E[y_i^k] at [i, k], for k from 0 to `order`."""
+
+    def histograms(self, filters: Float64, axis: Axis) -> Float64:
+        """E[B_k(y_i)] at [i, k], with B_k the quadratic B-spline on knot k of the axis."""
+
+    def radial_moments(self, polynomial: Float64) -> tuple[Float64, Float64]:
+        """E[w z] and E[w z z'], where w is a polynomial in |z|^2 (lowest power first)."""
+
+    def directed_moments(self, direction: Float64) -> Float64:
+        """E[(direction' z) z z']."""
+
+    def take(self, rows: Array) -> "Samples":
+        """These rows alone. They are white only up to sampling error."""
+
+
+class Scatter(NamedTuple):
+    """The first two moments of a recording."""
+
+    mean: Float64
+    covariance: Float64
+
+
+class Recording(Protocol):
+    """Samples x channels, in the user's units. Never written to."""
+
+    @property
+    def n_samples(self) -> int: ...
+
+    @property
+    def precision(self) -> float:
+        """The relative step between neighbouring values of the stored numbers."""
+
+    def scatter(self) -> Scatter: ...
+
+    def whiten(self, mean: Float64, matrix: Float64, ill_conditioned: bool) -> Samples:
+        """The samples (x - mean) @ matrix.T."""
+
+    def project(self, mean: Float64, filters: Float64) -> Array:
+        """The outputs (x - mean) @ filters.T, for the user."""

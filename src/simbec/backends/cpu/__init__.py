@@ -1,0 +1,1 @@
+"""The CPU back end: cache-sized blocks, one thread a core, compiled element-wise work."""

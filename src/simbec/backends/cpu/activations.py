@@ -1,0 +1,110 @@
+"""Compiled element-wise work on one block of outputs.
+
+A block is samples x P, the layout in which BLAS runs the products around it fastest. To vectorise
+for any P, loops treat it as one flat run cut into stripes. A stripe holds a whole number of
+samples, so place j of every stripe belongs to output j mod P.
+
+Several short loops beat one long one here: a long chain of dependent operations stalls the core.
+"""
+
+import numpy as np
+
+from simbec.arrays import Array, Float32, Float64
+from simbec.backends.cpu.elementary import ONE, compiled, log, single, tanh
+
+HALF = single(0.5)
+# A product of this many factors in [1, 2] cannot overflow float32.
+STRIPES_PER_LOGARITHM = 64
+
+
+@compiled
+def add_stripes(values: Float32, totals: Float64) -> None:
+    for start in range(0, values.size, totals.size):
+        stripe = values[start : start + totals.size]
+        for j in range(stripe.size):
+            totals[j] += stripe[j]
+
+
+@compiled
+def apply_tanh(y: Float32, linear: single, out: Float32, slope: Float32, value: Float64) -> None:
+    """Also adds up log cosh y = |y| - log(1 + |tanh y|), with one logarithm for many samples."""
+    width = value.size
+    total, product = np.empty(width, single), np.empty(width, single)
+    for j in range(y.size):
+        out[j] = tanh(y[j])
+    for first in range(0, y.size, width * STRIPES_PER_LOGARITHM):
+        total[:] = 0
+        product[:] = 1
+        for start in range(first, min(y.size, first + width * STRIPES_PER_LOGARITHM), width):
+            outputs = y[start : start + width]
+            outs, slopes = out[start : start + width], slope[start : start + width]
+            for j in range(outputs.size):
+                output, bent = outputs[j], outs[j]
+                total[j] += abs(output) - HALF * linear * output * output
+                product[j] *= ONE + abs(bent)
+                outs[j] = bent - linear * output
+                slopes[j] = ONE - linear - bent * bent
+        for j in range(width):
+            value[j] += total[j] - log(product[j])
+
+
+@compiled
+def apply_polynomial(y: Float32, coefficients: Float32, out: Float32, slope: Float32) -> None:
+    """Horner's rule. `coefficients` has a stripe for each power, highest first."""
+    width = coefficients.shape[1]
+    highest, second = coefficients[0], coefficients[1]
+    for start in range(0, y.size, width):
+        outputs = y[start : start + width]
+        outs, slopes = out[start : start + width], slope[start : start + width]
+        for j in range(outputs.size):
+            slopes[j] = highest[j]
+            outs[j] = highest[j] * outputs[j] + second[j]
+        for power in range(2, len(coefficients)):
+            coefficient = coefficients[power]
+            for j in range(outputs.size):
+                slopes[j] = slopes[j] * outputs[j] + outs[j]
+                outs[j] = outs[j] * outputs[j] + coefficient[j]
+
+
+@compiled
+def locate(
+    y: Float32, spacing: single, size: int, centres: Array, knot: Array, offset: Float32
+) -> None:
+    """Find each output's nearest knot and its offset from it, in knots.
+
+    Knots of all outputs are numbered in one run; `centres` is a stripe of the numbers of y = 0.
+    The clamp keeps every later look-up inside its table.
+    """
+    last = single(size // 2 - 1)
+    for j in range(y.size):
+        offset[j] = abs(y[j]) + np.sqrt(y[j] * y[j] + ONE)
+    for j in range(y.size):
+        offset[j] = log(offset[j]) / spacing
+    for start in range(0, y.size, centres.size):
+        outputs = y[start : start + centres.size]
+        offsets, knots = offset[start : start + centres.size], knot[start : start + centres.size]
+        for j in range(outputs.size):
+            distance = min(offsets[j], last)
+            position = distance if outputs[j] >= 0 else -distance
+            nearest = np.floor(position + HALF)
+            offsets[j] = position - nearest
+            knots[j] = centres[j] + np.int32(nearest)
+
+
+@compiled
+def apply_table(
+    y: Float32, knot: Array, spacing: single, table: Float32, out: Float32, slope: Float32
+) -> None:
+    """Differentiate a spline in u = asinh y twice with respect to y.
+
+    `table` has a row a knot: the spline's first and second derivative in u. On entry `out` holds
+    the offsets from `locate`.
+    """
+    for j in range(y.size):
+        second = table[knot[j], 1]
+        out[j] = table[knot[j], 0] + second * spacing * out[j]
+        slope[j] = second
+    for j in range(y.size):
+        stretch = ONE / np.sqrt(y[j] * y[j] + ONE)
+        out[j] *= stretch
+        slope[j] = (slope[j] - out[j] * y[j]) * stretch * stretch

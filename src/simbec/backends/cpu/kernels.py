@@ -1,0 +1,159 @@
+"""Compiled passes over whitened samples, block by block so that outputs never leave the cache.
+
+Products run in float32 and totals in float64. Totals come back as stripes (see `activations`).
+"""
+
+import numpy as np
+
+from simbec.arrays import Array, Float32, Float64
+from simbec.backends.cpu import activations
+from simbec.backends.cpu.elementary import compiled, single
+
+TANH, POLYNOMIAL, TABLE = range(3)
+CACHE_LINE = 64
+
+
+@compiled
+def _scratch(count: int, size: int) -> Float32:
+    """Rows that start on cache lines, so that no vector load straddles two."""
+    padded = (size + 15) // 16 * 16
+    memory = np.empty(count * padded + 16, single)
+    skip = -np.int64(memory.ctypes.data) % CACHE_LINE // 4
+    return memory[skip : skip + count * padded].reshape(count, padded)
+
+
+@compiled
+def _outputs(block: Float32, filters: Float32, scratch: Float32) -> Float32:
+    y = scratch[: len(block) * filters.shape[1]]
+    np.dot(block, filters, y.reshape(len(block), -1))
+    return y
+
+
+@compiled
+def _add_product(left: Float32, right: Float32, scratch: Float32, totals: Float64) -> None:
+    """totals += left' right, where `left` is a flat block with as many rows as `right`."""
+    product = scratch[: totals.size]
+    np.dot(left.reshape(len(right), -1).T, right, product.reshape(totals.shape))
+    activations.add_stripes(product, totals.reshape(-1))
+
+
+@compiled
+def activation_totals(
+    z: Float32,
+    filters: Float32,
+    block_rows: int,
+    centres: Array,
+    form: int,
+    number: single,
+    table: Float32,
+    paired: bool,
+) -> tuple[Float64, Float64, Float64]:
+    """Sums of a(y) z, of (a'(y), value) in stripes, and if `paired` of a'(y_i) y_j^2.
+
+    `number` is the linear term of tanh or the spacing of a table.
+    """
+    rank, n_outputs = filters.shape
+    correlation = np.zeros((n_outputs, rank))
+    stripes = np.zeros((2, centres.size))
+    pairs = np.zeros((n_outputs, n_outputs))
+    scratch = _scratch(4, block_rows * n_outputs)
+    product = _scratch(1, n_outputs * rank)[0]
+    for start in range(0, len(z), block_rows):
+        block = z[start : start + block_rows]
+        y = _outputs(block, filters, scratch[0])
+        out, slope = scratch[1][: y.size], scratch[2][: y.size]
+        if form == TANH:
+            activations.apply_tanh(y, number, out, slope, stripes[1])
+        elif form == POLYNOMIAL:
+            activations.apply_polynomial(y, table, out, slope)
+        else:
+            knot = scratch[3].view(np.uint32)
+            activations.locate(y, number, len(table) // n_outputs, centres, knot, out)
+            activations.apply_table(y, knot, number, table, out, slope)
+        activations.add_stripes(slope, stripes[0])
+        _add_product(out, block, product, correlation)
+        if paired:
+            for j in range(y.size):
+                y[j] *= y[j]
+            _add_product(slope, y.reshape(len(block), -1), product, pairs)
+    return correlation, stripes, pairs
+
+
+@compiled
+def power_totals(
+    z: Float32, filters: Float32, block_rows: int, width: int, order: int
+) -> tuple[Float64]:
+    """Stripes of the sums of y, y^2, ..., y^order."""
+    stripes = np.zeros((order, width))
+    scratch = _scratch(1, block_rows * filters.shape[1])[0]
+    # float64, since the seventh power of an outlier can exceed what float32 resolves.
+    power = np.empty(width)
+    for start in range(0, len(z), block_rows):
+        y = _outputs(z[start : start + block_rows], filters, scratch)
+        for first in range(0, y.size, width):
+            outputs, totals = y[first : first + width], stripes[0]
+            for j in range(outputs.size):
+                power[j] = outputs[j]
+                totals[j] += outputs[j]
+            for k in range(1, order):
+                totals = stripes[k]
+                for j in range(outputs.size):
+                    power[j] *= outputs[j]
+                    totals[j] += power[j]
+    return (stripes,)
+
+
+@compiled
+def spline_totals(
+    z: Float32, filters: Float32, block_rows: int, centres: Array, spacing: single, size: int
+) -> tuple[Float64]:
+    """Sums of each knot's quadratic B-spline, P x size."""
+    n_outputs = filters.shape[1]
+    powers = np.zeros((n_outputs * size, 3))
+    scratch = _scratch(3, block_rows * n_outputs)
+    knot, offset = scratch[1].view(np.uint32), scratch[2]
+    for start in range(0, len(z), block_rows):
+        y = _outputs(z[start : start + block_rows], filters, scratch[0])
+        activations.locate(y, spacing, size, centres, knot, offset)
+        for j in range(y.size):
+            nearest, distance = knot[j], np.float64(offset[j])
+            powers[nearest, 0] += 1.0
+            powers[nearest, 1] += distance
+            powers[nearest, 2] += distance * distance
+    # A sample at offset t gives (1/2 - t)^2 / 2, 3/4 - t^2 and (1/2 + t)^2 / 2 to three knots.
+    totals = np.zeros(n_outputs * size)
+    for k in range(1, totals.size - 1):
+        count, first, second = powers[k, 0], powers[k, 1], powers[k, 2]
+        totals[k - 1] += (0.25 * count - first + second) / 2
+        totals[k] += 0.75 * count - second
+        totals[k + 1] += (0.25 * count + first + second) / 2
+    return (totals.reshape(n_outputs, size),)
+
+
+@compiled
+def spline_derivatives(heights: Float64, spacing: float) -> Float32:
+    """The first and second derivative of each output's quadratic spline, a row a knot."""
+    flat = heights.ravel()
+    table = np.zeros((flat.size, 2), single)
+    for k in range(1, flat.size - 1):
+        table[k, 0] = (flat[k + 1] - flat[k - 1]) / (2 * spacing)
+        table[k, 1] = (flat[k + 1] - 2 * flat[k] + flat[k - 1]) / spacing**2
+    return table
+
+
+@compiled
+def weighted_totals(z: Float32, weights: Float32, block_rows: int) -> tuple[Float64, Float64]:
+    """Sums of w z and of w z z'."""
+    rank = z.shape[1]
+    vector, matrix = np.zeros(rank), np.zeros((rank, rank))
+    scratch, product = _scratch(1, block_rows * rank)[0], _scratch(1, rank * rank)[0]
+    for start in range(0, len(z), block_rows):
+        block = z[start : start + block_rows]
+        weighted = scratch[: block.size]
+        for row in range(len(block)):
+            out, weight = weighted[row * rank : (row + 1) * rank], weights[start + row]
+            for j in range(rank):
+                out[j] = weight * block[row, j]
+                vector[j] += out[j]
+        _add_product(weighted, block, product, matrix)
+    return vector, matrix

@@ -1,0 +1,101 @@
+"""Sharing a pass between threads, with BLAS held to one thread inside each."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
+from threadpoolctl import ThreadpoolController
+
+from simbec.arrays import Float64
+
+Result = TypeVar("Result")
+
+# Work is counted in float32 multiply-adds. Less than this does not repay waking a thread.
+SMALLEST_SHARE = 6_000_000
+# More than this would keep Ctrl-C waiting, since compiled code cannot be interrupted.
+LARGEST_SHARE = 5_000_000_000
+
+
+@functools.cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any fit runs.
+
+    The setting belongs to the process, so overlapping fits must share one change and one undo.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.threads = 1
+        self.limit: Any = None
+
+    def __enter__(self) -> int:
+        """Return how many threads BLAS was allowed, which is how users and joblib set a limit."""
+        with self.lock:
+            if self.users == 0:
+                allowed = [library.num_threads for library in _blas().lib_controllers]
+                self.threads = min(allowed, default=os.cpu_count() or 1)
+                self.limit = _blas().limit(limits=1)
+            self.users += 1
+            return self.threads
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if self.users == 0:
+                self.limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+class Team:
+    """The calling thread and its helpers."""
+
+    def __init__(self, size: int, helpers: ThreadPoolExecutor) -> None:
+        self.size = size
+        self.helpers = helpers
+
+    def share(
+        self, task: Callable[[slice], Result], n_rows: int, row_work: int
+    ) -> Iterator[Result]:
+        """Run `task` on slices that cover the rows, and yield its results in row order.
+
+        The split is fixed in advance, so sums come out the same on every run.
+        """
+        work = n_rows * row_work
+        size = max(1, min(self.size, work // SMALLEST_SHARE))
+        count = size * (1 + work // (size * LARGEST_SHARE))
+        slices = [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+        for first in range(0, count, size):
+            others = [self.helpers.submit(task, rows) for rows in slices[first + 1 : first + size]]
+            yield task(slices[first])
+            for other in others:
+                yield other.result()
+
+    def total(
+        self, task: Callable[[slice], tuple[Float64, ...]], n_rows: int, row_work: int
+    ) -> tuple[Float64, ...]:
+        """Add up the arrays that `task` returns for each slice."""
+        results = self.share(task, n_rows, row_work)
+        totals = next(results)
+        for result in results:
+            for total, part in zip(totals, result, strict=True):
+                total += part
+        return totals
+
+
+@contextmanager
+def team() -> Iterator[Team]:
+    """Threads for one job. None outlives it, so a later fork is safe."""
+    with _serial_blas as size, ThreadPoolExecutor(max(1, size - 1), "simbec") as helpers:
+        yield Team(size, helpers)

@@ -1,0 +1,58 @@
+"""The few shapes of activation that a back end can apply to outputs.
+
+An activation a(y) is the derivative of what a contrast averages over the samples. It is minus
+the paper's phi (eq. 57), so that the gradient of a contrast is E[a(y) z].
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from simbec.arrays import Float64
+
+
+@dataclass(frozen=True)
+class Tanh:
+    """a(y) = tanh y - linear * y, the derivative of log cosh y - linear * y^2 / 2."""
+
+    linear: float
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """a_i(y) = sum over k of coefficients[i, k] * y^k."""
+
+    coefficients: Float64
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Knots evenly spaced in asinh y: fine in the bulk of a density and coarse in its tails."""
+
+    spacing: float
+    size: int
+
+    @classmethod
+    def covering(cls, largest: float, spacing: float, margin: int) -> "Axis":
+        """The axis that holds |y| <= largest, with `margin` spare knots at each end."""
+        return cls(spacing, 2 * (math.ceil(math.asinh(largest) / spacing) + margin) + 1)
+
+    @property
+    def knots(self) -> Float64:
+        """The value of asinh y at each knot."""
+        return (np.arange(self.size) - self.size // 2) * self.spacing
+
+
+@dataclass(frozen=True)
+class Table:
+    """a_i(y) = d/dy of the sum over k of heights[i, k] * B_k(y).
+
+    B_k is the quadratic B-spline centred on knot k of the axis, so the activation is continuous.
+    """
+
+    axis: Axis
+    heights: Float64
+
+
+Activation = Tanh | Polynomial | Table
