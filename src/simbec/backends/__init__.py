@@ -1,5 +1,9 @@
 """Passes over samples. No other layer touches them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from simbec.arrays import Array
 from simbec.backends.base import Averages, Recording, Samples, Scatter
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 
@@ -13,4 +17,16 @@ __all__ = [
     "Scatter",
     "Table",
     "Tanh",
+    "open_recording",
 ]
+
+
+@contextmanager
+def open_recording(data: Array) -> Iterator[Recording]:
+    """Put an array behind its back end for the length of one job."""
+    # Numba takes longer to load than all the rest, so it waits until there is work.
+    from simbec.backends.cpu.recording import CpuRecording
+    from simbec.backends.cpu.threads import team
+
+    with team() as threads:
+        yield CpuRecording(data, threads)

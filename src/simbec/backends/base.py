@@ -44,11 +44,22 @@ class Samples(Protocol):
     def histograms(self, filters: Float64, axis: Axis) -> Float64:
         """E[B_k(y_i)] at [i, k], with B_k the quadratic B-spline on knot k of the axis."""
 
-    def radial_moments(self, polynomial: Float64) -> tuple[Float64, Float64]:
-        """E[w z] and E[w z z'], where w is a polynomial in |z|^2 (lowest power first)."""
+    def radial_moments(
+        self, excluded: Float64, polynomial: Float64, cutoff: float
+    ) -> tuple[Float64, Float64]:
+        """E[w z] and E[w z z'], with w a polynomial in |z|^2 - |excluded @ z|^2.
 
-    def directed_moments(self, direction: Float64) -> Float64:
-        """E[(direction' z) z z']."""
+        The lowest power comes first. Where |w| <= cutoff, w counts as zero.
+        """
+
+    def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
+        """E[w z z'], with w = direction' z. Where |w| <= cutoff, w counts as zero."""
+
+    def lagged_moments(self, rows: Array) -> Float64:
+        """The mean of z(t) z(t + 1)' over these rows t."""
+
+    def peek(self, rows: Array) -> Float64:
+        """The values of a few rows."""
 
     def take(self, rows: Array) -> "Samples":
         """These rows alone. They are white only up to sampling error."""
@@ -71,10 +82,21 @@ class Recording(Protocol):
     def precision(self) -> float:
         """The relative step between neighbouring values of the stored numbers."""
 
+    def select(self, rows: Array) -> "Recording":
+        """These rows alone, without a copy."""
+
+    def unusable_rows(self) -> Array:
+        """The numbers, in the whole recording, of the rows that hold a NaN or an infinity."""
+
     def scatter(self) -> Scatter: ...
 
-    def whiten(self, mean: Float64, matrix: Float64, ill_conditioned: bool) -> Samples:
-        """The samples (x - mean) @ matrix.T."""
+    def whiten(self, mean: Float64, matrix: Float64, needs_double: bool) -> Samples:
+        """The samples (x - mean) @ matrix.T, for a lower triangular matrix, perhaps a wide one."""
 
     def project(self, mean: Float64, filters: Float64) -> Array:
         """The outputs (x - mean) @ filters.T, for the user."""
+
+    def rebuild(
+        self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
+    ) -> Array:
+        """(x - mean) @ filters.T @ patterns.T, alone or added to x."""

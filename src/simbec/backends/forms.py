@@ -41,7 +41,7 @@ class Axis:
     @property
     def knots(self) -> Float64:
         """The value of asinh y at each knot."""
-        return (np.arange(self.size) - self.size // 2) * self.spacing
+        return np.arange(-(self.size // 2), self.size // 2 + 1, dtype=float) * self.spacing
 
 
 @dataclass(frozen=True)

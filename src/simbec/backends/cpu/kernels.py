@@ -139,21 +139,3 @@ def spline_derivatives(heights: Float64, spacing: float) -> Float32:
         table[k, 0] = (flat[k + 1] - flat[k - 1]) / (2 * spacing)
         table[k, 1] = (flat[k + 1] - 2 * flat[k] + flat[k - 1]) / spacing**2
     return table
-
-
-@compiled
-def weighted_totals(z: Float32, weights: Float32, block_rows: int) -> tuple[Float64, Float64]:
-    """Sums of w z and of w z z'."""
-    rank = z.shape[1]
-    vector, matrix = np.zeros(rank), np.zeros((rank, rank))
-    scratch, product = _scratch(1, block_rows * rank)[0], _scratch(1, rank * rank)[0]
-    for start in range(0, len(z), block_rows):
-        block = z[start : start + block_rows]
-        weighted = scratch[: block.size]
-        for row in range(len(block)):
-            out, weight = weighted[row * rank : (row + 1) * rank], weights[start + row]
-            for j in range(rank):
-                out[j] = weight * block[row, j]
-                vector[j] += out[j]
-        _add_product(weighted, block, product, matrix)
-    return vector, matrix

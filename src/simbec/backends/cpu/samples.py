@@ -9,14 +9,14 @@ import numpy as np
 from simbec.arrays import Array, Float32, Float64
 from simbec.backends.base import Averages
 from simbec.backends.cpu import kernels
-from simbec.backends.cpu.threads import Team
+from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 
 # OpenBLAS skips its packing step for products of up to this many multiply-adds.
 SMALL_PRODUCT = 1_000_000
 # Element-wise work on one output costs about as much as this many multiply-adds.
 ELEMENT_WORK = 60
-MOMENT_BLOCK_ROWS = 1024
+MOMENT_BLOCK_ROWS = 2048
 
 
 class CpuSamples:
@@ -32,6 +32,7 @@ class CpuSamples:
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
         n_outputs = len(filters)
         size = 0
+        table: Array
         match activation:
             case Tanh(linear):
                 form, number, table = kernels.TANH, linear, np.empty((0, 0))
@@ -64,29 +65,71 @@ class CpuSamples:
         spacing = np.float32(axis.spacing)
         return self._run(kernels.spline_totals, filters, centres, spacing, axis.size)[0]
 
-    def radial_moments(self, polynomial: Float64) -> tuple[Float64, Float64]:
-        return self._weighted_moments(np.polyval(polynomial[::-1], self.squared_norms))
+    def radial_moments(
+        self, excluded: Float64, polynomial: Float64, cutoff: float
+    ) -> tuple[Float64, Float64]:
+        squared_norms = self.squared_norms.astype(np.float64)
+        if len(excluded):
+            squared_norms -= self._each_sample(excluded, lambda y: np.einsum("ij,ij->i", y, y))
+        return self._weighted_moments(np.polyval(polynomial[::-1], squared_norms), cutoff)
 
-    def directed_moments(self, direction: Float64) -> Float64:
-        return self._weighted_moments(self.z @ direction.astype(np.float32))[1]
+    def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
+        return self._weighted_moments(self._each_sample(direction[None], np.ravel), cutoff)[1]
+
+    def lagged_moments(self, rows: Array) -> Float64:
+        def totals(part: slice) -> tuple[Float64]:
+            now, later = self.z.take(rows[part], axis=0), self.z.take(rows[part] + 1, axis=0)
+            return ((now.T @ later).astype(np.float64),)
+
+        return self.team.total(totals, len(rows), self.rank**2)[0] / len(rows)
+
+    def peek(self, rows: Array) -> Float64:
+        return self.z[rows].astype(np.float64)
 
     def take(self, rows: Array) -> "CpuSamples":
-        return CpuSamples(self.z.take(rows, axis=0), self.squared_norms[rows], self.team)
-
-    def _weighted_moments(self, weights: Array) -> tuple[Float64, Float64]:
-        weights = weights.astype(np.float32)
-        vector, matrix = self._average(
-            lambda rows: kernels.weighted_totals(self.z[rows], weights[rows], MOMENT_BLOCK_ROWS),
-            self.rank * (self.rank // 2 + ELEMENT_WORK),
+        z = np.empty((len(rows), self.rank), np.float32)
+        self.team.run(
+            # The default mode would gather into a hidden buffer first.
+            lambda part: self.z.take(rows[part], axis=0, out=z[part], mode="clip"),
+            len(rows),
+            self.rank * MOVE_WORK,
         )
+        return CpuSamples(z, self.squared_norms[rows], self.team)
+
+    def _each_sample(self, filters: Float64, reduce: Callable[[Float32], Array]) -> Float32:
+        """One number a sample, computed from its outputs."""
+        columns = np.ascontiguousarray(filters.T, np.float32)
+        numbers = np.empty(self.n_samples, np.float32)
+
+        def fill(rows: slice) -> None:
+            for block in blocks(rows, _block_rows(filters)):
+                numbers[block] = reduce(self.z[block] @ columns)
+
+        self.team.run(fill, self.n_samples, self.rank * (len(filters) + ELEMENT_WORK))
+        return numbers
+
+    def _weighted_moments(self, weights: Array, cutoff: float) -> tuple[Float64, Float64]:
+        def totals(rows: slice) -> tuple[Float64, Float64]:
+            vector, matrix = np.zeros(self.rank), np.zeros((self.rank, self.rank))
+            # Taking one sign at a time makes each product symmetric, which halves its cost.
+            for sign in (1, -1):
+                chosen = rows.start + np.flatnonzero(sign * weights[rows] > cutoff)
+                for part in blocks(slice(0, len(chosen)), MOMENT_BLOCK_ROWS):
+                    roots = np.sqrt(sign * weights[chosen[part]], dtype=np.float32)
+                    block = self.z.take(chosen[part], axis=0)
+                    block *= roots[:, None]
+                    vector += sign * (roots @ block)
+                    matrix += sign * (block.T @ block)
+            return vector, matrix
+
+        vector, matrix = self._average(totals, self.rank * (self.rank + MOVE_WORK) // 2)
         return vector, matrix
 
     def _run(
         self, kernel: Callable[..., tuple[Float64, ...]], filters: Float64, *settings: object
     ) -> list[Float64]:
         columns = np.ascontiguousarray(filters.T, np.float32)
-        block_rows = SMALL_PRODUCT // filters.size // 32 * 32
-        block_rows = min(block_rows, 1024) if block_rows >= 96 else 512
+        block_rows = _block_rows(filters)
         return self._average(
             lambda rows: kernel(self.z[rows], columns, block_rows, *settings),
             len(filters) * (2 * self.rank + ELEMENT_WORK),
@@ -97,6 +140,11 @@ class CpuSamples:
         return [total / self.n_samples for total in totals]
 
 
+def _block_rows(filters: Float64) -> int:
+    rows = SMALL_PRODUCT // filters.size // 32 * 32
+    return min(rows, 1024) if rows >= 96 else 512
+
+
 @functools.lru_cache(maxsize=64)
 def _stripe(n_outputs: int) -> Array:
     """The output at each place of a stripe, which is a whole number of vectors wide."""
@@ -104,10 +152,10 @@ def _stripe(n_outputs: int) -> Array:
     return np.arange(width * (1 + 255 // width)) % n_outputs
 
 
+@functools.lru_cache(maxsize=64)
 def _centres(n_outputs: int, size: int) -> Array:
     return (_stripe(n_outputs) * size + size // 2).astype(np.int32)
 
 
 def _fold(stripes: Float64, n_outputs: int) -> Float64:
-    totals: Float64 = stripes.reshape(len(stripes), -1, n_outputs).sum(axis=1)
-    return totals
+    return stripes.reshape(len(stripes), -1, n_outputs).sum(axis=1)

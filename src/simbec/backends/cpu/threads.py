@@ -18,7 +18,15 @@ Result = TypeVar("Result")
 # Work is counted in float32 multiply-adds. Less than this does not repay waking a thread.
 SMALLEST_SHARE = 6_000_000
 # More than this would keep Ctrl-C waiting, since compiled code cannot be interrupted.
-LARGEST_SHARE = 5_000_000_000
+LARGEST_SHARE = 20_000_000_000
+# Moving one value from memory costs about as much as this many multiply-adds.
+MOVE_WORK = 60
+
+
+def blocks(rows: slice, size: int) -> Iterator[slice]:
+    """Cut a run of rows into runs of at most `size`."""
+    for start in range(rows.start, rows.stop, size):
+        yield slice(start, min(start + size, rows.stop))
 
 
 @functools.cache
@@ -81,6 +89,11 @@ class Team:
             yield task(slices[first])
             for other in others:
                 yield other.result()
+
+    def run(self, task: Callable[[slice], object], n_rows: int, row_work: int) -> None:
+        """Run `task` on every slice for what it writes."""
+        for _ in self.share(task, n_rows, row_work):
+            pass
 
     def total(
         self, task: Callable[[slice], tuple[Float64, ...]], n_rows: int, row_work: int

@@ -1,0 +1,61 @@
+"""What a contrast must tell the solvers and the search."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from simbec.arrays import Float64
+from simbec.backends import Averages, Samples
+
+
+@dataclass(slots=True)
+class Evaluation:
+    """Each output's index and its derivatives. Below, a_i is the activation of output i."""
+
+    index: Float64
+    gradient: Float64
+    """The derivative of index i with respect to filter i, which is E[a_i(y_i) z]."""
+    slope: Float64
+    """E[a_i'(y_i)]."""
+    paired_slope: Float64 | None
+    """E[a_i'(y_i) y_j^2], if it was asked for."""
+
+    @classmethod
+    def of(cls, index: Float64, averages: Averages) -> "Evaluation":
+        return cls(index, averages.correlation, averages.slope, averages.paired_slope)
+
+    def scaled(self, factors: Float64) -> "Evaluation":
+        """The evaluation of factors[i] * index[i]."""
+        column = factors[:, None]
+        paired_slope = None if self.paired_slope is None else column * self.paired_slope
+        return Evaluation(
+            factors * self.index, column * self.gradient, factors * self.slope, paired_slope
+        )
+
+
+class Contrast(ABC):
+    """An index of one output that is zero for a Gaussian and is largest at a source.
+
+    The search works on subsamples, whose outputs have unit variance only roughly. An index should
+    therefore change little with an output's variance.
+    """
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    def sees_skew(self) -> bool:
+        """Whether odd moments raise the index, so that the search must look for them."""
+        return True
+
+    @property
+    def scale(self) -> float:
+        """A constant factor in the index. Tolerances are relative to it."""
+        return 1.0
+
+    @abstractmethod
+    def indices(self, samples: Samples, filters: Float64) -> Float64:
+        """The index of each filter's output."""
+
+    @abstractmethod
+    def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation: ...

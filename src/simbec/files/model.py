@@ -1,0 +1,66 @@
+"""The model file: a NumPy .npz archive of plain arrays and one JSON description."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+FORMAT = "simbec model"
+VERSION = 1
+ARRAYS = ("filters", "patterns", "mean", "deviation", "index")
+SCALARS = {
+    "contrast": str,
+    "rank": int,
+    "n_samples": int,
+    "converged": bool,
+    "n_iter": int,
+    "gradient": float,
+}
+
+
+def write_model(file: BinaryIO, fields: Mapping[str, Any]) -> None:
+    described = {name: fields[name] for name in (*SCALARS, "channel_names", "notes")}
+    description = json.dumps({"format": FORMAT, "version": VERSION, **described})
+    arrays = {name: fields[name] for name in (*ARRAYS, "sources") if fields[name] is not None}
+    np.savez(file, description=np.array(description), **arrays)
+
+
+def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
+    with Path(path).open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                description = json.loads(archive["description"].item())
+                version = description["version"]
+                if description["format"] == FORMAT and version == VERSION:
+                    return _fields(archive, description)
+                newer = description["format"] == FORMAT and version > VERSION
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not a simbec model, or is damaged ({error}).") from error
+    if newer:
+        raise ValueError(f"{path} has model format {version}. Upgrade simbec to open it.")
+    raise ValueError(f"{path} is not a simbec model.")
+
+
+def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {name: archive[name].astype(np.float64, casting="equiv") for name in ARRAYS}
+    fields |= {name: kind(description[name]) for name, kind in SCALARS.items()}
+    names, sources = description["channel_names"], archive.get("sources")
+    fields["channel_names"] = None if names is None else tuple(map(str, names))
+    fields["notes"] = tuple(map(str, description["notes"]))
+    fields["sources"] = sources
+
+    n_sources, n_channels = fields["filters"].shape
+    if not (
+        fields["patterns"].shape == (n_channels, n_sources)
+        and fields["mean"].shape == fields["deviation"].shape == (n_channels,)
+        and fields["index"].shape == (n_sources,)
+        and (names is None or len(names) == n_channels)
+        and (sources is None or sources.shape[1:] == (n_sources,))
+    ):
+        raise ValueError("the shapes of its arrays disagree")
+    return fields

@@ -1,0 +1,85 @@
+"""Checking the user's data, and matching its channels to those of a fit."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from simbec.arrays import Array
+
+
+def as_matrix(data: Any) -> Array:
+    """The data as a real samples x channels array, without a copy where it already is one."""
+    if hasattr(data, "toarray"):
+        raise TypeError("X is a sparse matrix. Pass X.toarray(), since centring fills it anyway.")
+    if hasattr(data, "get_data"):
+        raise TypeError("X is an MNE object. Pass its samples x channels array: raw.get_data().T.")
+    if hasattr(data, "columns") and hasattr(data, "select_dtypes"):
+        data = _frame_values(data)
+    try:
+        matrix: Array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError("The rows of X differ in length; it must be a matrix.") from error
+    if matrix.dtype.kind == "c":
+        raise TypeError("X is complex. Pass real data, such as its real and imaginary parts.")
+    if matrix.dtype.kind not in "biuf":
+        held = "text" if matrix.dtype.kind in "SUT" else f"values of type {matrix.dtype}"
+        raise TypeError(
+            f"X must be a matrix of numbers, but this {type(data).__name__} holds {held}."
+        )
+    if matrix.ndim != 2:
+        raise ValueError(f"X has shape {matrix.shape}; expected two axes, (samples, channels).")
+    if matrix.size == 0:
+        raise ValueError(f"X is empty: its shape is {matrix.shape}.")
+    if np.ma.is_masked(data):
+        matrix = np.where(np.ma.getmaskarray(data), np.nan, matrix)
+    return matrix
+
+
+def _frame_values(frame: Any) -> Any:
+    others = list(frame.select_dtypes(exclude=["number", "bool"]).columns)
+    if others:
+        raise TypeError(f"These columns of X are not numbers: {others}. Drop them first.")
+    values = frame.to_numpy()
+    # Mixed and nullable columns come out as objects.
+    return frame.to_numpy(float, na_value=np.nan) if values.dtype == object else values
+
+
+def column_names(data: Any) -> tuple[str, ...] | None:
+    """A DataFrame's labels. Numbers are pandas' stand-in for none."""
+    columns = getattr(data, "columns", None)
+    if columns is None or not all(isinstance(name, str) for name in columns):
+        return None
+    return tuple(columns)
+
+
+def checked_names(names: Sequence[str] | None, n_channels: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"channel_names must be a list of strings; got {names!r}.")
+    if len(names) != n_channels:
+        raise ValueError(f"There are {len(names)} channel names for {n_channels} channels.")
+    return tuple(map(str, names))
+
+
+def channel_labels(names: tuple[str, ...] | None, n_channels: int) -> Sequence[str]:
+    """What to call each channel in a message."""
+    return names or [f"channel {channel}" for channel in range(n_channels)]
+
+
+def matching_columns(fitted: tuple[str, ...] | None, data: Any) -> list[int] | None:
+    """Where each fitted channel is among the columns of `data`, or None if they go by position."""
+    given = column_names(data)
+    if fitted is None or given is None or given == fitted:
+        return None
+    counts = Counter(given)
+    if missing := [name for name in fitted if name not in counts]:
+        raise ValueError(f"X lacks these channels of the fit: {missing}.")
+    if repeated := [name for name in fitted if counts[name] > 1 or fitted.count(name) > 1]:
+        raise ValueError(
+            f"The name {repeated[0]!r} is used more than once, so channels cannot be matched by"
+            " name. Pass the same columns in the same order as in the fit."
+        )
+    return [given.index(name) for name in fitted]

@@ -1,0 +1,84 @@
+"""How well sources were recovered, when the true ones are known."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Array, Float64
+
+
+class Matching(NamedTuple):
+    """Pairs of a true source and an estimate, in the order of the true sources."""
+
+    true: Array
+    estimated: Array
+    correlation: Float64
+    """The absolute correlation of each pair."""
+    sign: Float64
+    """What to multiply the estimate by so that it agrees with the true source."""
+
+
+def match(true: Any, estimated: Any) -> Matching:
+    """Pair the columns of two samples x sources arrays, for the largest summed |correlation|.
+
+    If one array has more columns, those left over get no pair.
+    """
+    true, estimated = _standardised("true", true), _standardised("estimated", estimated)
+    if len(true) != len(estimated):
+        raise ValueError(
+            f"true has shape {true.shape} and estimated has {estimated.shape};"
+            " both must be (samples, sources), with the same samples."
+        )
+    correlations = true.T @ estimated
+    rows, columns = scipy.optimize.linear_sum_assignment(abs(correlations), maximize=True)
+    paired = correlations[rows, columns]
+    return Matching(rows, columns, np.minimum(abs(paired), 1), np.copysign(1.0, paired))
+
+
+def interference_ratio(true: Any, estimated: Any) -> Float64:
+    """For each pair of `match`, the power of all else over that of the source: (1 - c^2) / c^2.
+
+    -10 log10 of it is the signal-to-interference ratio in dB.
+    """
+    squared = match(true, estimated).correlation ** 2
+    with np.errstate(divide="ignore"):
+        return (1 - squared) / squared
+
+
+def amari_index(filters: Any, patterns: Any) -> float:
+    """How far G = filters @ patterns is from a scaled permutation: 0 if it is one, and at most 1.
+
+    Each row and column of |G| scores (sum / largest - 1) / (length - 1), and the index is the mean
+    score. With fewer filters than true sources, only the rows count. `patterns` is the true mixing
+    matrix, channels x sources.
+    """
+    filters, patterns = _matrix("filters", filters), _matrix("patterns", patterns)
+    if filters.shape[1] != len(patterns) or len(filters) > patterns.shape[1]:
+        raise ValueError(
+            f"filters has shape {filters.shape} and patterns has {patterns.shape};"
+            " expected (P, channels) and (channels, at least P)."
+        )
+    gains = abs(filters @ patterns)
+    lines = np.vstack([gains, gains.T]) if len(gains) == len(gains.T) else gains
+    if not lines.any(axis=1).all():
+        raise ValueError("filters @ patterns has a row or a column of zeros.")
+    scores = lines.sum(axis=1) / lines.max(axis=1) - 1
+    return float(scores.mean() / max(1, lines.shape[1] - 1))
+
+
+def _standardised(name: str, value: Any) -> Float64:
+    columns = _matrix(name, np.reshape(value, (-1, 1)) if np.ndim(value) == 1 else value)
+    if (constant := np.ptp(columns, axis=0) == 0).any():
+        raise ValueError(f"Column {constant.argmax()} of {name} is constant.")
+    centred = columns - columns.mean(axis=0)
+    return centred / np.linalg.norm(centred, axis=0)
+
+
+def _matrix(name: str, value: Any) -> Float64:
+    matrix = np.asarray(value)
+    if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"{name} must be a real matrix; got {matrix.dtype}, shape {matrix.shape}.")
+    if not np.isfinite(matrix).all():
+        raise ValueError(f"{name} holds a NaN or an infinity.")
+    return matrix.astype(np.float64, copy=False)

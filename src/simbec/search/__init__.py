@@ -1,0 +1,1 @@
+"""Finding the strongest sources, not merely the nearest ones."""

@@ -1,0 +1,86 @@
+"""The global search: rounds of cheap climbs from many starts, until nothing stronger turns up."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from simbec.arrays import Float64
+from simbec.contrasts import NAMED, Contrast
+from simbec.search import starts
+from simbec.search.ladder import Ladder
+from simbec.search.selection import contenders, select_distinct
+from simbec.solvers.fixed_point import explore
+
+EXPLORING_STEPS = 8
+MOST_ROUNDS = 8
+# A candidate with this share of the P-th index might overtake it once both are polished.
+CONTENDING_SHARE = 0.5
+# A maximum made of sampling noise keeps far less of its index than this on other samples.
+SURVIVING_SHARE = 0.6
+# A round counts as a gain when it raises the total by this share of the P-th index.
+SMALLEST_GAIN = 0.03
+
+
+def candidate_count(n_sources: int) -> int:
+    """Enough that either end of a spectrum can supply every source, with some to spare."""
+    return 2 * n_sources + 6
+
+
+def find_candidates(
+    ladder: Ladder, contrast: Contrast, n_sources: int, report: Callable[[str], object] | None
+) -> tuple[Float64, int]:
+    """Orthonormal filters near the strongest sources and their rivals, and the level they suit."""
+    best = known = np.empty((0, ladder.samples.rank))
+    level, count = 0, candidate_count(n_sources)
+    for number in range(MOST_ROUNDS):
+        if report:
+            report(f"Searching, round {number + 1}")
+        pool = [best]
+        count = min(count, ladder.samples.rank - len(known))
+        for guide, start in _starts(ladder, contrast, known, count, level, thorough=number > 0):
+            level = ladder.faithful_level(start, level)
+            pool.append(explore(ladder[level], guide, start, known, EXPLORING_STEPS))
+
+        candidates = np.vstack(pool)
+        pool_index = contrast.indices(ladder[level], candidates)
+        before = np.sort(pool_index[: len(best)])[-n_sources:].sum()
+        best = select_distinct(candidates, pool_index, candidate_count(n_sources))
+        index = contrast.indices(ladder[level], best)
+        order = contenders(index, n_sources, CONTENDING_SHARE)
+        best, index = best[order], index[order][:n_sources]
+        known = best[:n_sources]
+
+        if level < ladder.top:
+            survives = contrast.indices(ladder[level + 1], known) > SURVIVING_SHARE * index
+            if not survives.all():
+                known, level = known[survives], level + 1
+                continue
+        if number == 0:
+            # With one end of a spectrum full of contenders, more may lie just beyond it.
+            go_on = len(best) >= count // 2 or starts.sixth_order_is_visible(ladder.samples)
+        else:
+            go_on = index.sum() > before + SMALLEST_GAIN * abs(index[-1])
+        if not go_on:
+            break
+        count *= 2
+    return best, level
+
+
+def _starts(
+    ladder: Ladder, contrast: Contrast, known: Float64, count: int, level: int, thorough: bool
+) -> Iterator[tuple[Contrast, Float64]]:
+    """Sets of starts outside the known sources, each with the contrast that suits its climb."""
+    samples = ladder.samples
+    cutoff = 0.3 if thorough else 1.0
+    skew, kurtosis = starts.fourth_order(samples, known, cutoff)
+    yield NAMED["logcosh"], starts.spectrum_ends(kurtosis, known, count)
+    if contrast.sees_skew:
+        third = starts.third_order(samples, known, skew, cutoff + 0.7)
+        yield NAMED["skewness"], starts.spectrum_ends(third, known, count)
+    if (lagged := starts.lagged(samples, ladder.rows(level))) is not None:
+        yield NAMED["logcosh"], starts.spectrum_ends(lagged, known, count)
+    if thorough:
+        # High moments say little until the heavy-tailed sources are out of the way.
+        if starts.sixth_order_is_visible(samples):
+            yield contrast, starts.spectrum_ends(starts.sixth_order(samples, known), known, count)
+        yield contrast, starts.random_directions(samples, known, count, ladder.generator)

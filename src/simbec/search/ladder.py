@@ -1,0 +1,46 @@
+"""Subsamples of growing size, so that most iterations run on a small share of the data."""
+
+import numpy as np
+
+from simbec.arrays import Array, Float64
+from simbec.backends import Samples
+
+GROWTH = 4
+# With fewer samples a dimension, sampling noise holds a filter as strongly as a source does.
+SAMPLES_PER_DIMENSION = 60
+FEWEST_SAMPLES = 1500
+# A subsample stands for the data while each output's variance on it is within this factor of 1.
+VARIANCE_FACTOR = 1.7
+
+
+class Ladder:
+    """Level 0 is the smallest subsample, and level `top` is all the samples."""
+
+    def __init__(self, samples: Samples, generator: np.random.Generator) -> None:
+        self.samples = samples
+        self.generator = generator
+        fewest = max(FEWEST_SAMPLES, SAMPLES_PER_DIMENSION * samples.rank)
+        self.top = 0
+        while samples.n_samples // GROWTH ** (self.top + 1) >= fewest:
+            self.top += 1
+        self.levels = {self.top: samples}
+
+    def __getitem__(self, level: int) -> Samples:
+        if level not in self.levels:
+            self.levels[level] = self.samples.take(self.rows(level))
+        return self.levels[level]
+
+    def rows(self, level: int) -> Array:
+        """One row from each stretch, at a random place so that no period is aliased."""
+        stretch = GROWTH ** (self.top - level)
+        count = self.samples.n_samples // stretch
+        return np.arange(count) * stretch + self.generator.integers(stretch, size=count)
+
+    def faithful_level(self, filters: Float64, level: int) -> int:
+        """The first level from this one on that holds a fair share of each output's rare events."""
+        while level < self.top:
+            variance = self[level].moments(filters, 2)[:, 2]
+            if variance.min() > 1 / VARIANCE_FACTOR and variance.max() < VARIANCE_FACTOR:
+                break
+            level += 1
+        return level

@@ -1,0 +1,57 @@
+"""From whitened samples to the P filters of highest index."""
+
+import numpy as np
+
+from simbec.arrays import Float64
+from simbec.backends import Samples
+from simbec.contrasts import NAMED, Contrast
+from simbec.search import starts
+from simbec.search.candidates import candidate_count, find_candidates
+from simbec.search.ladder import Ladder
+from simbec.search.selection import contenders
+from simbec.solvers.fixed_point import explore
+from simbec.solvers.lbfgs import maximise
+from simbec.solvers.solution import Solution, Stopping
+
+SEPARATING_STEPS = 8
+# A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
+COARSE_TOLERANCE = 0.5
+COARSE_ITERATIONS = 30
+# A rival stays while it is within this many times 1 / sqrt(samples) of the P-th index.
+RIVAL_MARGIN = 25
+
+
+def find_strongest(
+    samples: Samples,
+    contrast: Contrast,
+    n_sources: int,
+    weights: Float64 | None,
+    stopping: Stopping,
+    generator: np.random.Generator,
+) -> Solution:
+    """Search on few samples, then polish on more and more, dropping rivals as they fall behind."""
+    ladder = Ladder(samples, generator)
+    if candidate_count(n_sources) >= samples.rank:
+        filters, first_level = _separate_roughly(ladder)
+    else:
+        filters, first_level = find_candidates(ladder, contrast, n_sources, stopping.report)
+
+    for level in range(first_level, ladder.top + 1):
+        if level == ladder.top and len(filters) == n_sources and weights is None:
+            break
+        error = ladder[level].n_samples ** -0.5
+        rough = Stopping(COARSE_TOLERANCE * error, COARSE_ITERATIONS, stopping.report)
+        solution = maximise(ladder[level], contrast, filters, rough)
+        order = contenders(solution.index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))
+        filters = solution.filters[order]
+    return maximise(samples, contrast, filters[:n_sources], stopping, weights)
+
+
+def _separate_roughly(ladder: Ladder) -> tuple[Float64, int]:
+    """When most of the sources are wanted, it is quickest to take a look at them all."""
+    rank = ladder.samples.rank
+    nothing = np.empty((0, rank))
+    _, kurtosis = starts.fourth_order(ladder[0], nothing, 0)
+    filters = starts.spectrum_ends(kurtosis, nothing, rank)
+    level = ladder.faithful_level(filters, 0)
+    return explore(ladder[level], NAMED["logcosh"], filters, nothing, SEPARATING_STEPS), level

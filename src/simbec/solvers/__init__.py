@@ -1,0 +1,1 @@
+"""Local maximisation of a contrast over orthonormal filters."""

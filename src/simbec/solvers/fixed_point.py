@@ -1,0 +1,28 @@
+"""Bold steps for the start of a climb, far from any maximum."""
+
+import numpy as np
+
+from simbec.arrays import Float64
+from simbec.backends import Samples
+from simbec.contrasts import Contrast
+from simbec.solvers.stiefel import nearest_orthonormal, without
+
+# The cosine of a turn so small that a careful solver does better from there.
+SETTLED = 0.995
+
+
+def explore(
+    samples: Samples, contrast: Contrast, filters: Float64, excluded: Float64, most_steps: int
+) -> Float64:
+    """Repeat w <- E[a(y) z] - E[a'(y)] w, keeping the filters orthonormal and clear of `excluded`.
+
+    This is Newton's step for each filter alone, as in FastICA. With no line search to hold it, a
+    filter jumps across flat regions and off sampling noise until a source captures it.
+    """
+    for _ in range(most_steps):
+        evaluation = contrast.evaluate(samples, filters)
+        moved = evaluation.gradient - evaluation.slope[:, None] * filters
+        previous, filters = filters, nearest_orthonormal(without(moved, excluded))
+        if abs(np.einsum("ij,ij->i", previous, filters)).min() > SETTLED:
+            break
+    return filters

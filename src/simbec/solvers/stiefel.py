@@ -1,0 +1,73 @@
+"""The Stiefel manifold of P x R matrices W with orthonormal rows.
+
+A tangent vector is Omega W + B. The skew P x P matrix Omega turns the outputs among themselves, and
+the rows of B, orthogonal to W, turn them towards the rest of the space. It is stored as the one
+matrix [Omega, B], or as Omega alone when P = R and there is no rest.
+"""
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Float64
+from simbec.contrasts import Evaluation
+
+
+def without(rows: Float64, excluded: Float64) -> Float64:
+    """The part of each row that is orthogonal to the orthonormal rows `excluded`."""
+    return rows - (rows @ excluded.T) @ excluded if len(excluded) else rows
+
+
+def nearest_orthonormal(matrix: Float64) -> Float64:
+    """The polar factor (M M')^-1/2 M, which treats all rows alike."""
+    eigenvalues, eigenvectors = np.linalg.eigh(matrix @ matrix.T)
+    if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
+        return (eigenvectors / np.sqrt(eigenvalues)) @ eigenvectors.T @ matrix
+    # Squaring has cost too many digits here, so pay for the decomposition that does without.
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
+def retraction(filters: Float64, tangent_vector: Float64) -> Float64:
+    """Step along a tangent vector, and return to the manifold by Gram-Schmidt."""
+    n_outputs, rank = filters.shape
+    moved = filters + tangent_vector[:, :n_outputs] @ filters
+    if n_outputs < rank:
+        moved += without(tangent_vector[:, n_outputs:], filters)
+    # M M' >= I, so Cholesky cannot fail. The wrappers in scipy.linalg cost more than the work.
+    factor, _ = scipy.linalg.lapack.dpotrf(moved @ moved.T, lower=True)
+    inverse, _ = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
+    return inverse @ moved
+
+
+def derivatives(filters: Float64, evaluation: Evaluation) -> tuple[Float64, Float64]:
+    """The gradient of the summed index, and the curvature that goes with each of its entries.
+
+    The gradient is that of eq. 56-58 of Cruces, Cichocki and Amari (2004). At a separating solution
+    the Hessian is diagonal (Theorem 2): minus it has kappa_i towards the rest and
+    (kappa_i + kappa_j) / 2 between outputs, with kappa_i = E[a_i y_i] - E[a_i'] (eq. 64).
+    Real sources are not quite independent, and for them E[a_i' y_j^2] serves better than E[a_i'].
+    """
+    n_outputs, rank = filters.shape
+    among = evaluation.gradient @ filters.T
+    radial = among.diagonal()[:, None]
+    kappa = radial - evaluation.slope[:, None]
+    pairs = kappa if evaluation.paired_slope is None else radial - evaluation.paired_slope
+    gradient, curvature = (among - among.T) / 2, (pairs + pairs.T) / 2
+    if n_outputs < rank:
+        gradient = np.hstack([gradient, evaluation.gradient - among @ filters])
+        curvature = np.hstack([curvature, kappa.repeat(rank, axis=1)])
+    return gradient, curvature
+
+
+def largest_turn(tangent_vector: Float64) -> float:
+    """The largest angle between two outputs, or from one output towards the rest.
+
+    It does not depend on the basis of the whitened space.
+    """
+    n_outputs, width = tangent_vector.shape
+    # Omega is skew, so its largest entry is also its largest in magnitude.
+    largest = float(tangent_vector[:, :n_outputs].max())
+    if width > n_outputs:
+        rest = tangent_vector[:, n_outputs:]
+        largest = max(largest, float(np.einsum("ij,ij->i", rest, rest).max()) ** 0.5)
+    return largest
