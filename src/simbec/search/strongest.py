@@ -13,9 +13,9 @@ from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
 from simbec.solvers.solution import Solution, Stopping
 
-SEPARATING_STEPS = 8
+SEPARATING_STEPS = 12
 # A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
-COARSE_TOLERANCE = 0.5
+COARSE_TOLERANCE = 0.3
 COARSE_ITERATIONS = 30
 # A rival stays while it is within this many times 1 / sqrt(samples) of the P-th index.
 RIVAL_MARGIN = 25

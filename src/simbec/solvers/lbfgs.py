@@ -1,7 +1,6 @@
 """L-BFGS on the Stiefel manifold, preconditioned by the Hessian of a separating solution."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +21,9 @@ LARGEST_TURN = 0.5
 # Passes run in float32, so values that differ by less than this share may differ by rounding.
 ROUNDING = 2e-7
 MOST_BACKTRACKS = 8
+FLANK = 4
+# Measuring how outputs depend on each other adds half to a pass, so it waits for this much turn.
+STALE_TURN = 0.25
 
 
 @dataclass(slots=True)
@@ -40,6 +42,33 @@ class _Secant(NamedTuple):
     overlap: float
 
 
+class _Objective:
+    """The weighted sum of the indices, scaled so that its largest weight is 1."""
+
+    def __init__(self, samples: Samples, contrast: Contrast, weights: Float64) -> None:
+        self.samples = samples
+        self.contrast = contrast
+        factors = weights / (weights.max() * contrast.scale)
+        self.factors = factors if (factors != 1).any() else None
+        self.dependence: Float64 | float = 0.0
+        self.turned = 0.0
+
+    def at(self, filters: Float64) -> _Point:
+        paired = self.turned > STALE_TURN and len(filters) > 1
+        evaluation = self.contrast.evaluate(self.samples, filters, paired)
+        weighted = evaluation if self.factors is None else evaluation.scaled(self.factors)
+        if weighted.paired_slope is not None:
+            self.dependence, self.turned = weighted.paired_slope - weighted.slope[:, None], 0.0
+        gradient, curvature = stiefel.derivatives(filters, weighted, self.dependence)
+        # Between two outputs the index goes as cos 4t, so on a flank the slope limits the step.
+        curvature = np.maximum(np.maximum(curvature, FLANK * abs(gradient)), SMALLEST_CURVATURE)
+        return _Point(filters, evaluation.index, weighted.index.sum(), gradient, curvature)
+
+    def after(self, point: _Point, step: Float64) -> _Point:
+        self.turned += stiefel.largest_turn(step)
+        return self.at(stiefel.retraction(point.filters, step))
+
+
 def maximise(
     samples: Samples,
     contrast: Contrast,
@@ -53,18 +82,8 @@ def maximise(
     is first divided by it, which makes it the angle still to turn: a sharp maximum has a large
     gradient even within rounding of its top.
     """
-    factors = np.ones(len(filters)) if weights is None else weights / weights.max()
-    factors /= contrast.scale
-    rescale = bool((factors != 1).any())
-
-    def measure(filters: Float64) -> _Point:
-        evaluation = contrast.evaluate(samples, filters, paired=len(filters) > 1)
-        objective = evaluation.scaled(factors) if rescale else evaluation
-        gradient, curvature = stiefel.derivatives(filters, objective)
-        curvature = np.maximum(curvature, SMALLEST_CURVATURE)
-        return _Point(filters, evaluation.index, objective.index.sum(), gradient, curvature)
-
-    point = measure(filters)
+    objective = _Objective(samples, contrast, np.ones(len(filters)) if weights is None else weights)
+    point = objective.at(filters)
     memory: deque[_Secant] = deque(maxlen=MEMORY)
     n_iter, status = 0, Status.CONVERGED
     while (size := _gradient_size(point)) > stopping.tol:
@@ -76,7 +95,7 @@ def maximise(
             status = Status.OUT_OF_ITERATIONS
             break
         n_iter += 1
-        found = _line_search(measure, point, _direction(point, memory))
+        found = _line_search(objective, point, _direction(point, memory))
         if found is None:
             if not memory:
                 status = Status.STALLED
@@ -110,13 +129,13 @@ def _direction(point: _Point, memory: deque[_Secant]) -> Float64:
 
 
 def _line_search(
-    measure: Callable[[Float64], _Point], point: _Point, direction: Float64
+    objective: _Objective, point: _Point, direction: Float64
 ) -> tuple[Float64, _Point] | None:
     """Shorten the step until the value does not fall. The first try nearly always serves."""
     step = direction * (LARGEST_TURN / max(stiefel.largest_turn(direction), LARGEST_TURN))
     rounding = ROUNDING * max(1, abs(point.value))
     for _ in range(MOST_BACKTRACKS):
-        reached = measure(stiefel.retraction(point.filters, step))
+        reached = objective.after(point, step)
         rise, promised = reached.value - point.value, np.vdot(step, point.gradient)
         if abs(rise) < rounding:
             # The values cannot tell, but the trapezium rule on the slopes still can.

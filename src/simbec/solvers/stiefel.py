@@ -39,19 +39,21 @@ def retraction(filters: Float64, tangent_vector: Float64) -> Float64:
     return inverse @ moved
 
 
-def derivatives(filters: Float64, evaluation: Evaluation) -> tuple[Float64, Float64]:
+def derivatives(
+    filters: Float64, evaluation: Evaluation, dependence: Float64 | float
+) -> tuple[Float64, Float64]:
     """The gradient of the summed index, and the curvature that goes with each of its entries.
 
     The gradient is that of eq. 56-58 of Cruces, Cichocki and Amari (2004). At a separating solution
     the Hessian is diagonal (Theorem 2): minus it has kappa_i towards the rest and
     (kappa_i + kappa_j) / 2 between outputs, with kappa_i = E[a_i y_i] - E[a_i'] (eq. 64).
-    Real sources are not quite independent, and for them E[a_i' y_j^2] serves better than E[a_i'].
+    Real sources are not quite independent, and between them E[a_i' y_j^2] must replace E[a_i'].
+    `dependence` is the first minus the second.
     """
     n_outputs, rank = filters.shape
     among = evaluation.gradient @ filters.T
-    radial = among.diagonal()[:, None]
-    kappa = radial - evaluation.slope[:, None]
-    pairs = kappa if evaluation.paired_slope is None else radial - evaluation.paired_slope
+    kappa = (among.diagonal() - evaluation.slope)[:, None]
+    pairs = kappa - dependence
     gradient, curvature = (among - among.T) / 2, (pairs + pairs.T) / 2
     if n_outputs < rank:
         gradient = np.hstack([gradient, evaluation.gradient - among @ filters])

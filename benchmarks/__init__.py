@@ -1,0 +1,1 @@
+"""Speed and reliability against the peers. Run `python -m benchmarks --help`."""
