@@ -12,9 +12,13 @@ from simbec.contrasts.base import Contrast, Evaluation
 
 # The knots are this far apart times T^(-1/5), the usual rate for a kernel density.
 SPACING = 0.4
-# Room for the spline and for the smoothing, so that no output's density touches the next one's.
-SPARE_KNOTS = 4
-SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
+# Room for the splines of the outermost samples.
+SPARE_KNOTS = 2
+# Standard deviations of the smoothing kernels, in knots, from coarse to fine.
+BANDWIDTHS = np.array([4.0, 2.0, 1.0])
+# Sampling noise can raise an index by about (bins + dimensions) / T. Detail must gain this many
+# times as much to count.
+DETAIL_THRESHOLD = 6.0
 GAUSSIAN_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 
 
@@ -22,13 +26,17 @@ GAUSSIAN_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 class Negentropy(Contrast):
     """J(y) = log(2 pi e E[y^2]) / 2 - h(y), in nats, with the density estimated from y itself.
 
-    The estimate is made for u = asinh y, where one bandwidth suits both the bulk and the tails.
-    With c the shares of the samples on the knots and p = K * c their smoothed density,
+    The estimate is made for u = asinh y, which draws in the tails. With c the shares of the samples
+    on the knots and p = K * c their smoothed density,
 
         h(y) = -sum(c log p) + E[log cosh u].
 
+    No one kernel K serves: a wide one blurs a binary source, and a narrow one covers a smooth
+    source's maximum with ripples. So J is taken with a wide kernel, and the gain g from each
+    halving of it counts as g^3 / (g^2 + t^2), where t is what sampling noise could gain.
+
     The activation is the exact derivative of this estimate, which a line search needs. Since p
-    moves with c, that is log p + K * (c / p), not log p alone.
+    moves with c, one kernel contributes log p + K * (c / p), not log p alone.
     """
 
     @property
@@ -45,27 +53,52 @@ class Negentropy(Contrast):
 
 def _index_and_activation(samples: Samples, filters: Float64) -> tuple[Float64, Table]:
     axis = Axis.covering(samples.reach, SPACING * samples.n_samples**-0.2, SPARE_KNOTS)
-    log_cosh, square = _knot_values(axis)
-    shares = samples.histograms(filters, axis)
-    # The floors matter only at knots that no sample touches, and for an output of all zeros.
-    smoothed = np.maximum(_smooth(shares), 1e-30)
-    variance = np.maximum(shares @ square, 1e-3 * axis.spacing**2)
-    log_density = np.log(smoothed / axis.spacing) - log_cosh
-    index = GAUSSIAN_ENTROPY + 0.5 * np.log(variance) + (shares * log_density).sum(axis=1)
-    heights = log_density + _smooth(shares / smoothed) + square / (2 * variance[:, None])
+    estimator = _estimator(axis)
+    estimates, derivatives = estimator.at_each_bandwidth(samples.histograms(filters, axis))
+    estimates -= estimator.gaussian_estimates
+
+    bins = 1 / (BANDWIDTHS[1:, None] * axis.spacing)
+    noise = (DETAIL_THRESHOLD * (bins + samples.rank) / samples.n_samples) ** 2
+    gains = estimates[1:] - estimates[:-1]
+    trust = gains**2 / (gains**2 + noise)
+    index = estimates[0] + (gains * trust).sum(axis=0)
+    slopes = trust * (3 - 2 * trust)
+    heights = derivatives[0] + np.einsum("bi,bik->ik", slopes, derivatives[1:] - derivatives[:-1])
     return index, Table(axis, heights)
 
 
-def _smooth(rows: Float64) -> Float64:
-    return np.convolve(rows.ravel(), SMOOTHING, "same").reshape(rows.shape)
+class _Estimator:
+    """What stays the same for all outputs on one axis."""
+
+    def __init__(self, axis: Axis) -> None:
+        u = axis.knots
+        self.spacing = axis.spacing
+        # A quadratic spline through heights f is f + f'' * blur, so that much is taken off.
+        blur = axis.spacing**2 / 8
+        self.log_cosh = np.log(np.cosh(u)) - blur / np.cosh(u) ** 2
+        self.square = np.sinh(u) ** 2 - 2 * blur * np.cosh(2 * u)
+        widths = BANDWIDTHS[:, None, None] * axis.spacing
+        # The cut keeps subnormal numbers, which are slow, out of the products.
+        self.kernels = _bell(u[:, None] - u, widths) * (abs(u[:, None] - u) < 6.1 * widths)
+        # Taking off each kernel's bias on a Gaussian leaves noise with no gain from detail.
+        gaussian = _bell(np.sinh(u), 1.0) * np.cosh(u)
+        gaussian = np.convolve(gaussian / gaussian.sum(), [1 / 8, 3 / 4, 1 / 8], "same")
+        self.gaussian_estimates = self.at_each_bandwidth(gaussian[None])[0]
+
+    def at_each_bandwidth(self, shares: Float64) -> tuple[Float64, Float64]:
+        """J for each bandwidth and output, and its derivative with respect to each share."""
+        # The floors matter only at knots that no sample touches, and for an output of all zeros.
+        density = np.maximum(shares @ self.kernels, 1e-30)
+        variance = np.maximum(shares @ self.square, 1e-3 * self.spacing**2)
+        log_density = np.log(density) - self.log_cosh
+        entropy = -np.einsum("ik,bik->bi", shares, log_density)
+        derivatives = log_density + (shares / density) @ self.kernels
+        derivatives += self.square / (2 * variance[:, None])
+        return GAUSSIAN_ENTROPY + 0.5 * np.log(variance) - entropy, derivatives
 
 
-@functools.lru_cache(maxsize=16)
-def _knot_values(axis: Axis) -> tuple[Float64, Float64]:
-    """Heights whose splines are log cosh u and y^2.
+_estimator = functools.lru_cache(maxsize=8)(_Estimator)
 
-    A quadratic spline through heights f is f + f'' spacing^2 / 8, so that much is taken off.
-    """
-    u, blur = axis.knots, axis.spacing**2 / 8
-    log_cosh = np.log(np.cosh(u)) - blur / np.cosh(u) ** 2
-    return log_cosh, np.sinh(u) ** 2 - 2 * blur * np.cosh(2 * u)
+
+def _bell(x: Float64, width: Float64 | float) -> Float64:
+    return np.exp(-0.5 * (x / width) ** 2) / (width * math.sqrt(2 * math.pi))

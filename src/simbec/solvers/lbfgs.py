@@ -52,19 +52,24 @@ class _Objective:
         self.factors = factors if (factors != 1).any() else None
         self.dependence: Float64 | float = 0.0
         self.turned = 0.0
+        self.steps = 0
 
     def at(self, filters: Float64) -> _Point:
-        paired = self.turned > STALE_TURN and len(filters) > 1
+        # Independent sources often need only one step, and never the dependence.
+        paired = len(filters) > 1 and (self.turned > STALE_TURN or self.steps == 2)
         evaluation = self.contrast.evaluate(self.samples, filters, paired)
         weighted = evaluation if self.factors is None else evaluation.scaled(self.factors)
         if weighted.paired_slope is not None:
             self.dependence, self.turned = weighted.paired_slope - weighted.slope[:, None], 0.0
         gradient, curvature = stiefel.derivatives(filters, weighted, self.dependence)
         # Between two outputs the index goes as cos 4t, so on a flank the slope limits the step.
-        curvature = np.maximum(np.maximum(curvature, FLANK * abs(gradient)), SMALLEST_CURVATURE)
+        among = np.s_[:, : len(filters)]
+        np.maximum(curvature[among], FLANK * abs(gradient[among]), out=curvature[among])
+        np.maximum(curvature, SMALLEST_CURVATURE, out=curvature)
         return _Point(filters, evaluation.index, weighted.index.sum(), gradient, curvature)
 
     def after(self, point: _Point, step: Float64) -> _Point:
+        self.steps += 1
         self.turned += stiefel.largest_turn(step)
         return self.at(stiefel.retraction(point.filters, step))
 

@@ -142,7 +142,7 @@ class CpuSamples:
 
 def _block_rows(filters: Float64) -> int:
     rows = SMALL_PRODUCT // filters.size // 32 * 32
-    return min(rows, 1024) if rows >= 96 else 512
+    return min(rows, 512) if rows >= 96 else 512
 
 
 @functools.lru_cache(maxsize=64)
