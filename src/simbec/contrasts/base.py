@@ -49,6 +49,11 @@ class Contrast(ABC):
         return True
 
     @property
+    def sees_outliers(self) -> bool:
+        """Whether a few large samples can decide the index, so that no subsample may lack them."""
+        return False
+
+    @property
     def scale(self) -> float:
         """A constant factor in the index. Tolerances are relative to it."""
         return 1.0

@@ -60,6 +60,10 @@ class Cumulants(Contrast):
         return any(order % 2 for order in self.weights)
 
     @property
+    def sees_outliers(self) -> bool:
+        return True
+
+    @property
     def scale(self) -> float:
         return sum(self.weights.values())
 

@@ -11,7 +11,7 @@ from simbec.search.ladder import Ladder
 from simbec.search.selection import contenders, select_distinct
 from simbec.solvers.fixed_point import explore
 
-EXPLORING_STEPS = 8
+EXPLORING_STEPS = 6
 MOST_ROUNDS = 8
 # A candidate with this share of the P-th index might overtake it once both are polished.
 CONTENDING_SHARE = 0.5
@@ -38,7 +38,7 @@ def find_candidates(
         pool = [best]
         count = min(count, ladder.samples.rank - len(known))
         for guide, start in _starts(ladder, contrast, known, count, level, thorough=number > 0):
-            level = ladder.faithful_level(start, level)
+            level = ladder.faithful_level(start, level, contrast)
             pool.append(explore(ladder[level], guide, start, known, EXPLORING_STEPS))
 
         candidates = np.vstack(pool)
@@ -51,7 +51,8 @@ def find_candidates(
         known = best[:n_sources]
 
         if level < ladder.top:
-            survives = contrast.indices(ladder[level + 1], known) > SURVIVING_SHARE * index
+            larger = ladder[min(level + 2, ladder.top)]
+            survives = contrast.indices(larger, known) > SURVIVING_SHARE * index
             if not survives.all():
                 known, level = known[survives], level + 1
                 continue
@@ -73,7 +74,11 @@ def _starts(
     samples = ladder.samples
     cutoff = 0.3 if thorough else 1.0
     skew, kurtosis = starts.fourth_order(samples, known, cutoff)
-    yield NAMED["logcosh"], starts.spectrum_ends(kurtosis, known, count)
+    ends = starts.spectrum_ends(kurtosis, known, count)
+    yield NAMED["logcosh"], ends
+    if contrast.sees_outliers:
+        # Log cosh would walk away from a maximum that a few samples make.
+        yield contrast, ends
     if contrast.sees_skew:
         third = starts.third_order(samples, known, skew, cutoff + 0.7)
         yield NAMED["skewness"], starts.spectrum_ends(third, known, count)

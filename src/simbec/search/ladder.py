@@ -4,13 +4,14 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
+from simbec.contrasts import Contrast
 
 GROWTH = 4
 # With fewer samples a dimension, sampling noise holds a filter as strongly as a source does.
 SAMPLES_PER_DIMENSION = 60
 FEWEST_SAMPLES = 1500
-# A subsample stands for the data while each output's variance on it is within this factor of 1.
-VARIANCE_FACTOR = 1.7
+# A subsample stands for the data while each output's moment on it is right within this factor.
+MOMENT_FACTOR = 1.7
 
 
 class Ladder:
@@ -36,11 +37,15 @@ class Ladder:
         count = self.samples.n_samples // stretch
         return np.arange(count) * stretch + self.generator.integers(stretch, size=count)
 
-    def faithful_level(self, filters: Float64, level: int) -> int:
+    def faithful_level(self, filters: Float64, level: int, contrast: Contrast) -> int:
         """The first level from this one on that holds a fair share of each output's rare events."""
+        order = 4 if contrast.sees_outliers else 2
+        if level == self.top:
+            return level
+        truth = 1 if order == 2 else self.samples.moments(filters, order)[:, order]
         while level < self.top:
-            variance = self[level].moments(filters, 2)[:, 2]
-            if variance.min() > 1 / VARIANCE_FACTOR and variance.max() < VARIANCE_FACTOR:
+            ratio = self[level].moments(filters, order)[:, order] / truth
+            if ratio.min() > 1 / MOMENT_FACTOR and ratio.max() < MOMENT_FACTOR:
                 break
             level += 1
         return level

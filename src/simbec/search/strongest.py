@@ -19,6 +19,8 @@ COARSE_TOLERANCE = 0.3
 COARSE_ITERATIONS = 30
 # A rival stays while it is within this many times 1 / sqrt(samples) of the P-th index.
 RIVAL_MARGIN = 25
+# With this many dimensions a filter, copying out the last subsample costs more than it saves.
+NARROW = 16
 
 
 def find_strongest(
@@ -32,13 +34,15 @@ def find_strongest(
     """Search on few samples, then polish on more and more, dropping rivals as they fall behind."""
     ladder = Ladder(samples, generator)
     if candidate_count(n_sources) >= samples.rank:
-        filters, first_level = _separate_roughly(ladder)
+        filters, first_level = _separate_roughly(ladder, contrast)
     else:
         filters, first_level = find_candidates(ladder, contrast, n_sources, stopping.report)
 
     for level in range(first_level, ladder.top + 1):
         if level == ladder.top and len(filters) == n_sources and weights is None:
             break
+        if first_level < level == ladder.top - 1 and NARROW * len(filters) <= samples.rank:
+            continue
         error = ladder[level].n_samples ** -0.5
         rough = Stopping(COARSE_TOLERANCE * error, COARSE_ITERATIONS, stopping.report)
         solution = maximise(ladder[level], contrast, filters, rough)
@@ -47,11 +51,11 @@ def find_strongest(
     return maximise(samples, contrast, filters[:n_sources], stopping, weights)
 
 
-def _separate_roughly(ladder: Ladder) -> tuple[Float64, int]:
+def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]:
     """When most of the sources are wanted, it is quickest to take a look at them all."""
     rank = ladder.samples.rank
     nothing = np.empty((0, rank))
     _, kurtosis = starts.fourth_order(ladder[0], nothing, 0)
     filters = starts.spectrum_ends(kurtosis, nothing, rank)
-    level = ladder.faithful_level(filters, 0)
+    level = ladder.faithful_level(filters, 0, contrast)
     return explore(ladder[level], NAMED["logcosh"], filters, nothing, SEPARATING_STEPS), level

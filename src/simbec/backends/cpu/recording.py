@@ -1,20 +1,25 @@
 """A recording in a NumPy array of any real type, byte order and layout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends.base import Scatter
+from simbec.backends.cpu.raw_kernels import add_tiled_scatter, subtract_rows
 from simbec.backends.cpu.samples import CpuSamples
-from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks
+from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
 
-BLOCK_VALUES = 131_072
-# With fewer rows, adding up each block's N x N product costs a good share of making it.
-FEWEST_BLOCK_ROWS = 2048
+CACHED_VALUES = 65_536
+TILED_ROWS = 384
+# Enough rows that BLAS spends little of its time on packing the other matrix.
+LONG_ROWS = 2048
 PROBE_ROWS = 128
 # A triangular product goes in panels this wide, which skips most of its zeros.
 PANEL_COLUMNS = 64
+LARGEST_SINGLE_FILTER = 1e30
+
+Task = Callable[[slice, Array], object]
 
 
 class CpuRecording:
@@ -26,7 +31,6 @@ class CpuRecording:
         self.rows = rows
         self.n_samples = len(data if rows is None else rows)
         self.n_channels = data.shape[1]
-        self.block_rows = max(FEWEST_BLOCK_ROWS, BLOCK_VALUES // self.n_channels)
         single = data.dtype.kind == "f" and data.dtype.itemsize <= 4
         self.output_type = np.float32 if single else np.float64
 
@@ -45,7 +49,7 @@ class CpuRecording:
         return CpuRecording(self.data, self.team, rows)
 
     def unusable_rows(self) -> Array:
-        whole = blocks(slice(0, self.n_samples), self.block_rows)
+        whole = blocks(slice(0, self.n_samples), LONG_ROWS)
         finite = np.concatenate([np.isfinite(self._read(place)).all(axis=1) for place in whole])
         return np.flatnonzero(~finite) if self.rows is None else self.rows[~finite]
 
@@ -55,19 +59,21 @@ class CpuRecording:
         # flat channel.
         probe = self._probe()
         centre = probe[0] + (probe - probe[0]).mean(axis=0)
+        tiled = has_quick_small_products()
 
+        @np.errstate(all="ignore")
         def totals(rows: slice) -> tuple[Float64, Float64]:
             first, second = np.zeros(self.n_channels), np.zeros((self.n_channels,) * 2)
-            ones = np.ones(min(self.block_rows, self.n_samples))
-
-            def add(place: slice, block: Array) -> None:
-                np.add(first, ones[: len(block)] @ block, out=first)
-                np.add(second, block.T @ block, out=second)
-
-            self._visit(rows, centre, np.float64, add)
+            for _, block in self._centred(rows, TILED_ROWS if tiled else LONG_ROWS, centre, float):
+                if tiled:
+                    add_tiled_scatter(block, first, second)
+                else:
+                    first += np.ones(len(block)) @ block
+                    second += block.T @ block
             return first, second
 
         first, second = self.team.total(totals, self.n_samples, self._work(self.n_channels))
+        second = np.where(np.tri(self.n_channels, dtype=bool), second, second.T)
         shift = first / self.n_samples
         return Scatter(centre + shift, second / self.n_samples - shift[:, None] * shift)
 
@@ -84,15 +90,17 @@ class CpuRecording:
                 np.matmul(block[:, :used], columns[:used, panel], out=z[place, panel])
             np.einsum("ij,ij->i", z[place], z[place], out=squared_norms[place])
 
-        self._visit_all(mean, dtype, fill, rank)
+        self._visit(mean, dtype, fill, rank)
         return CpuSamples(z, squared_norms, self.team)
 
     def project(self, mean: Float64, filters: Float64) -> Array:
         out = np.empty((self.n_samples, len(filters)), self.output_type)
-        columns = np.ascontiguousarray(filters.T)
-        self._visit_all(
+        # A float32 product errs no more than the rounding of float32 data already does.
+        dtype = self.output_type if abs(filters).max() < LARGEST_SINGLE_FILTER else np.float64
+        columns = np.ascontiguousarray(filters.T, dtype)
+        self._visit(
             mean,
-            np.float64,
+            dtype,
             lambda place, block: np.matmul(block, columns, out=out[place]),
             len(filters),
         )
@@ -110,28 +118,37 @@ class CpuRecording:
                 outputs[~np.isfinite(outputs)] = 0
             np.add(outputs @ patterns.T, self._read(place) if add_to_data else 0, out=out[place])
 
-        self._visit_all(mean, np.float64, fill, 2 * len(filters))
+        self._visit(mean, np.float64, fill, 2 * len(filters))
         return out
 
-    def _visit_all(
-        self, centre: Float64, dtype: type, task: Callable[[slice, Array], object], n_outputs: int
-    ) -> None:
-        self.team.run(
-            lambda rows: self._visit(rows, centre, dtype, task),
-            self.n_samples,
-            self._work(n_outputs),
-        )
+    def _visit(self, centre: Float64, dtype: type, task: Task, n_outputs: int) -> None:
+        """Hand `task` each block of x - centre, with its place."""
+        narrow = n_outputs < PANEL_COLUMNS <= self.n_channels
+        # With few outputs the cost is in moving the block, so it should stay in the cache.
+        block_rows = max(TILED_ROWS, CACHED_VALUES // self.n_channels) if narrow else LONG_ROWS
 
-    @np.errstate(all="ignore")
-    def _visit(
-        self, rows: slice, centre: Float64, dtype: type, task: Callable[[slice, Array], object]
-    ) -> None:
-        """Hand `task` each block of x - centre, in one buffer laid out as the data are."""
-        buffer: Array = np.empty_like(self.data[rows][: self.block_rows], dtype)
-        for place in blocks(rows, self.block_rows):
-            block = buffer[: place.stop - place.start]
-            np.subtract(self._read(place), centre, out=block, casting="unsafe")
-            task(place, block)
+        @np.errstate(all="ignore")
+        def visit(rows: slice) -> None:
+            for place, block in self._centred(rows, block_rows, centre, dtype):
+                task(place, block)
+
+        self.team.run(visit, self.n_samples, self._work(n_outputs))
+
+    def _centred(
+        self, rows: slice, block_rows: int, centre: Float64, dtype: type
+    ) -> Iterator[tuple[slice, Array]]:
+        """Blocks of x - centre, each in the same buffer, laid out as the data are."""
+        buffer: Array = np.empty(min(block_rows, self.n_samples) * self.n_channels, dtype)
+        centre = _read_only(centre)
+        for place in blocks(rows, block_rows):
+            values = self._read(place)
+            by_channel = abs(values.strides[0]) < abs(values.strides[1])
+            block = buffer[: values.size].reshape(values.shape, order="F" if by_channel else "C")
+            if values.flags.c_contiguous and values.dtype in (np.float32, np.float64):
+                subtract_rows(_read_only(values), centre, block)
+            else:
+                np.subtract(values, centre, out=block, casting="unsafe")
+            yield place, block
 
     def _read(self, place: slice) -> Array:
         return self.data[place if self.rows is None else self.rows[place]]
@@ -141,3 +158,10 @@ class CpuRecording:
 
     def _work(self, n_outputs: int) -> int:
         return self.n_channels * (n_outputs + MOVE_WORK)
+
+
+def _read_only(array: Array) -> Array:
+    """Numba compiles writable and read-only arrays separately, and one version is enough."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

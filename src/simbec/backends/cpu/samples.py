@@ -9,7 +9,7 @@ import numpy as np
 from simbec.arrays import Array, Float32, Float64
 from simbec.backends.base import Averages
 from simbec.backends.cpu import kernels
-from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks
+from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 
 # OpenBLAS skips its packing step for products of up to this many multiply-adds.
@@ -141,8 +141,8 @@ class CpuSamples:
 
 
 def _block_rows(filters: Float64) -> int:
-    rows = SMALL_PRODUCT // filters.size // 32 * 32
-    return min(rows, 512) if rows >= 96 else 512
+    rows = SMALL_PRODUCT // filters.size // 16 * 16
+    return min(rows, 512) if rows >= 48 and has_quick_small_products() else 512
 
 
 @functools.lru_cache(maxsize=64)

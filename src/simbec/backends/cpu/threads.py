@@ -34,6 +34,13 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+@functools.cache
+def has_quick_small_products() -> bool:
+    """Whether BLAS multiplies small matrices without packing them, as OpenBLAS does on AVX-512."""
+    names = {getattr(library, "architecture", None) for library in _blas().lib_controllers}
+    return bool(names) and names <= {"SkylakeX", "Cooperlake", "SapphireRapids"}
+
+
 class _SerialBlas:
     """Holds BLAS to one thread while any fit runs.
 

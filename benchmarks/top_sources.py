@@ -1,0 +1,34 @@
+"""The strongest 8 of 256 channels, against the cost of one covariance."""
+
+import numpy as np
+
+import simbec
+from benchmarks import peers
+from benchmarks.cases import FAMILIES
+from benchmarks.timing import print_header, print_row, race
+
+
+def run(seed: int) -> None:
+    mixture = simbec.datasets.mixture(FAMILIES, 256, 300_000, random_state=seed)
+    data = mixture.data
+    times = race(
+        {
+            "X.T @ X": lambda: data.T @ data,
+            "simbec, logcosh": lambda: simbec.extract(data, 8, contrast="logcosh").sources,
+            "simbec, negentropy": lambda: simbec.extract(data, 8).sources,
+        },
+        rounds=7,
+    )
+    peer = peers.fastest(peers.fastica, peers.standardised(data))
+    times |= race({"FastICA, all 256": peer}, rounds=1)
+
+    print_header(
+        "Top 8 of 256 x 300,000, float64",
+        *("Tool", "Seconds", "Times X.T @ X", "Median signal to interference"),
+    )
+    for name, (seconds, sources) in times.items():
+        quality = ""
+        if len(sources) == len(data):
+            ratio = simbec.metrics.interference_ratio(mixture.sources, sources)
+            quality = f"{-10 * np.log10(np.median(ratio)):.1f} dB"
+        print_row(name, f"{seconds:.3f}", f"{seconds / times['X.T @ X'].seconds:.1f}", quality)
