@@ -1,0 +1,110 @@
+"""`simbec extract`."""
+
+import dataclasses
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import numpy as np
+import typer
+
+import simbec
+from simbec.cli.errors import plain_errors
+from simbec.files.atomic import refuse_existing, write_atomically
+from simbec.files.model import write_model
+from simbec.files.recordings import Signals, is_array_file, read_signals
+from simbec.options import checked_contrast, checked_count
+
+
+def extract(
+    file: Annotated[Path, typer.Argument(help="A .npy array or a text table, a sample a row.")],
+    n_sources: Annotated[
+        str, typer.Option("--n-sources", "-n", metavar="N", help="How many sources, or 'all'.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    contrast: Annotated[
+        str, typer.Option(help="negentropy, logcosh, kurtosis or skewness.")
+    ] = "negentropy",
+    channels: Annotated[
+        str | None,
+        typer.Option(help="The columns to use: names, or numbers from 1, between commas."),
+    ] = None,
+    transpose: Annotated[
+        bool, typer.Option("--transpose", help="The file has a channel a row.")
+    ] = False,
+    decimal: Annotated[
+        str | None, typer.Option(help="A table's decimal mark, if it is ambiguous: '.' or ','.")
+    ] = None,
+    rank: Annotated[int | None, typer.Option(help="Keep this many principal components.")] = None,
+    tol: Annotated[float, typer.Option(help="Stop at this gradient.")] = 1e-4,
+    max_iter: Annotated[int, typer.Option(help="Stop after this many iterations.")] = 1000,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the search.")] = 0,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace earlier results.")
+    ] = False,
+) -> None:
+    """Extract the strongest sources of a recording, and write them and the model to a folder."""
+    with plain_errors():
+        count = checked_count(int(n_sources) if n_sources.isdecimal() else n_sources)
+        checked_contrast(contrast)
+        if decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ','; got {decimal!r}.")
+        model_path = output / "model.npz"
+        sources_path = output / ("sources.npy" if is_array_file(file) else "sources.csv")
+        _check_outputs(file, [model_path, sources_path], overwrite)
+
+        picked = None if channels is None else [name.strip() for name in channels.split(",")]
+        signals = read_signals(file, picked, decimal)
+        if transpose:
+            signals = Signals(signals.data.T, None, signals.notes)
+        _check_orientation(file, signals, rank)
+        # The printed result carries the same advice as the warning.
+        with warnings.catch_warnings(action="ignore", category=simbec.ConvergenceWarning):
+            result = simbec.extract(
+                signals.data,
+                count or "all",
+                contrast=contrast,
+                rank=rank,
+                tol=tol,
+                max_iter=max_iter,
+                random_state=seed,
+                channel_names=signals.names,
+                progress=sys.stderr.isatty(),
+            )
+        result = dataclasses.replace(result, notes=(*signals.notes, *result.notes))
+
+        def write_sources(stream: BinaryIO) -> None:
+            if is_array_file(file):
+                np.save(stream, result.sources)
+            else:
+                header = ",".join(f"source {number}" for number in range(result.n_sources))
+                np.savetxt(stream, result.sources, "%.9g", ",", header=header, comments="")
+
+        output.mkdir(parents=True, exist_ok=True)
+        write_atomically(
+            {
+                sources_path: write_sources,
+                model_path: lambda stream: write_model(stream, {**vars(result), "sources": None}),
+            }
+        )
+    typer.echo(f"{result}\nWrote {sources_path} and {model_path}.")
+
+
+def _check_outputs(file: Path, outputs: list[Path], overwrite: bool) -> None:
+    for path in outputs:
+        if path.parent.is_file():
+            raise ValueError(f"{path.parent} is a file, and --output must be a folder.")
+        if path.exists() and path.samefile(file):
+            raise ValueError(f"{path} is the input. Choose another --output.")
+    if not overwrite:
+        refuse_existing(outputs, "Choose another --output, or pass --overwrite.")
+
+
+def _check_orientation(file: Path, signals: Signals, rank: int | None) -> None:
+    shape = signals.data.shape
+    if rank is None and len(shape) == 2 and 0 < shape[0] <= shape[1]:
+        raise ValueError(
+            f"{file} gives {shape[0]:,} samples of {shape[1]:,} channels, and there must be more"
+            " samples than channels. Use --transpose if it has a channel a row."
+        )
