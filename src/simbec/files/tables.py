@@ -50,7 +50,6 @@ def _parse(lines: list[str], layout: Layout) -> Any:
             decimal=layout.decimal,
             na_values=MISSING,
             keep_default_na=False,
-            float_precision="round_trip",
             low_memory=False,
         )
     except pd.errors.ParserError as error:

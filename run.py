@@ -1,0 +1,37 @@
+"""Sets simbec up in .venv, and runs its demo, tests or benchmarks. It needs only Python."""
+
+import argparse
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+# What each job installs, and the modules that it runs. The last one gets any further arguments.
+JOBS = {
+    "demo": (".", ["simbec demo"]),
+    "test": (".[test]", ["ruff check", "ruff format --check", "mypy", "pytest"]),
+    "benchmark": (".[benchmark]", ["benchmarks"]),
+}
+
+
+def call(*words: str) -> None:
+    if status := subprocess.call([PYTHON, "-m", *words], cwd=ROOT):
+        sys.exit(status)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("job", choices=JOBS)
+parser.add_argument("arguments", nargs=argparse.REMAINDER)
+chosen = parser.parse_args()
+requirement, (*checks, last) = JOBS[chosen.job]
+
+if not PYTHON.exists():
+    venv.create(ENVIRONMENT, with_pip=True, symlinks=sys.platform != "win32")
+print(f"Installing into {ENVIRONMENT}", flush=True)
+call("pip", "install", "--quiet", "--disable-pip-version-check", "--editable", requirement)
+for check in checks:
+    call(*check.split())
+call(*last.split(), *chosen.arguments)

@@ -1,0 +1,96 @@
+"""Each pass against the same sums in plain float64."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.interpolate import BSpline
+
+from simbec.backends import Axis, Polynomial, Table, Tanh
+from simbec.backends.cpu import threads
+
+
+@pytest.fixture(params=[(1, 2, 7), (3, 5, 1001), (17, 40, 3000), (33, 33, 2049)], ids=str)
+def case(request, generator, as_samples, monkeypatch):
+    """Shapes that leave ragged blocks and stripes, with every pass shared between threads."""
+    monkeypatch.setattr(threads, "SMALLEST_SHARE", 1000)
+    n_outputs, rank, n_samples = request.param
+    z = generator.laplace(size=(n_samples, rank))
+    filters = np.linalg.qr(generator.normal(size=(rank, n_outputs))).Q.T
+    return as_samples(z), filters, z, z @ filters.T
+
+
+def check_averages(averages, z, y, activation, slope, tolerance=2e-5):
+    for found, truth in [
+        (averages.correlation, activation.T @ z / len(z)),
+        (averages.slope, slope.mean(axis=0)),
+        (averages.paired_slope, slope.T @ y**2 / len(z)),
+    ]:
+        assert_allclose(found, truth, atol=tolerance * max(1, abs(truth).max()))
+
+
+def splines(axis):
+    edges = (np.arange(axis.size + 3) - axis.size // 2 - 1.5) * axis.spacing
+    return BSpline(edges, np.eye(axis.size), 2)
+
+
+def test_tanh(case):
+    samples, filters, z, y = case
+    averages = samples.averages(filters, Tanh(0.3), True)
+    check_averages(averages, z, y, np.tanh(y) - 0.3 * y, np.cosh(y) ** -2 - 0.3)
+    assert_allclose(averages.value, (np.log(np.cosh(y)) - 0.15 * y**2).mean(axis=0), atol=2e-6)
+
+
+def test_polynomial(case, generator):
+    samples, filters, z, y = case
+    a, b, c, d = coefficients = generator.normal(size=(4, len(filters)))
+    averages = samples.averages(filters, Polynomial(coefficients.T), True)
+    check_averages(averages, z, y, a + b * y + c * y**2 + d * y**3, b + 2 * c * y + 3 * d * y**2)
+
+
+def test_table(case, generator):
+    samples, filters, z, y = case
+    axis = Axis.covering(samples.reach, 0.1, 2)
+    heights = np.sin(generator.uniform(1, 2, (len(filters), 1)) * axis.knots)
+    first, second = (
+        np.einsum("tik,ik->ti", splines(axis)(np.arcsinh(y), order), heights) for order in (1, 2)
+    )
+    activation = first / np.hypot(1, y)
+    averages = samples.averages(filters, Table(axis, heights), True)
+    check_averages(averages, z, y, activation, (second - activation * y) / (1 + y**2), 3e-4)
+
+
+def test_histograms(case):
+    samples, filters, _, y = case
+    axis = Axis.covering(samples.reach, 0.1, 2)
+    truth = splines(axis)(np.arcsinh(y)).mean(axis=0)
+    assert_allclose(samples.histograms(filters, axis), truth, atol=2e-6)
+
+
+def test_moments(case):
+    samples, filters, _, y = case
+    powers = y[..., None] ** np.arange(8)
+    error = samples.moments(filters, 7) - powers.mean(axis=0)
+    assert (abs(error) < 1e-5 * abs(powers).mean(axis=0)).all()
+
+
+@pytest.mark.parametrize("cutoff", [0, 0.5])
+def test_weighted_moments(case, cutoff):
+    samples, filters, z, y = case
+
+    def truth(weights):
+        weights = np.where(abs(weights) > cutoff, weights, 0) / len(z)
+        return weights @ z, z.T * weights @ z
+
+    vector, matrix = truth(0.1 * (z**2).sum(axis=1) - 0.1 * y[:, 0] ** 2 - 2)
+    found = samples.radial_moments(filters[:1], np.array([-2, 0.1]), cutoff)
+    assert_allclose(found[0], vector, atol=1e-4)
+    assert_allclose(found[1], matrix, atol=1e-4)
+    assert_allclose(samples.directed_moments(filters[0], cutoff), truth(y[:, 0])[1], atol=1e-4)
+
+
+def test_rows(case):
+    samples, filters, z, y = case
+    rows = np.arange(0, len(z) - 1, 3)
+    assert_allclose(samples.peek(rows), z[rows], rtol=1e-6)
+    assert_allclose(samples.lagged_moments(rows), z[rows].T @ z[rows + 1] / len(rows), atol=1e-5)
+    assert_allclose(samples.take(rows).moments(filters, 1)[:, 1], y[rows].mean(axis=0), atol=1e-6)

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import simbec
+
+
+@pytest.fixture(autouse=True)
+def folder(mixture, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("data.npy", mixture.data)
+    np.save("wide.npy", mixture.data.T)
+    np.savetxt("data.csv", mixture.data, delimiter=",", header="a,b,c,d,e,f,g,h", comments="")
+    (tmp_path / "empty.npy").touch()
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "data.npy").read_bytes()[:5000])
+    return tmp_path
+
+
+def test_the_demo_finds_what_it_hid(command):
+    rows = [line.split() for line in command("demo").stdout.splitlines()[-5:]]
+    assert {row[1] for row in rows} == {"spikes", "sine", "sawtooth", "binary", "exponential"}
+    assert min(float(row[2]) for row in rows) > 0.99
+
+
+@pytest.mark.parametrize("words", [["data.npy"], ["wide.npy", "--transpose"]])
+def test_an_array_gives_what_the_function_does(command, mixture, words):
+    assert command("extract", *words, "-n", 3, "-o", "out", "--contrast", "logcosh").exit_code == 0
+    truth = simbec.extract(mixture.data, 3, contrast="logcosh").sources
+    assert_allclose(np.load("out/sources.npy"), truth, atol=2e-3)
+
+
+def test_a_table_gives_a_table_and_a_model_with_its_names(command, mixture):
+    command("extract", "data.csv", "-n", "all", "-o", "out", "--channels", "h, a,2")
+    model = simbec.load("out/model.npz")
+    assert model.channel_names == ("h", "a", "b")
+    written = np.loadtxt("out/sources.csv", delimiter=",", skiprows=1)
+    assert_allclose(written, model.transform(mixture.data[:, [7, 0, 1]]), atol=1e-7)
+
+
+def test_results_are_replaced_only_when_asked_and_the_input_never(command):
+    command("extract", "data.npy", "-n", 3, "-o", "out")
+    before = np.load("out/sources.npy")
+    assert "--overwrite" in command("extract", "data.npy", "-n", 1, "-o", "out").stderr
+    run = command("extract", "out/sources.npy", "-n", 1, "-o", "out", "--overwrite")
+    assert "is the input" in run.stderr
+    assert_array_equal(np.load("out/sources.npy"), before)
+    command("extract", "data.npy", "-n", 1, "-o", "out", "--overwrite")
+    assert np.load("out/sources.npy").shape == (5000, 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("absent.csv -n 1", "absent.csv: No such file"),
+        ("empty.npy -n 1", "Cannot read empty.npy"),
+        ("cut.npy -n 1", "Cannot read cut.npy"),
+        ("wide.npy -n 1", "--transpose"),
+        ("data.npy -n 9", "rank, which is 8"),
+        ("data.npy -n few", "whole number"),
+        ("data.npy -n 1 --contrast tanh", "contrast must be"),
+        ("data.csv -n 1 --channels a,z", "no column 'z'"),
+    ],
+)
+def test_a_failure_is_one_line_and_writes_nothing(command, folder, words, cause):
+    run = command("extract", *words.split(), "-o", "out")
+    assert run.exit_code == 1
+    assert cause in run.stderr
+    assert len(run.stderr.splitlines()) == 1
+    assert not (folder / "out").exists()

@@ -1,0 +1,59 @@
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import simbec
+from simbec.backends import open_recording
+from simbec.cli import app
+
+RECORDINGS = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def recordings():
+    if not RECORDINGS.is_dir():
+        pytest.skip("The public recordings are not beside the checkout.")
+    return RECORDINGS
+
+
+@pytest.fixture
+def generator():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture
+def mixture():
+    """Three sources of clearly different strength, in eight channels."""
+    return simbec.datasets.mixture(["binary", "exponential", "uniform"], 8, 5000, random_state=2)
+
+
+@pytest.fixture
+def as_samples():
+    """Puts an array behind the back end unchanged, as if it were already white."""
+    with ExitStack() as stack:
+
+        def wrap(z):
+            recording = stack.enter_context(open_recording(z))
+            return recording.whiten(np.zeros(z.shape[1]), np.eye(z.shape[1]), False)
+
+        yield wrap
+
+
+@pytest.fixture
+def whitened():
+    """Makes columns exactly white, with the least change."""
+
+    def whiten(columns):
+        centred = columns - columns.mean(axis=0)
+        left, _, right = np.linalg.svd(centred, full_matrices=False)
+        return left @ right * np.sqrt(len(columns))
+
+    return whiten
+
+
+@pytest.fixture
+def command():
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

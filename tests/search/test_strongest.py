@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import simbec
+from simbec.datasets import mixture
+from simbec.metrics import match
+
+
+@pytest.mark.parametrize("background", ["gaussian", "coloured", "weak"])
+@pytest.mark.parametrize(
+    "family", ["laplace", "spikes", "uniform", "bimodal", "sine", "exponential", "lopsided"]
+)
+def test_one_call_finds_every_planted_source(family, background):
+    planted = mixture([family] * 3, 32, 20_000, background=background, random_state=7)
+    assert match(planted.sources, simbec.extract(planted.data, 3).sources).correlation.min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("contrast", "strongest"),
+    [("negentropy", "binary"), ("kurtosis", "spikes"), ("skewness", "exponential")],
+)
+def test_the_contrast_decides_which_source_is_strongest(contrast, strongest):
+    planted = mixture(["uniform", "binary", "spikes", "exponential", "laplace"], 24, 100_000)
+    found = match(planted.sources, simbec.extract(planted.data, 1, contrast=contrast).sources)
+    assert planted.families[found.true[0]] == strongest
+    assert found.correlation > 0.99
+
+
+def test_sources_of_low_kurtosis_beat_many_rivals_of_high_kurtosis():
+    planted = mixture(["lopsided", "uniform", *["laplace"] * 14], 40, 30_000)
+    assert list(match(planted.sources, simbec.extract(planted.data, 2).sources).true) == [0, 1]
+
+
+def test_a_source_with_neither_skew_nor_kurtosis_is_found():
+    planted = mixture(["trimodal"], 20, 30_000)
+    assert match(planted.sources, simbec.extract(planted.data, 1).sources).correlation > 0.99
+
+
+def test_a_weak_source_under_strong_noise_is_not_cut(generator):
+    sources = np.c_[0.1 * generator.laplace(size=4000), generator.normal(size=(4000, 5))]
+    result = simbec.extract(sources @ generator.normal(size=(6, 6)), 1)
+    assert match(sources[:, 0], result.sources).correlation > 0.98
+
+
+def test_a_rare_event_is_not_lost_to_subsampling(generator):
+    sources = generator.normal(size=(200_000, 16))
+    sources[generator.choice(200_000, 12), 0] += 150
+    sources[:, 1] = generator.laplace(size=200_000)
+    result = simbec.extract(sources @ generator.normal(size=(16, 16)), 1)
+    assert match(sources[:, 0], result.sources).correlation > 0.99
