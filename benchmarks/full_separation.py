@@ -1,7 +1,9 @@
 """All the sources, under log cosh, against FastICA and Picard."""
 
+from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from scipy.stats import gmean
 
 import simbec
@@ -10,13 +12,29 @@ from benchmarks.cases import separation_cases
 from benchmarks.timing import print_header, print_row, race
 from simbec.arrays import Array
 
-TOOLS = ("simbec", "FastICA", "FastICA, tight", "Picard")
-# FastICA stops on the size of its step. This setting brings its gradient to about 1e-4.
-TIGHT = {"tol": 1e-6, "max_iter": 1000}
+TOOLS = ("simbec", "FastICA", "FastICA, run on", "Picard")
+TOLERANCE = 1e-4
 
 
 def separate(data: Array) -> Array:
-    return simbec.extract(data, "all", contrast="logcosh", refine=False, tol=1e-4).sources
+    return simbec.extract(data, "all", contrast="logcosh", refine=False, tol=TOLERANCE).sources
+
+
+def run_on(fastica: Callable[..., Array]) -> Callable[[], Array]:
+    """FastICA stops on the size of its step. This gives it the iterations that the gradient needs.
+
+    In float32 it may never get there, so it also stops once its contrast has settled.
+    """
+    before = None
+    for max_iter in np.geomspace(4, 1000, 18).astype(int):
+        call = partial(fastica, tol=0, max_iter=max_iter)
+        quality = peers.judge(call())
+        if before and abs(quality.contrast - before[1]) < 1e-6:
+            return before[0]
+        if quality.gradient <= TOLERANCE:
+            break
+        before = call, quality.contrast
+    return call
 
 
 def run(seed: int) -> None:
@@ -30,7 +48,7 @@ def run(seed: int) -> None:
         calls = (
             partial(separate, data),
             fastica,
-            partial(fastica, **TIGHT),
+            run_on(fastica),
             peers.fastest(peers.orthogonal_picard, data),
         )
         times = race(dict(zip(TOOLS, calls, strict=True)), rounds=4, budget=8)

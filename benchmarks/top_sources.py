@@ -19,8 +19,10 @@ def run(seed: int) -> None:
         },
         rounds=7,
     )
-    peer = peers.fastest(peers.fastica, peers.standardised(data))
-    times |= race({"FastICA, all 256": peer}, rounds=1)
+    # Whitening in float32 is quicker, but can fail on this many channels.
+    for held in peers.standardised(data), data:
+        peer = peers.fastest(peers.fastica, held)
+        times |= race({f"FastICA, all 256, {held.dtype}": peer}, rounds=1)
 
     print_header(
         "Top 8 of 256 x 300,000, float64",

@@ -68,10 +68,10 @@ class CpuSamples:
     def radial_moments(
         self, excluded: Float64, polynomial: Float64, cutoff: float
     ) -> tuple[Float64, Float64]:
-        squared_norms = self.squared_norms.astype(np.float64)
+        norms = self.squared_norms
         if len(excluded):
-            squared_norms -= self._each_sample(excluded, lambda y: np.einsum("ij,ij->i", y, y))
-        return self._weighted_moments(np.polyval(polynomial[::-1], squared_norms), cutoff)
+            norms = norms - self._each_sample(excluded, lambda y: np.einsum("ij,ij->i", y, y))
+        return self._weighted_moments(np.polyval(np.float32(polynomial[::-1]), norms), cutoff)
 
     def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
         return self._weighted_moments(self._each_sample(direction[None], np.ravel), cutoff)[1]
