@@ -6,23 +6,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simbec import inputs, options
-from simbec.arrays import Array, Float64
+from simbec import fitting, inputs, options
+from simbec.arrays import Float64
 from simbec.backends import open_recording
-from simbec.contrasts import Contrast
+from simbec.contrasts import NAMED, Contrast
+from simbec.coordinates import deflated, patterns_of, whitened_filters
+from simbec.preparation import prepare
 from simbec.progress import Report, reporting
 from simbec.result import Extraction
 from simbec.search.orientation import orient
-from simbec.search.strongest import find_strongest
-from simbec.solvers.lbfgs import maximise
-from simbec.solvers.solution import Status, Stopping
-from simbec.solvers.stiefel import nearest_orthonormal
-from simbec.usable import usable_samples
-from simbec.whitening import find_whitening
+from simbec.solvers.solution import Stopping
+from simbec.whitening import Whitening
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit stopped before its gradient fell to `tol`."""
+    """A fit stopped before its gradient fell to `tol`, or its step is unstable."""
 
 
 def extract(
@@ -31,10 +29,13 @@ def extract(
     *,
     contrast: str | Contrast = "negentropy",
     refine: bool = False,
+    solver: str = "lbfgs",
+    step: float | None = None,
     rank: int | None = None,
     mask: Any = None,
     weights: Any = None,
     init: Any = None,
+    exclude: Any = None,
     tol: float = 1e-4,
     max_iter: int = 1000,
     random_state: int | np.random.Generator | None = None,
@@ -51,12 +52,18 @@ def extract(
             Samples with a NaN are left out of the fit.
         n_sources: How many sources, or "all" for as many as the rank. Every dimension of the data
             is searched, however few are asked for.
-        contrast: "negentropy", "logcosh", "kurtosis", "skewness", or a `simbec.contrasts` object.
+        contrast: "negentropy", "logcosh", "kurtosis", "skewness", another name in
+            `simbec.contrasts.NAMED`, or a `simbec.contrasts` object.
         refine: Must be False: the sources are the contrast's maximum among uncorrelated outputs.
+        solver: "lbfgs", "natural-gradient" (eq. 59), or "jade", which separates all the sources by
+            its own contrast and keeps the strongest.
+        step: The natural gradient's fixed step. By default it adapts (eq. 65).
         rank: Keep only this many principal components of the standardised channels.
         mask: True for each sample to fit on. The sources still cover all samples.
         weights: The d_i, positive and not increasing. By default they are equal.
-        init: Filters (sources x channels) or an earlier result to climb from, with no search.
+        init: Filters (sources x channels), an earlier result or "random", to climb from with no
+            search.
+        exclude: Filters or an earlier result. The new sources are uncorrelated with theirs.
         tol: Stop when no entry of the gradient exceeds this.
         max_iter: The most iterations on all the samples.
         random_state: Seeds the subsamples and the random starts. The default is a fixed seed.
@@ -67,78 +74,81 @@ def extract(
     n_channels = data.shape[1]
     names = inputs.column_names(X) if channel_names is None else channel_names
     names = inputs.checked_names(names, n_channels)
-    labels = inputs.channel_labels(names, n_channels)
     count = options.checked_count(n_sources)
     contrast = options.checked_contrast(contrast)
     if refine:
         raise ValueError("refine=True is not available in this version; pass refine=False.")
+    options.check_solver(solver, step=step, init=init, weights=weights)
+    step = None if step is None else options.positive_number("step", step)
     rank = None if rank is None else options.positive_integer("rank", rank)
     options.check_shape(data.shape, rank)
     mask = None if mask is None else options.checked_mask(mask, len(data))
-    tol, max_iter = options.checked_tolerance(tol), options.positive_integer("max_iter", max_iter)
+    excluded = options.checked_exclusion(exclude, n_channels, names)
+    tol = options.positive_number("tol", tol)
+    max_iter = options.positive_integer("max_iter", max_iter)
     generator = options.checked_generator(random_state)
 
     with open_recording(data) as whole, reporting(progress) as report:
-        recording, scatter, notes = usable_samples(
-            whole, data, mask, labels, fewest=1 + min(rank or n_channels, n_channels)
-        )
-        whitening = find_whitening(scatter, recording.precision, rank, labels)
-        rank = len(whitening.matrix)
-        count = count or rank
-        if count > rank:
-            cause = " ".join(whitening.notes) or f"X has {n_channels} channels."
-            raise ValueError(f"n_sources={count} is more than the rank, which is {rank}. {cause}")
+        recording, (mean, covariance), whitening, notes = prepare(whole, data, mask, rank, names)
+        count = _count(count, whitening, excluded)
+        options.check_outputs(contrast, count)
+        options.check_dimensions(solver, len(whitening.matrix) - len(excluded))
         weights = None if weights is None else options.checked_weights(weights, count)
-        if init is not None:
-            init = options.checked_start(init, count, n_channels)
-            init = _whitened_start(init @ scatter.covariance @ whitening.matrix.T)
+        goal = fitting.Goal(contrast, count, weights)
+        if len(excluded):
+            whitening = deflated(whitening, covariance, excluded)
+        if not (init is None or (isinstance(init, str) and init == "random")):
+            init = options.checked_filters("init", init, count, n_channels, names)
+            init = whitened_filters("init", init, covariance, whitening)
 
-        samples = recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
+        samples = recording.whiten(mean, whitening.matrix, whitening.needs_double)
         stopping = Stopping(tol, max_iter, report)
-        if init is None:
-            solution = find_strongest(samples, contrast, count, weights, stopping, generator)
+        if solver == "jade":
+            solution = fitting.separate_by_jade(samples, goal, stopping)
         else:
-            solution = maximise(samples, contrast, init, stopping, weights)
-        solution = orient(samples, solution)
+            start = fitting.choose_start(samples, goal, init, generator, report)
+            solution = fitting.maximise(samples, goal, start, stopping, solver, step)
+        solution, doubts = orient(samples, contrast, solution, count)
         # The whitened copy must go before the sources are made, or both count towards the peak.
         del samples
 
         filters = solution.filters @ whitening.matrix
-        patterns = _patterns(filters, scatter.covariance)
-        sources = whole.project(scatter.mean, filters)
+        patterns = patterns_of(filters, covariance)
+        sources = whole.project(mean, filters)
 
-    for advice in solution.advice(tol):
-        notes.append(advice)
-        warnings.warn(advice, ConvergenceWarning, stacklevel=2)
+    if solution.advice:
+        warnings.warn(" ".join(solution.advice), ConvergenceWarning, stacklevel=2)
     return Extraction(
         filters=filters,
         patterns=patterns,
-        mean=scatter.mean,
-        deviation=np.sqrt(scatter.covariance.diagonal().clip(0)),
+        mean=mean,
+        deviation=np.sqrt(covariance.diagonal().clip(0)),
         index=solution.index,
         contrast=contrast.name,
-        rank=rank,
+        rank=len(whitening.matrix) + len(excluded),
         n_samples=recording.n_samples,
-        converged=solution.status is Status.CONVERGED,
-        n_iter=solution.n_iter,
-        gradient=solution.gradient,
+        converged=solution.converged,
+        history=solution.history,
+        excluded=excluded,
+        mask=mask,
         channel_names=names,
-        notes=(*whitening.notes, *notes),
+        notes=(*notes, *doubts, *solution.advice),
+        _settings={"solver": solver, "step": step, "rank": rank, "tol": tol, "max_iter": max_iter},
+        _contrast=None if contrast.name in NAMED else contrast,
         _sources=sources,
     )
 
 
-def _whitened_start(rows: Float64) -> Float64:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    if not lengths.all() or np.linalg.matrix_rank(rows / lengths) < len(rows):
-        raise ValueError("The filters in init give outputs that are zero or repeat each other.")
-    return nearest_orthonormal(rows / lengths)
-
-
-def _patterns(filters: Float64, covariance: Float64) -> Array:
-    """C W' (W C W')^-1, the regression of the channels on the sources.
-
-    The pseudo-inverse of W equals it only when there are as many sources as channels.
-    """
-    cross = filters @ covariance
-    return np.linalg.solve(filters @ cross.T, cross).T
+def _count(count: int | None, whitening: Whitening, excluded: Float64) -> int:
+    """How many sources to extract, once the rank is known."""
+    rank, n_channels = whitening.matrix.shape
+    left = rank - len(excluded)
+    if (count or 1) <= left:
+        return count or left
+    cause = " ".join(whitening.notes) or f"X has {n_channels} channels."
+    if not len(excluded):
+        raise ValueError(f"n_sources={count} is more than the rank, which is {rank}. {cause}")
+    raise ValueError(
+        f"Only {max(left, 0)} sources are left, since the rank is {rank} and {len(excluded)} are"
+        f" excluded. {cause}"
+    )

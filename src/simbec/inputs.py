@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.arrays import Array, Float64
 
 
 def as_matrix(data: Any) -> Array:
@@ -35,6 +35,23 @@ def as_matrix(data: Any) -> Array:
     if np.ma.is_masked(data):
         matrix = np.where(np.ma.getmaskarray(data), np.nan, matrix)
     return matrix
+
+
+def as_outputs(name: str, value: Any) -> Float64:
+    """A samples x sources array with nothing missing or constant. One source may be a vector."""
+    matrix = finite_matrix(name, np.reshape(value, (-1, 1)) if np.ndim(value) == 1 else value)
+    if (constant := np.ptp(matrix, axis=0) == 0).any():
+        raise ValueError(f"Column {constant.argmax()} of {name} is constant.")
+    return matrix
+
+
+def finite_matrix(name: str, value: Any) -> Float64:
+    matrix = np.asarray(value)
+    if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"{name} must be a real matrix; got {matrix.dtype}, shape {matrix.shape}.")
+    if not np.isfinite(matrix).all():
+        raise ValueError(f"{name} holds a NaN or an infinity.")
+    return matrix.astype(np.float64, copy=False)
 
 
 def _frame_values(frame: Any) -> Any:
@@ -67,6 +84,18 @@ def checked_names(names: Sequence[str] | None, n_channels: int) -> tuple[str, ..
 def channel_labels(names: tuple[str, ...] | None, n_channels: int) -> Sequence[str]:
     """What to call each channel in a message."""
     return names or [f"channel {channel}" for channel in range(n_channels)]
+
+
+def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -> Array:
+    """The data as a matrix with the channels of a fit, in the fit's order."""
+    columns = matching_columns(names, data)
+    matrix = as_matrix(data if columns is None else data.iloc[:, columns])
+    if matrix.shape[1] != n_channels:
+        raise ValueError(
+            f"X has shape {matrix.shape}; expected (samples, {n_channels}), with the channels of"
+            " the fit."
+        )
+    return matrix
 
 
 def matching_columns(fitted: tuple[str, ...] | None, data: Any) -> list[int] | None:

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from simbec.arrays import Array, Float64
+from simbec.inputs import as_outputs, finite_matrix
 
 
 class Matching(NamedTuple):
@@ -53,7 +54,7 @@ def amari_index(filters: Any, patterns: Any) -> float:
     score. With fewer filters than true sources, only the rows count. `patterns` is the true mixing
     matrix, channels x sources.
     """
-    filters, patterns = _matrix("filters", filters), _matrix("patterns", patterns)
+    filters, patterns = finite_matrix("filters", filters), finite_matrix("patterns", patterns)
     if filters.shape[1] != len(patterns) or len(filters) > patterns.shape[1]:
         raise ValueError(
             f"filters has shape {filters.shape} and patterns has {patterns.shape};"
@@ -68,17 +69,6 @@ def amari_index(filters: Any, patterns: Any) -> float:
 
 
 def _standardised(name: str, value: Any) -> Float64:
-    columns = _matrix(name, np.reshape(value, (-1, 1)) if np.ndim(value) == 1 else value)
-    if (constant := np.ptp(columns, axis=0) == 0).any():
-        raise ValueError(f"Column {constant.argmax()} of {name} is constant.")
+    columns = as_outputs(name, value)
     centred = columns - columns.mean(axis=0)
     return centred / np.linalg.norm(centred, axis=0)
-
-
-def _matrix(name: str, value: Any) -> Float64:
-    matrix = np.asarray(value)
-    if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or not matrix.size:
-        raise ValueError(f"{name} must be a real matrix; got {matrix.dtype}, shape {matrix.shape}.")
-    if not np.isfinite(matrix).all():
-        raise ValueError(f"{name} holds a NaN or an infinity.")
-    return matrix.astype(np.float64, copy=False)

@@ -7,9 +7,17 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.contrasts import NAMED, Contrast
+from simbec.contrasts import NAMED, Contrast, check_gradient
+from simbec.contrasts.likelihood import KnownDensities
+from simbec.solvers import jade
 
 MOST_CHANNELS = 8192
+# The parameters that only some solvers take.
+SOLVERS = {
+    "lbfgs": {"init", "weights"},
+    "natural-gradient": {"init", "weights", "step"},
+    "jade": {},
+}
 
 
 def check_shape(shape: tuple[int, ...], rank: int | None) -> None:
@@ -42,10 +50,28 @@ def checked_count(n_sources: Any) -> int | None:
     return positive_integer("n_sources", n_sources, " or 'all'")
 
 
-def checked_tolerance(tol: Any) -> float:
-    if isinstance(tol, bool) or not isinstance(tol, Real) or not 0 < float(tol) < math.inf:
-        raise ValueError(f"tol must be a positive number; got {tol!r}.")
-    return float(tol)
+def positive_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number; got {value!r}.")
+    return float(value)
+
+
+def check_solver(solver: Any, **given: Any) -> None:
+    """Refuse a parameter that the solver would ignore."""
+    if not isinstance(solver, str) or solver not in SOLVERS:
+        raise ValueError(f"solver must be one of {list(SOLVERS)}; got {solver!r}.")
+    for name, value in given.items():
+        if value is not None and name not in SOLVERS[solver]:
+            takers = " or ".join(repr(other) for other in SOLVERS if name in SOLVERS[other])
+            raise ValueError(f"solver={solver!r} takes no {name}; use {takers}.")
+
+
+def check_dimensions(solver: str, rank: int) -> None:
+    if solver == "jade" and rank > jade.MOST_DIMENSIONS:
+        raise ValueError(
+            f"solver='jade' takes at most {jade.MOST_DIMENSIONS} dimensions, and X has {rank}."
+            " Pick channels, set rank, or use the default solver."
+        )
 
 
 def checked_contrast(contrast: Any) -> Contrast:
@@ -59,6 +85,17 @@ def checked_contrast(contrast: Any) -> Contrast:
     )
 
 
+def check_outputs(contrast: Contrast, n_sources: int) -> None:
+    """That the contrast works for this many sources, and that a user's has the right gradient."""
+    if isinstance(contrast, KnownDensities) and len(contrast.marginals) != n_sources:
+        raise ValueError(
+            f"The contrast has {len(contrast.marginals)} densities for {n_sources} sources."
+            " Give one density for each source."
+        )
+    if not type(contrast).__module__.startswith("simbec."):
+        check_gradient(contrast, n_sources)
+
+
 def checked_generator(random_state: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(0 if random_state is None else random_state)
@@ -70,7 +107,7 @@ def checked_generator(random_state: Any) -> np.random.Generator:
 
 
 def checked_mask(mask: Any, n_samples: int) -> Array:
-    array = np.asarray(mask)
+    array = np.array(mask)
     if array.dtype != bool or array.shape != (n_samples,):
         raise ValueError(
             f"mask must hold one True or False for each of the {n_samples:,} samples;"
@@ -80,7 +117,7 @@ def checked_mask(mask: Any, n_samples: int) -> Array:
 
 
 def checked_weights(weights: Any, n_sources: int) -> Float64:
-    array = _finite_numbers("weights", weights)
+    array = finite_numbers("weights", weights)
     if array.shape != (n_sources,):
         raise ValueError(f"weights has shape {array.shape}; expected ({n_sources},), one a source.")
     if array.min() <= 0 or (np.diff(array) > 0).any():
@@ -88,17 +125,32 @@ def checked_weights(weights: Any, n_sources: int) -> Float64:
     return array
 
 
-def checked_start(init: Any, n_sources: int, n_channels: int) -> Float64:
-    """Filters from an array or from an earlier result."""
-    array = _finite_numbers("init", getattr(init, "filters", init))
-    if array.shape != (n_sources, n_channels):
+def checked_filters(
+    name: str, value: Any, count: int | None, n_channels: int, names: tuple[str, ...] | None
+) -> Float64:
+    """Filters from an array or from an earlier result. `count` is None if any number will do."""
+    earlier = getattr(value, "channel_names", None)
+    if earlier and names and earlier != names:
+        raise ValueError(f"{name} was fitted on other channels than X has, or in another order.")
+    array = finite_numbers(name, getattr(value, "filters", value))
+    if array.shape[1:] != (n_channels,) or count not in (None, len(array)):
         raise ValueError(
-            f"init has shape {array.shape}; expected {(n_sources, n_channels)}, one filter a row."
+            f"{name} has shape {array.shape}; expected ({count or 'sources'}, {n_channels}), one"
+            " filter a row."
         )
     return array
 
 
-def _finite_numbers(name: str, value: Any) -> Float64:
+def checked_exclusion(exclude: Any, n_channels: int, names: tuple[str, ...] | None) -> Float64:
+    """A result stands for its own sources and for those that were excluded before it."""
+    nothing = np.empty((0, n_channels))
+    if exclude is None:
+        return nothing
+    filters = checked_filters("exclude", exclude, None, n_channels, names)
+    return np.vstack([getattr(exclude, "excluded", nothing), filters])
+
+
+def finite_numbers(name: str, value: Any) -> Float64:
     array = np.asarray(value)
     if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
         raise ValueError(f"{name} must hold finite real numbers only.")

@@ -4,15 +4,17 @@ import dataclasses
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from simbec import inputs
 from simbec.arrays import Array, Float64
 from simbec.backends import open_recording
+from simbec.contrasts import NAMED, Contrast
 from simbec.files.atomic import refuse_existing, write_atomically
 from simbec.files.model import read_model, write_model
+from simbec.solvers.solution import History
 from simbec.summary import Summary, summarise
 
 
@@ -34,17 +36,21 @@ class Extraction:
     n_samples: int
     """How many samples the fit used."""
     converged: bool
-    n_iter: int
-    """Iterations on all the samples, after the search."""
-    gradient: float
-    """The largest entry of the final gradient, which `tol` bounds."""
+    history: History
+    excluded: Float64
+    """The filters of earlier groups of sources, with which these are uncorrelated."""
+    mask: Array | None
+    """The mask that the fit was given."""
     channel_names: tuple[str, ...] | None
     notes: tuple[str, ...]
     """What was left out and why, and what to try if the fit did not converge."""
+    _settings: dict[str, Any]
+    _contrast: Contrast | None
+    """The contrast, if its name does not stand for it."""
     _sources: Array | None
 
     def __post_init__(self) -> None:
-        for value in vars(self).values():
+        for value in (*vars(self).values(), *self.history):
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
@@ -52,16 +58,43 @@ class Extraction:
     def sources(self) -> Array:
         """Samples x P, with unit variance. They are float32 if X was, and otherwise float64."""
         if self._sources is None:
-            raise AttributeError("This model was saved without its sources; use transform(X).")
+            raise AttributeError("This model holds no sources; use transform(X).")
         return self._sources
 
     @property
     def n_sources(self) -> int:
         return len(self.filters)
 
+    @property
+    def n_iter(self) -> int:
+        """Iterations on all the samples, after the search."""
+        return len(self.history.steps)
+
+    @property
+    def gradient(self) -> float:
+        """The largest entry of the final gradient, which `tol` bounds."""
+        return float(self.history.gradients[-1])
+
+    def next(self, X: Any, n_sources: int | Literal["all"], **settings: Any) -> "Extraction":
+        """The next group of sources in X, after these and all earlier groups.
+
+        It keeps this fit's contrast, solver, step, rank, mask, tol and max_iter. `settings` are
+        parameters of `extract`, and override those.
+        """
+        # `extract` builds results, so it cannot be imported before this class exists.
+        from simbec.extraction import extract
+
+        if not (self._contrast or self.contrast in NAMED or "contrast" in settings):
+            raise ValueError(f"A model file holds only the name {self.contrast}; pass contrast=.")
+        kept = {"contrast": self._contrast or self.contrast, "mask": self.mask, **self._settings}
+        if settings.get("solver", kept["solver"]) != kept["solver"]:
+            kept["step"] = None
+        kept |= {"channel_names": self.channel_names, "exclude": self}
+        return extract(self._channels(X), n_sources, **kept | settings)
+
     def transform(self, X: Any) -> Array:
         """The sources in other samples of the same channels."""
-        with open_recording(self._channels(X)[0]) as recording:
+        with open_recording(self._channels(X)) as recording:
             return recording.project(self.mean, self.filters)
 
     def remove(self, X: Any, which: int | Iterable[int]) -> Any:
@@ -78,7 +111,7 @@ class Extraction:
         """Write a file for `simbec.load`. Without `sources` it is small and holds no samples."""
         if not overwrite:
             refuse_existing([Path(path)], "Pass overwrite=True to replace it.")
-        fields = {**vars(self), "sources": self._sources if sources else None}
+        fields = vars(self) if sources else {**vars(self), "_sources": None}
         write_atomically({Path(path): lambda file: write_model(file, fields)})
 
     def __repr__(self) -> str:
@@ -97,25 +130,18 @@ class Extraction:
         correlations = self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
         return summarise(title, self.contrast, self.index, correlations, labels, self.notes)
 
-    def _channels(self, X: Any) -> tuple[Array, list[int] | None]:
-        columns = inputs.matching_columns(self.channel_names, X)
-        data = inputs.as_matrix(X if columns is None else X.iloc[:, columns])
-        if data.shape[1] != len(self.mean):
-            raise ValueError(
-                f"X has shape {data.shape}; expected (samples, {len(self.mean)}), with the"
-                " channels of the fit."
-            )
-        return data, columns
+    def _channels(self, X: Any) -> Array:
+        return inputs.fitted_channels(X, self.channel_names, len(self.mean))
 
     def _rebuild(self, X: Any, which: int | Iterable[int], removing: bool) -> Any:
-        data, columns = self._channels(X)
+        data = self._channels(X)
         chosen = self._numbers(which)
         patterns = -self.patterns[:, chosen] if removing else self.patterns[:, chosen]
         with open_recording(data) as recording:
             values = recording.rebuild(self.mean, self.filters[chosen], patterns, removing)
         if not hasattr(X, "iloc"):
             return values
-        frame = X.copy()
+        frame, columns = X.copy(), inputs.matching_columns(self.channel_names, X)
         frame.isetitem(columns or list(range(len(self.mean))), values)
         return frame
 
@@ -133,5 +159,4 @@ class Extraction:
 
 def load(path: str | os.PathLike[str]) -> Extraction:
     """Read a file that `Extraction.save` wrote. Nothing in the file is ever run."""
-    fields = read_model(path)
-    return Extraction(_sources=fields.pop("sources"), **fields)
+    return Extraction(**read_model(path))

@@ -68,7 +68,7 @@ def find_whitening(
         )
 
     matrix = np.zeros((kept.sum(), len(variance)))
-    matrix[:, live] = _lower_triangular((eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])).T)
+    matrix[:, live] = lower_triangular((eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])).T)
     matrix[:, live] /= deviation
     needs_double = bool(
         eigenvalues[kept][0] < SMALLEST_SINGLE_EIGENVALUE
@@ -77,7 +77,7 @@ def find_whitening(
     return Whitening(matrix, needs_double, notes)
 
 
-def _lower_triangular(matrix: Float64) -> Float64:
+def lower_triangular(matrix: Float64) -> Float64:
     """Rotate the rows until the last alone uses the last column, and so on upwards."""
     return np.flip(np.linalg.qr(matrix[:, ::-1], mode="r"))
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from simbec.contrasts import Cumulants
-from simbec.contrasts.cumulants import cumulant_polynomial
+from simbec.contrasts.moments import cumulant_polynomials
 
 
 def test_polynomials_are_those_of_the_papers_table():
@@ -21,13 +21,13 @@ def test_polynomials_are_those_of_the_papers_table():
     moments = np.array([[1, 0, m2, m3, m4, m5, 100.0, 7.0]])
     for order, coefficients in table.items():
         # On centred samples the constant has no effect.
-        assert_allclose(cumulant_polynomial(moments, order)[0, 1:], coefficients[1:])
+        assert_allclose(cumulant_polynomials(moments)[0, order - 1, 1:order], coefficients[1:])
 
 
 @pytest.mark.parametrize("order", range(3, 8))
 def test_cumulants_of_an_exponential_are_factorials(order):
     moments = np.array([[stats.expon(loc=-2, scale=2).moment(k) for k in range(8)]])
-    cumulant = cumulant_polynomial(moments, order) @ moments[0, 1 : order + 1]
+    cumulant = cumulant_polynomials(moments)[0, order - 1] @ moments[0, 1:]
     assert cumulant == pytest.approx(math.factorial(order - 1) * 2**order)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from simbec.arrays import Array
 from simbec.backends.base import Averages, Recording, Samples, Scatter
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
@@ -18,6 +20,7 @@ __all__ = [
     "Table",
     "Tanh",
     "open_recording",
+    "open_standardised",
 ]
 
 
@@ -30,3 +33,11 @@ def open_recording(data: Array) -> Iterator[Recording]:
 
     with team() as threads:
         yield CpuRecording(data, threads)
+
+
+@contextmanager
+def open_standardised(outputs: Array) -> Iterator[Samples]:
+    """Columns that are outputs already, each brought to zero mean and unit variance."""
+    with open_recording(outputs) as recording:
+        mean, covariance = recording.scatter()
+        yield recording.whiten(mean, np.diag(covariance.diagonal() ** -0.5), True)

@@ -55,6 +55,9 @@ class Samples(Protocol):
     def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
         """E[w z z'], with w = direction' z. Where |w| <= cutoff, w counts as zero."""
 
+    def fourth_moments(self) -> Float64:
+        """E[z_i z_j z_k z_l], with a row for each i <= j and a column for each k <= l."""
+
     def lagged_moments(self, rows: Array) -> Float64:
         """The mean of z(t) z(t + 1)' over these rows t."""
 

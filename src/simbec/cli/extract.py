@@ -11,10 +11,11 @@ import typer
 
 import simbec
 from simbec.cli.errors import plain_errors
+from simbec.contrasts import NAMED
 from simbec.files.atomic import refuse_existing, write_atomically
 from simbec.files.model import write_model
 from simbec.files.recordings import Signals, is_array_file, read_signals
-from simbec.options import checked_contrast, checked_count
+from simbec.options import SOLVERS, check_solver, checked_contrast, checked_count
 
 
 def extract(
@@ -23,9 +24,11 @@ def extract(
         str, typer.Option("--n-sources", "-n", metavar="N", help="How many sources, or 'all'.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
-    contrast: Annotated[
-        str, typer.Option(help="negentropy, logcosh, kurtosis or skewness.")
-    ] = "negentropy",
+    contrast: Annotated[str, typer.Option(help=f"One of {', '.join(NAMED)}.")] = "negentropy",
+    solver: Annotated[str, typer.Option(help=f"One of {', '.join(SOLVERS)}.")] = "lbfgs",
+    step: Annotated[
+        float | None, typer.Option(help="A fixed step for the natural gradient.")
+    ] = None,
     channels: Annotated[
         str | None,
         typer.Option(help="The columns to use: names, or numbers from 1, between commas."),
@@ -48,6 +51,7 @@ def extract(
     with plain_errors():
         count = checked_count(int(n_sources) if n_sources.isdecimal() else n_sources)
         checked_contrast(contrast)
+        check_solver(solver, step=step)
         if decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be '.' or ','; got {decimal!r}.")
         model_path = output / "model.npz"
@@ -65,6 +69,8 @@ def extract(
                 signals.data,
                 count or "all",
                 contrast=contrast,
+                solver=solver,
+                step=step,
                 rank=rank,
                 tol=tol,
                 max_iter=max_iter,
@@ -85,7 +91,7 @@ def extract(
         write_atomically(
             {
                 sources_path: write_sources,
-                model_path: lambda stream: write_model(stream, {**vars(result), "sources": None}),
+                model_path: lambda stream: write_model(stream, {**vars(result), "_sources": None}),
             }
         )
     typer.echo(f"{result}\nWrote {sources_path} and {model_path}.")

@@ -1,13 +1,45 @@
 """Indices of non-Gaussianity. A contrast decides which sources count as the strongest."""
 
 from simbec.contrasts.base import Contrast, Evaluation
+from simbec.contrasts.checking import check_gradient
 from simbec.contrasts.cumulants import Cumulants
+from simbec.contrasts.custom import Custom
+from simbec.contrasts.expansions import Edgeworth, GramCharlier
+from simbec.contrasts.likelihood import EntropyLikelihood, MarginalLikelihood
 from simbec.contrasts.logcosh import LogCosh
+from simbec.contrasts.moments import CumulantContrast
 from simbec.contrasts.negentropy import Negentropy
 
-__all__ = ["NAMED", "Contrast", "Cumulants", "Evaluation", "LogCosh", "Negentropy"]
+# Cruces, Cichocki and Amari (2004) prove these equal, in eq. 21, 25 and 50.
+MinimumEntropy = DivergenceFromUniform = Negentropy
+MarginalInfomax = MarginalLikelihood
 
 NAMED: dict[str, Contrast] = {
-    contrast.name: contrast
-    for contrast in (Negentropy(), LogCosh(), Cumulants({4: 1}), Cumulants({3: 1}))
+    "negentropy": Negentropy(),
+    "logcosh": LogCosh(),
+    "kurtosis": Cumulants({4: 1}),
+    "skewness": Cumulants({3: 1}),
+    "minimum-entropy": MinimumEntropy(),
+    "divergence-from-uniform": DivergenceFromUniform(),
+    "edgeworth": Edgeworth(),
+    "gram-charlier": GramCharlier(),
 }
+
+__all__ = [
+    "NAMED",
+    "Contrast",
+    "CumulantContrast",
+    "Cumulants",
+    "Custom",
+    "DivergenceFromUniform",
+    "Edgeworth",
+    "EntropyLikelihood",
+    "Evaluation",
+    "GramCharlier",
+    "LogCosh",
+    "MarginalInfomax",
+    "MarginalLikelihood",
+    "MinimumEntropy",
+    "Negentropy",
+    "check_gradient",
+]

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from simbec.arrays import Float64
 from simbec.backends import Averages, Samples
 
@@ -23,6 +25,10 @@ class Evaluation:
     def of(cls, index: Float64, averages: Averages) -> "Evaluation":
         return cls(index, averages.correlation, averages.slope, averages.paired_slope)
 
+    def kappa(self, filters: Float64) -> Float64:
+        """The stability factors E[a_i y_i] - E[a_i'] (eq. 64)."""
+        return np.einsum("ij,ij->i", self.gradient, filters) - self.slope
+
     def scaled(self, factors: Float64) -> "Evaluation":
         """The evaluation of factors[i] * index[i]."""
         column = factors[:, None]
@@ -40,8 +46,13 @@ class Contrast(ABC):
     """
 
     @property
-    @abstractmethod
-    def name(self) -> str: ...
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def climbed(self) -> "Contrast":
+        """What a solver should climb to reach this contrast's maximum."""
+        return self
 
     @property
     def sees_skew(self) -> bool:

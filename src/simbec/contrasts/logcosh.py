@@ -17,9 +17,7 @@ LINEAR_PART = 0.6
 class LogCosh(Contrast):
     """|E[log cosh y] - E[log cosh n]|, with n a standard Gaussian. It is blind to skew."""
 
-    @property
-    def name(self) -> str:
-        return "logcosh"
+    name = "logcosh"
 
     @property
     def sees_skew(self) -> bool:

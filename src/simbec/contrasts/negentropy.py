@@ -7,13 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from simbec.arrays import Float64
-from simbec.backends import Axis, Samples, Table
-from simbec.contrasts.base import Contrast, Evaluation
+from simbec.backends import Axis, Samples
+from simbec.contrasts.histograms import HistogramContrast
 
-# The knots are this far apart times T^(-1/5), the usual rate for a kernel density.
-SPACING = 0.4
-# Room for the splines of the outermost samples.
-SPARE_KNOTS = 2
 # Standard deviations of the smoothing kernels, in knots, from coarse to fine.
 BANDWIDTHS = np.array([4.0, 2.0, 1.0])
 # Sampling noise can raise an index by about (bins + dimensions) / T. Detail must gain this many
@@ -23,7 +19,7 @@ GAUSSIAN_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 
 
 @dataclass(frozen=True)
-class Negentropy(Contrast):
+class Negentropy(HistogramContrast):
     """J(y) = log(2 pi e E[y^2]) / 2 - h(y), in nats, with the density estimated from y itself.
 
     The estimate is made for u = asinh y, which draws in the tails. With c the shares of the samples
@@ -39,32 +35,20 @@ class Negentropy(Contrast):
     moves with c, one kernel contributes log p + K * (c / p), not log p alone.
     """
 
-    @property
-    def name(self) -> str:
-        return "negentropy"
+    name = "negentropy"
 
-    def indices(self, samples: Samples, filters: Float64) -> Float64:
-        return _index_and_activation(samples, filters)[0]
+    def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
+        estimator = _estimator(axis)
+        estimates, derivatives = estimator.at_each_bandwidth(shares)
+        estimates -= estimator.gaussian_estimates
 
-    def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation:
-        index, table = _index_and_activation(samples, filters)
-        return Evaluation.of(index, samples.averages(filters, table, paired))
-
-
-def _index_and_activation(samples: Samples, filters: Float64) -> tuple[Float64, Table]:
-    axis = Axis.covering(samples.reach, SPACING * samples.n_samples**-0.2, SPARE_KNOTS)
-    estimator = _estimator(axis)
-    estimates, derivatives = estimator.at_each_bandwidth(samples.histograms(filters, axis))
-    estimates -= estimator.gaussian_estimates
-
-    bins = 1 / (BANDWIDTHS[1:, None] * axis.spacing)
-    noise = (DETAIL_THRESHOLD * (bins + samples.rank) / samples.n_samples) ** 2
-    gains = estimates[1:] - estimates[:-1]
-    trust = gains**2 / (gains**2 + noise)
-    index = estimates[0] + (gains * trust).sum(axis=0)
-    slopes = trust * (3 - 2 * trust)
-    heights = derivatives[0] + np.einsum("bi,bik->ik", slopes, derivatives[1:] - derivatives[:-1])
-    return index, Table(axis, heights)
+        bins = 1 / (BANDWIDTHS[1:, None] * axis.spacing)
+        noise = (DETAIL_THRESHOLD * (bins + samples.rank) / samples.n_samples) ** 2
+        gains = estimates[1:] - estimates[:-1]
+        trust = gains**2 / (gains**2 + noise)
+        slopes = trust * (3 - 2 * trust)
+        detail = np.einsum("bi,bik->ik", slopes, derivatives[1:] - derivatives[:-1])
+        return estimates[0] + (gains * trust).sum(axis=0), derivatives[0] + detail
 
 
 class _Estimator:

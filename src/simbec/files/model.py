@@ -10,24 +10,23 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from simbec.solvers.solution import History
+
 FORMAT = "simbec model"
 VERSION = 1
-ARRAYS = ("filters", "patterns", "mean", "deviation", "index")
-SCALARS = {
-    "contrast": str,
-    "rank": int,
-    "n_samples": int,
-    "converged": bool,
-    "n_iter": int,
-    "gradient": float,
-}
+ARRAYS = ("filters", "patterns", "mean", "deviation", "index", "excluded")
+SCALARS = {"contrast": str, "rank": int, "n_samples": int, "converged": bool}
+SETTINGS = ("solver", "step", "rank", "tol", "max_iter")
 
 
 def write_model(file: BinaryIO, fields: Mapping[str, Any]) -> None:
     described = {name: fields[name] for name in (*SCALARS, "channel_names", "notes")}
-    description = json.dumps({"format": FORMAT, "version": VERSION, **described})
-    arrays = {name: fields[name] for name in (*ARRAYS, "sources") if fields[name] is not None}
-    np.savez(file, description=np.array(description), **arrays)
+    description = {"format": FORMAT, "version": VERSION, "settings": fields["_settings"]}
+    arrays = {name: fields[name] for name in ARRAYS}
+    arrays |= {f"history_{name}": part for name, part in fields["history"]._asdict().items()}
+    optional = {"mask": fields["mask"], "sources": fields["_sources"]}
+    arrays |= {name: array for name, array in optional.items() if array is not None}
+    np.savez(file, description=np.array(json.dumps(description | described)), **arrays)
 
 
 def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -52,13 +51,18 @@ def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[
     names, sources = description["channel_names"], archive.get("sources")
     fields["channel_names"] = None if names is None else tuple(map(str, names))
     fields["notes"] = tuple(map(str, description["notes"]))
-    fields["sources"] = sources
+    fields["history"] = history = History(*(archive[f"history_{n}"] for n in History._fields))
+    fields["_settings"] = {name: description["settings"][name] for name in SETTINGS}
+    fields |= {"mask": archive.get("mask"), "_sources": sources, "_contrast": None}
 
     n_sources, n_channels = fields["filters"].shape
     if not (
         fields["patterns"].shape == (n_channels, n_sources)
         and fields["mean"].shape == fields["deviation"].shape == (n_channels,)
         and fields["index"].shape == (n_sources,)
+        and fields["excluded"].shape[1:] == (n_channels,)
+        and history.indices.shape == (len(history.steps) + 1, n_sources)
+        and history.gradients.shape == (len(history.steps) + 1,)
         and (names is None or len(names) == n_channels)
         and (sources is None or sources.shape[1:] == (n_sources,))
     ):

@@ -11,7 +11,7 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
-from simbec.solvers.stiefel import nearest_orthonormal, without
+from simbec.solvers.stiefel import complement, nearest_orthonormal, without
 
 
 def fourth_order(samples: Samples, excluded: Float64, cutoff: float) -> tuple[Float64, Float64]:
@@ -59,8 +59,8 @@ def lagged(samples: Samples, rows: Array) -> Float64 | None:
 def spectrum_ends(matrix: Float64, excluded: Float64, count: int) -> Float64:
     """The `count` eigenvectors at the two ends of the spectrum, outside `excluded`."""
     if len(excluded):
-        rest = np.linalg.qr(excluded.T, mode="complete").Q[:, len(excluded) :]
-        return spectrum_ends(rest.T @ matrix @ rest, excluded[:0], count) @ rest.T
+        rest = complement(excluded)
+        return spectrum_ends(rest @ matrix @ rest.T, excluded[:0], count) @ rest
     vectors: Float64 = np.linalg.eigh(matrix).eigenvectors.T
     return np.vstack([vectors[len(vectors) - (count + 1) // 2 :], vectors[: count // 2]])
 

@@ -1,5 +1,7 @@
 """From whitened samples to the P filters of highest index."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from simbec.arrays import Float64
@@ -11,7 +13,7 @@ from simbec.search.ladder import Ladder
 from simbec.search.selection import contenders
 from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
-from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.solution import Stopping
 
 SEPARATING_STEPS = 12
 # A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
@@ -27,28 +29,31 @@ def find_strongest(
     samples: Samples,
     contrast: Contrast,
     n_sources: int,
-    weights: Float64 | None,
-    stopping: Stopping,
+    ordered: bool,
     generator: np.random.Generator,
-) -> Solution:
-    """Search on few samples, then polish on more and more, dropping rivals as they fall behind."""
+    report: Callable[[str], object] | None,
+) -> Float64:
+    """Search on few samples, then polish on more and more, dropping rivals as they fall behind.
+
+    The filters come back close to a maximum, and if `ordered`, ranked on all the samples.
+    """
     ladder = Ladder(samples, generator)
     if candidate_count(n_sources) >= samples.rank:
         filters, first_level = _separate_roughly(ladder, contrast)
     else:
-        filters, first_level = find_candidates(ladder, contrast, n_sources, stopping.report)
+        filters, first_level = find_candidates(ladder, contrast, n_sources, report)
 
     for level in range(first_level, ladder.top + 1):
-        if level == ladder.top and len(filters) == n_sources and weights is None:
+        if level == ladder.top and len(filters) == n_sources and not ordered:
             break
         if first_level < level == ladder.top - 1 and NARROW * len(filters) <= samples.rank:
             continue
         error = ladder[level].n_samples ** -0.5
-        rough = Stopping(COARSE_TOLERANCE * error, COARSE_ITERATIONS, stopping.report)
+        rough = Stopping(COARSE_TOLERANCE * error, COARSE_ITERATIONS, report)
         solution = maximise(ladder[level], contrast, filters, rough)
         order = contenders(solution.index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))
         filters = solution.filters[order]
-    return maximise(samples, contrast, filters[:n_sources], stopping, weights)
+    return filters[:n_sources]
 
 
 def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]:

@@ -1,11 +1,10 @@
 """What a solver is asked for, and what it hands back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 
 
 class Stopping(NamedTuple):
@@ -15,31 +14,26 @@ class Stopping(NamedTuple):
     """Is told how each iteration went."""
 
 
-class Status(Enum):
-    CONVERGED = auto()
-    OUT_OF_ITERATIONS = auto()
-    STALLED = auto()
+class History(NamedTuple):
+    """A climb on all the samples. Row 0 is its start."""
+
+    indices: Float64
+    """(n_iter + 1) x P: each output's value of the contrast that was climbed."""
+    gradients: Float64
+    """n_iter + 1 values of the size that `tol` bounds."""
+    steps: Float64
+    """n_iter values: mu for the natural gradient, and otherwise the largest turn in radians."""
 
 
 @dataclass(frozen=True)
 class Solution:
     filters: Float64
     index: Float64
-    gradient: float
-    n_iter: int
-    status: Status
+    history: History
+    converged: bool
+    advice: tuple[str, ...]
+    """What went wrong and what to try, if anything did."""
 
-    def advice(self, tol: float) -> list[str]:
-        """What went wrong and what to try, if anything did."""
-        state = f"the gradient is {self.gradient:.1e} after {self.n_iter} iterations (tol={tol:g})"
-        if self.status is Status.OUT_OF_ITERATIONS:
-            return [
-                f"Not converged: {state}. Raise max_iter, or ask for fewer sources, since outputs"
-                " that are close to Gaussian settle slowly."
-            ]
-        if self.status is Status.STALLED:
-            return [
-                f"Not converged: {state}, and no step raises the index. Raise tol, since passes"
-                " run in float32, or try contrast='logcosh', which is smoother."
-            ]
-        return []
+    def reordered(self, order: Array) -> "Solution":
+        history = self.history._replace(indices=self.history.indices[:, order])
+        return replace(self, filters=self.filters[order], index=self.index[order], history=history)

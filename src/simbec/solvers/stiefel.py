@@ -17,6 +17,11 @@ def without(rows: Float64, excluded: Float64) -> Float64:
     return rows - (rows @ excluded.T) @ excluded if len(excluded) else rows
 
 
+def complement(rows: Float64) -> Float64:
+    """Orthonormal rows that span all that is orthogonal to these."""
+    return np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :].T
+
+
 def nearest_orthonormal(matrix: Float64) -> Float64:
     """The polar factor (M M')^-1/2 M, which treats all rows alike."""
     eigenvalues, eigenvectors = np.linalg.eigh(matrix @ matrix.T)
@@ -52,7 +57,7 @@ def derivatives(
     """
     n_outputs, rank = filters.shape
     among = evaluation.gradient @ filters.T
-    kappa = (among.diagonal() - evaluation.slope)[:, None]
+    kappa = evaluation.kappa(filters)[:, None]
     pairs = kappa - dependence
     gradient, curvature = (among - among.T) / 2, (pairs + pairs.T) / 2
     if n_outputs < rank:

@@ -15,6 +15,11 @@ from simbec.backends.cpu.elementary import ONE, compiled, log, single, tanh
 HALF = single(0.5)
 # A product of this many factors in [1, 2] cannot overflow float32.
 STRIPES_PER_LOGARITHM = 64
+# A tally packs three sums into one word: 11 bits count the samples, 27 hold t + 1/2 in steps of
+# 2^-16, and 26 hold t^2 in steps of 2^-17. Scattered additions are slow, and this needs only one.
+MOST_TALLIED = 2**11 - 1
+COUNT_SHIFT, OFFSET_SHIFT = np.uint64(53), np.uint64(26)
+OFFSET_STEPS, SQUARE_STEPS = single(2**16), single(2**17)
 
 
 @compiled
@@ -92,17 +97,43 @@ def locate(
 
 
 @compiled
+def tally(knot: Array, offset: Float32, words: Array, tallies: Array) -> None:
+    """Add 1, t and t^2 to the tally of each sample's knot, where t is its offset."""
+    for j in range(knot.size):
+        first = np.uint64(np.int32((offset[j] + HALF) * OFFSET_STEPS + HALF))
+        second = np.uint64(np.int32(offset[j] * offset[j] * SQUARE_STEPS + HALF))
+        words[j] = np.uint64(1) << COUNT_SHIFT | first << OFFSET_SHIFT | second
+    for j in range(knot.size):
+        tallies[knot[j]] += words[j]
+
+
+@compiled
+def empty_tallies(tallies: Array, powers: Float64) -> None:
+    """Move the three sums to the rows of `powers`."""
+    counts, firsts, seconds = powers[0], powers[1], powers[2]
+    for k in range(tallies.size):
+        count = np.int32(tallies[k] >> COUNT_SHIFT)
+        counts[k] += count
+        firsts[k] += np.int32(tallies[k] >> OFFSET_SHIFT & np.uint64(2**27 - 1)) / 2**16 - count / 2
+        seconds[k] += np.int32(tallies[k] & np.uint64(2**26 - 1)) / 2**17
+        tallies[k] = 0
+
+
+@compiled
 def apply_table(
-    y: Float32, knot: Array, spacing: single, table: Float32, out: Float32, slope: Float32
+    y: Float32, knot: Array, spacing: single, table: Array, rows: Array, out: Array, slope: Array
 ) -> None:
     """Differentiate a spline in u = asinh y twice with respect to y.
 
-    `table` has a row a knot: the spline's first and second derivative in u. On entry `out` holds
-    the offsets from `locate`.
+    `table` has the spline's first and second derivative in u at each knot, as the halves of one
+    64-bit word, which halves the look-ups. On entry `out` holds the offsets from `locate`.
     """
     for j in range(y.size):
-        second = table[knot[j], 1]
-        out[j] = table[knot[j], 0] + second * spacing * out[j]
+        rows[j] = table[knot[j]]
+    halves = rows.view(single)
+    for j in range(y.size):
+        second = halves[2 * j + 1]
+        out[j] = halves[2 * j] + second * spacing * out[j]
         slope[j] = second
     for j in range(y.size):
         stretch = ONE / np.sqrt(y[j] * y[j] + ONE)

@@ -23,6 +23,11 @@ def _scratch(count: int, size: int) -> Float32:
 
 
 @compiled
+def _words(size: int) -> Array:
+    return _scratch(1, 2 * size).reshape(-1).view(np.uint64)
+
+
+@compiled
 def _outputs(block: Float32, filters: Float32, scratch: Float32) -> Float32:
     y = scratch[: len(block) * filters.shape[1]]
     np.dot(block, filters, y.reshape(len(block), -1))
@@ -58,6 +63,7 @@ def activation_totals(
     pairs = np.zeros((n_outputs, n_outputs))
     scratch = _scratch(4, block_rows * n_outputs)
     product = _scratch(1, n_outputs * rank)[0]
+    words = _words(block_rows * n_outputs)
     for start in range(0, len(z), block_rows):
         block = z[start : start + block_rows]
         y = _outputs(block, filters, scratch[0])
@@ -69,7 +75,8 @@ def activation_totals(
         else:
             knot = scratch[3].view(np.uint32)
             activations.locate(y, number, len(table) // n_outputs, centres, knot, out)
-            activations.apply_table(y, knot, number, table, out, slope)
+            packed = table.reshape(-1).view(np.uint64)
+            activations.apply_table(y, knot, number, packed, words, out, slope)
         activations.add_stripes(slope, stripes[0])
         _add_product(out, block, product, correlation)
         if paired:
@@ -109,21 +116,21 @@ def spline_totals(
 ) -> tuple[Float64]:
     """Sums of each knot's quadratic B-spline, P x size."""
     n_outputs = filters.shape[1]
-    powers = np.zeros((n_outputs * size, 3))
+    powers, tallies = np.zeros((3, n_outputs * size)), np.zeros(n_outputs * size, np.uint64)
+    words = _words(block_rows * n_outputs)
     scratch = _scratch(3, block_rows * n_outputs)
     knot, offset = scratch[1].view(np.uint32), scratch[2]
-    for start in range(0, len(z), block_rows):
-        y = _outputs(z[start : start + block_rows], filters, scratch[0])
-        activations.locate(y, spacing, size, centres, knot, offset)
-        for j in range(y.size):
-            nearest, distance = knot[j], np.float64(offset[j])
-            powers[nearest, 0] += 1.0
-            powers[nearest, 1] += distance
-            powers[nearest, 2] += distance * distance
+    stretch = activations.MOST_TALLIED // block_rows * block_rows
+    for first_row in range(0, len(z), stretch):
+        for start in range(first_row, min(len(z), first_row + stretch), block_rows):
+            y = _outputs(z[start : start + block_rows], filters, scratch[0])
+            activations.locate(y, spacing, size, centres, knot, offset)
+            activations.tally(knot[: y.size], offset, words, tallies)
+        activations.empty_tallies(tallies, powers)
     # A sample at offset t gives (1/2 - t)^2 / 2, 3/4 - t^2 and (1/2 + t)^2 / 2 to three knots.
     totals = np.zeros(n_outputs * size)
     for k in range(1, totals.size - 1):
-        count, first, second = powers[k, 0], powers[k, 1], powers[k, 2]
+        count, first, second = powers[0, k], powers[1, k], powers[2, k]
         totals[k - 1] += (0.25 * count - first + second) / 2
         totals[k] += 0.75 * count - second
         totals[k + 1] += (0.25 * count + first + second) / 2

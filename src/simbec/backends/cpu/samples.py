@@ -76,6 +76,20 @@ class CpuSamples:
     def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
         return self._weighted_moments(self._each_sample(direction[None], np.ravel), cutoff)[1]
 
+    def fourth_moments(self) -> Float64:
+        first, second = np.triu_indices(self.rank)
+
+        def totals(rows: slice) -> tuple[Float64]:
+            matrix = np.zeros((len(first), len(first)))
+            for block in blocks(rows, MOMENT_BLOCK_ROWS):
+                channels = np.ascontiguousarray(self.z[block].T)
+                products = channels[first]
+                products *= channels[second]
+                matrix += products @ products.T
+            return (matrix,)
+
+        return self._average(totals, len(first) * (len(first) // 2 + MOVE_WORK))[0]
+
     def lagged_moments(self, rows: Array) -> Float64:
         def totals(part: slice) -> tuple[Float64]:
             now, later = self.z.take(rows[part], axis=0), self.z.take(rows[part] + 1, axis=0)

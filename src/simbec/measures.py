@@ -1,0 +1,136 @@
+"""The papers' contrasts as plain functions of any outputs, samples x P.
+
+Numbered equations are those of Cruces, Cichocki and Amari (2004). Phi stands for a global contrast
+of Vrins, Archambeau and Verleysen. Entropies are in nats. Only `entropy` and `infomax` depend on
+the outputs' scale.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Float64
+from simbec.backends import open_standardised
+from simbec.contrasts import NAMED, MarginalLikelihood
+from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY
+from simbec.entropy import marginal_entropies, total_dependence
+from simbec.inputs import as_outputs
+from simbec.options import check_outputs
+from simbec.solvers import jade
+
+FEWEST_SAMPLES = 20
+
+
+def entropy(outputs: Any) -> Float64:
+    """h(y_i) for each output."""
+    return marginal_entropies(_checked(outputs))
+
+
+def kurtosis(outputs: Any) -> Float64:
+    """E[y^4] - 3 for each standardised output."""
+    y = _checked(outputs)
+    with open_standardised(y) as samples:
+        return samples.moments(np.eye(y.shape[1]), 4)[:, 4] - 3
+
+
+def negentropy(outputs: Any) -> Float64:
+    """The Kullback-Leibler divergence of each output from the Gaussian of its variance (eq. 19)."""
+    y = _checked(outputs)
+    return GAUSSIAN_ENTROPY + np.log(y.std(axis=0)) - marginal_entropies(y)
+
+
+def absolute_kurtosis_sum(outputs: Any) -> float:
+    """Phi_Kurt1."""
+    return float(abs(kurtosis(outputs)).sum())
+
+
+def squared_kurtosis_sum(outputs: Any) -> float:
+    """Phi_Kurt2."""
+    return float((kurtosis(outputs) ** 2).sum())
+
+
+def negentropy_sum(outputs: Any) -> float:
+    """Phi_KL, which is the marginal negentropy of eq. 34."""
+    return float(negentropy(outputs).sum())
+
+
+def fastica_contrast(outputs: Any) -> float:
+    """The sum of (E[log cosh y_i] - E[log cosh n])^2, FastICA's stand-in for negentropy."""
+    y = _checked(outputs)
+    with open_standardised(y) as samples:
+        return float((NAMED["logcosh"].indices(samples, np.eye(y.shape[1])) ** 2).sum())
+
+
+def jade_contrast(outputs: Any) -> float:
+    """Phi_Jade: minus the sum of C(y_i, y_j, y_k, y_l)^2 over all i, j and all k != l."""
+    y = _checked(outputs)
+    if y.shape[1] > jade.MOST_DIMENSIONS:
+        raise ValueError(f"It takes at most {jade.MOST_DIMENSIONS} outputs; got {y.shape[1]}.")
+    first, second = np.triu_indices(y.shape[1])
+    with open_standardised(y) as samples:
+        cumulants = jade.packed_cumulants(samples, np.atleast_2d(np.corrcoef(y.T)))
+    return -float((cumulants[:, first != second] ** 2).sum())
+
+
+def mutual_information(outputs: Any) -> float:
+    """I(y_1, ..., y_P) (eq. 7 and 8), which is minus Phi_Infomut.
+
+    It is also zero when the outputs mix separate groups of sources, so it cannot extract.
+    """
+    return total_dependence(_checked(outputs))
+
+
+def joint_negentropy(outputs: Any) -> float:
+    """The divergence from the Gaussian of the same covariance (eq. 35, computed by eq. 36).
+
+    It does not change when the outputs are mixed with each other, so it cannot extract.
+    """
+    y = _checked(outputs)
+    # Eq. 36 is for uncorrelated outputs. A Gaussian has the rest of their dependence too.
+    gaussian_dependence = -np.linalg.slogdet(np.atleast_2d(np.corrcoef(y.T))).logabsdet / 2
+    return negentropy_sum(y) + total_dependence(y) - float(gaussian_dependence)
+
+
+def joint_likelihood(outputs: Any, densities: Iterable[Any]) -> float:
+    """-D(p(y) || p_1 ... p_P) (eq. 42, computed by eq. 44), for standardised outputs.
+
+    `densities` are as in `contrasts.MarginalLikelihood`.
+    """
+    y, contrast = _checked(outputs), MarginalLikelihood(densities)
+    check_outputs(contrast, y.shape[1])
+    with open_standardised(y) as samples:
+        marginal = contrast.indices(samples, np.eye(y.shape[1])).sum()
+    return float(marginal) - total_dependence(y)
+
+
+def infomax(outputs: Any, squash: Any = "logistic") -> float:
+    """The joint entropy of the squashed outputs, h(T(y)) (eq. 46), which is Phi_Infomax.
+
+    `squash` is "logistic", or a continuous SciPy distribution (or a list with one for each output)
+    whose distribution function is T. With "own", each output is squashed by its own distribution
+    function, which is the best that can be done blindly and gives minus the mutual information.
+    """
+    y = _checked(outputs)
+    if isinstance(squash, str) and squash == "own":
+        return -total_dependence(y)
+    squash = scipy.stats.logistic if isinstance(squash, str) and squash == "logistic" else squash
+    each = squash if isinstance(squash, list | tuple) else [squash] * y.shape[1]
+    if len(each) != y.shape[1] or not all(hasattr(one, "logpdf") for one in each):
+        raise ValueError(
+            "squash must be 'logistic', 'own', a continuous SciPy distribution, or a list of"
+            f" {y.shape[1]} of those; got {squash!r}."
+        )
+    slopes = sum(one.logpdf(column).mean() for one, column in zip(each, y.T, strict=True))
+    return float(marginal_entropies(y).sum() + slopes) - total_dependence(y)
+
+
+def _checked(outputs: Any) -> Float64:
+    y = as_outputs("outputs", outputs)
+    if len(y) < max(FEWEST_SAMPLES, y.shape[1]):
+        raise ValueError(
+            f"outputs has shape {y.shape}; expected (samples, outputs), with at least"
+            f" {FEWEST_SAMPLES} samples and more samples than outputs."
+        )
+    return y

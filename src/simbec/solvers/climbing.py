@@ -1,0 +1,50 @@
+"""The loop that all solvers share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from simbec.arrays import Float64
+from simbec.solvers.objective import Objective, Point
+from simbec.solvers.solution import History, Solution, Stopping
+
+Advance = Callable[[Point], tuple[float, Point] | None]
+"""Gives the size of one step and where it led, or None if no step helps."""
+
+STALLED = (
+    "No step raises the index. Raise tol, since passes run in float32, or try contrast='logcosh',"
+    " which is smoother."
+)
+
+
+def climb(
+    objective: Objective, filters: Float64, stopping: Stopping, advance: Advance, if_slow: str
+) -> Solution:
+    """Advance until the gradient is within `tol`. `if_slow` is the advice for running out."""
+    point = objective.at(filters)
+    indices, sizes = [point.index], [point.gradient_size]
+    steps: list[float] = []
+    remedy = None
+    while not sizes[-1] <= stopping.tol:
+        if stopping.report:
+            stopping.report(
+                f"{objective.samples.n_samples:,} samples, iteration {len(steps)},"
+                f" gradient {sizes[-1]:.1e}"
+            )
+        if len(steps) == stopping.max_iter:
+            remedy = if_slow
+            break
+        if (moved := advance(point)) is None:
+            remedy = STALLED
+            break
+        step, point = moved
+        steps.append(step)
+        indices.append(point.index)
+        sizes.append(point.gradient_size)
+
+    advice = (
+        f"Not converged: the gradient is {sizes[-1]:.1e} after {len(steps)} iterations"
+        f" (tol={stopping.tol:g}). {remedy}"
+    )
+    history = History(np.array(indices), np.array(sizes), np.array(steps))
+    return Solution(point.filters, point.index, history, not remedy, (advice,) if remedy else ())

@@ -1,0 +1,62 @@
+"""What every solver climbs: the weighted sum of the indices (eq. 32)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simbec.arrays import Float64
+from simbec.backends import Samples
+from simbec.contrasts import Contrast, Evaluation
+from simbec.solvers import stiefel
+
+# Between Gaussian outputs the curvature is near zero, and away from a maximum it can be negative.
+SMALLEST_CURVATURE = 0.01
+FLANK = 4
+
+
+@dataclass(slots=True)
+class Point:
+    filters: Float64
+    index: Float64
+    weighted: Evaluation
+    gradient: Float64
+    curvature: Float64
+
+    @property
+    def value(self) -> float:
+        return float(self.weighted.index.sum())
+
+    @property
+    def gradient_size(self) -> float:
+        """The largest entry of the gradient, divided by its curvature where that is above 1.
+
+        The division makes it the angle still to turn: a sharp maximum has a large gradient even
+        within rounding of its top.
+        """
+        return stiefel.largest_turn(self.gradient / np.maximum(self.curvature, 1))
+
+
+class Objective:
+    """The sum of weights[i] * index[i], divided by `unit` so that tolerances ignore its scale."""
+
+    def __init__(self, samples: Samples, contrast: Contrast, weights: Float64 | None) -> None:
+        self.samples = samples
+        self.contrast = contrast
+        self.weights = np.ones(1) if weights is None else weights
+        self.unit = float(self.weights.max()) * contrast.scale
+        factors = self.weights / self.unit
+        self.factors = factors if (factors != 1).any() else None
+        self.dependence: Float64 | float = 0.0
+
+    def at(self, filters: Float64, paired: bool = False) -> Point:
+        """With `paired`, it also measures afresh how the outputs depend on each other."""
+        evaluation = self.contrast.evaluate(self.samples, filters, paired)
+        weighted = evaluation if self.factors is None else evaluation.scaled(self.factors)
+        if weighted.paired_slope is not None:
+            self.dependence = weighted.paired_slope - weighted.slope[:, None]
+        gradient, curvature = stiefel.derivatives(filters, weighted, self.dependence)
+        # Between two outputs the index goes as cos 4t, so on a flank the slope limits the step.
+        among = np.s_[:, : len(filters)]
+        np.maximum(curvature[among], FLANK * abs(gradient[among]), out=curvature[among])
+        np.maximum(curvature, SMALLEST_CURVATURE, out=curvature)
+        return Point(filters, evaluation.index, weighted, gradient, curvature)
