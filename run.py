@@ -1,4 +1,4 @@
-"""Sets simbec up in .venv, and runs its demo, tests or benchmarks. It needs only Python."""
+"""Sets simbec up in .venv, and runs its demo, tests, experiments or benchmarks."""
 
 import argparse
 import subprocess
@@ -13,6 +13,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bi
 JOBS = {
     "demo": (".", ["simbec demo"]),
     "test": (".[test]", ["ruff check", "ruff format --check", "mypy", "pytest"]),
+    "experiments": (".[experiments]", ["experiments"]),
     "benchmark": (".[benchmark]", ["benchmarks"]),
 }
 

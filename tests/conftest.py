@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import simbec
@@ -52,6 +53,17 @@ def whitened():
         return left @ right * np.sqrt(len(columns))
 
     return whiten
+
+
+@pytest.fixture
+def independent():
+    """Samples in every combination of each source's values, so that independence is exact."""
+
+    def combine(*values):
+        columns = [stats.zscore(np.asarray(each, float)) for each in values]
+        return np.stack(np.meshgrid(*columns), axis=-1).reshape(-1, len(columns))
+
+    return combine
 
 
 @pytest.fixture

@@ -46,6 +46,9 @@ def test_bad_data_are_refused_with_the_cause(data, cause):
         *(("max_iter", value) for value in (0, 1.5)),
         *(("random_state", value) for value in (-1, "seed")),
         *(("channel_names", value) for value in ("abcd", [1, 2, 3, 4])),
+        *(("exclude", value) for value in (np.eye(4)[:3], np.ones((2, 4)), np.ones(4))),
+        ("solver", "newton"),
+        ("step", 0.1),
         ("refine", True),
     ],
 )

@@ -55,5 +55,16 @@ def total_dependence(outputs: Float64) -> float:
 
 def _log_volume(points: Float64) -> float:
     """The joint entropy, up to a term that depends on the shape of the array alone."""
+    # Round neighbourhoods suit a round cloud.
+    points, log_stretch = decorrelated(points)
     distances, _ = scipy.spatial.KDTree(points).query(points, [NEIGHBOURS + 1])
-    return float(points.shape[1] * np.log(distances).mean())
+    return float(points.shape[1] * np.log(distances).mean()) + log_stretch
+
+
+def decorrelated(outputs: Float64) -> tuple[Float64, float]:
+    """The white columns nearest to the standardised ones, and the log of the volume lost."""
+    standardised = (outputs - outputs.mean(axis=0)) / outputs.std(axis=0)
+    left, stretches, right = np.linalg.svd(standardised / len(outputs) ** 0.5, full_matrices=False)
+    if stretches[-1] < 1e-9:
+        raise ValueError("Some outputs are combinations of others, so they have no joint density.")
+    return left @ right * len(outputs) ** 0.5, float(np.log(stretches).sum())

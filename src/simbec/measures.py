@@ -15,7 +15,7 @@ from simbec.arrays import Float64
 from simbec.backends import open_standardised
 from simbec.contrasts import NAMED, MarginalLikelihood
 from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY
-from simbec.entropy import marginal_entropies, total_dependence
+from simbec.entropy import decorrelated, marginal_entropies, total_dependence
 from simbec.inputs import as_outputs
 from simbec.options import check_outputs
 from simbec.solvers import jade
@@ -87,10 +87,8 @@ def joint_negentropy(outputs: Any) -> float:
 
     It does not change when the outputs are mixed with each other, so it cannot extract.
     """
-    y = _checked(outputs)
-    # Eq. 36 is for uncorrelated outputs. A Gaussian has the rest of their dependence too.
-    gaussian_dependence = -np.linalg.slogdet(np.atleast_2d(np.corrcoef(y.T))).logabsdet / 2
-    return negentropy_sum(y) + total_dependence(y) - float(gaussian_dependence)
+    y, _ = decorrelated(_checked(outputs))
+    return negentropy_sum(y) + total_dependence(y)
 
 
 def joint_likelihood(outputs: Any, densities: Iterable[Any]) -> float:

@@ -88,6 +88,22 @@ def test_weighted_moments(case, cutoff):
     assert_allclose(samples.directed_moments(filters[0], cutoff), truth(y[:, 0])[1], atol=1e-4)
 
 
+def test_fourth_moments(case):
+    samples, _, z, _ = case
+    first, second = np.triu_indices(samples.rank)
+    products = z[:, first] * z[:, second]
+    assert_allclose(samples.fourth_moments(), products.T @ products / len(z), rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("offset", [-0.4999, 0, 0.4999])
+def test_a_histogram_holds_when_every_sample_is_at_one_place(as_samples, offset):
+    samples = as_samples(np.full((10_000, 1), np.sinh(0.1 * (3 + offset))))
+    axis = Axis.covering(samples.reach, 0.1, 2)
+    assert_allclose(
+        samples.histograms(np.eye(1), axis)[0], splines(axis)(0.1 * (3 + offset)), atol=2e-5
+    )
+
+
 def test_rows(case):
     samples, filters, z, y = case
     rows = np.arange(0, len(z) - 1, 3)

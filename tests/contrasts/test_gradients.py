@@ -1,13 +1,29 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from simbec import datasets
-from simbec.contrasts import Cumulants, LogCosh, Negentropy
+from simbec.contrasts import (
+    Cumulants,
+    Custom,
+    Edgeworth,
+    EntropyLikelihood,
+    GramCharlier,
+    LogCosh,
+    MarginalLikelihood,
+    Negentropy,
+)
 
+DENSITIES = [stats.expon(), stats.logistic(), np.random.default_rng(0).gamma(2, size=500)]
 CONTRASTS = [
     Negentropy(),
     LogCosh(),
+    Edgeworth(),
+    GramCharlier(),
+    EntropyLikelihood(DENSITIES),
+    MarginalLikelihood(DENSITIES),
+    Custom(lambda y: np.exp(-((y - 0.5) ** 2))),
     *(Cumulants({order: 1}) for order in range(3, 8)),
     Cumulants({3: 0.5, 4: 2, 6: 0.1}, exponents={3: 2, 4: 1.5, 6: 1}),
 ]

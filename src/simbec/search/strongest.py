@@ -51,7 +51,11 @@ def find_strongest(
         error = ladder[level].n_samples ** -0.5
         rough = Stopping(COARSE_TOLERANCE * error, COARSE_ITERATIONS, report)
         solution = maximise(ladder[level], contrast, filters, rough)
-        order = contenders(solution.index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))
+        index = solution.index
+        if contrast.sees_outliers and level < ladder.top:
+            # High cumulants of a subsample are too rough to drop a rival on.
+            index = contrast.indices(samples, solution.filters)
+        order = contenders(index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))
         filters = solution.filters[order]
     return filters[:n_sources]
 
