@@ -7,19 +7,27 @@ from simbec.solvers.stiefel import complement, nearest_orthonormal
 from simbec.whitening import Whitening, lower_triangular
 
 
+def unit_rows(name: str, filters: Float64, covariance: Float64, whitening: Whitening) -> Float64:
+    """The whitened filters of unit length whose outputs are nearest to those of `filters`."""
+    cross = filters @ covariance
+    rows = cross @ whitening.matrix.T
+    lengths = np.linalg.norm(rows, axis=1)
+    if (empty := lengths**2 <= 1e-12 * abs(np.einsum("ij,ij->i", cross, filters))).any():
+        raise ValueError(
+            f"Row {empty.argmax()} of {name} gives an output that is constant, or lies outside the"
+            " dimensions that are left to search."
+        )
+    return rows / lengths[:, None]
+
+
 def whitened_filters(
     name: str, filters: Float64, covariance: Float64, whitening: Whitening
 ) -> Float64:
     """The orthonormal filters whose outputs are nearest to those of `filters`."""
-    cross = filters @ covariance
-    deviations = np.sqrt(abs(np.einsum("ij,ij->i", cross, filters)))[:, None]
-    rows = cross @ whitening.matrix.T / np.where(deviations > 0, deviations, 1)
+    rows = unit_rows(name, filters, covariance, whitening)
     if np.linalg.matrix_rank(rows, tol=1e-6) < len(rows):
-        raise ValueError(
-            f"The filters in {name} give outputs that are zero, repeat each other, or lie outside"
-            " the dimensions that are left to search."
-        )
-    return nearest_orthonormal(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+        raise ValueError(f"The filters in {name} give outputs that repeat each other.")
+    return nearest_orthonormal(rows) if len(rows) else rows
 
 
 def deflated(whitening: Whitening, covariance: Float64, excluded: Float64) -> Whitening:

@@ -9,21 +9,68 @@ from simbec.arrays import Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.contrasts.likelihood import KnownDensities
+from simbec.counting import find_significant
+from simbec.nearest import find_nearest
 from simbec.progress import Report
+from simbec.quality.figures import SIGNIFICANCE_LEVEL
+from simbec.quality.significance import screen
+from simbec.references import Reference
 from simbec.search.matching import find_matching
 from simbec.search.starts import random_directions
-from simbec.search.strongest import find_strongest
+from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.solution import Solution, Stopping
+
+DEFAULT_TOLERANCE = 1e-4
 
 
 class Goal(NamedTuple):
     contrast: Contrast
-    n_sources: int
+    n_sources: int | None
+    """None stands for those that are significant."""
     weights: Float64 | None
+    references: list[Reference]
 
 
-def choose_start(
+class Method(NamedTuple):
+    """The settings that a result passes on to the next group. They are parameters of `extract`."""
+
+    refine: bool
+    solver: str
+    step: float | None
+    rank: int | None
+    tol: float | None
+    max_iter: int
+
+
+def solve(
+    samples: Samples,
+    goal: Goal,
+    method: Method,
+    init: Float64 | Literal["random"] | None,
+    generator: np.random.Generator,
+    report: Report | None,
+) -> Solution:
+    """The contrast's maximum among uncorrelated outputs."""
+    stopping = Stopping(method.tol or DEFAULT_TOLERANCE, method.max_iter, report)
+    if method.solver == "jade":
+        return _separate_by_jade(samples, goal, stopping)
+    start = _choose_start(samples, goal, init, generator, report)
+    if not len(start):
+        return Solution.empty(samples.rank)
+    climbed, weights = goal.contrast.climbed, goal.weights
+    if method.solver == "natural-gradient":
+        return natural_gradient.maximise(samples, climbed, start, stopping, weights, method.step)
+    if not method.refine:
+        return lbfgs.maximise(samples, climbed, start, stopping, weights)
+    # The refinement moves the filters by about their sampling error, so a closer fit is wasted.
+    rough = rough_stopping(samples, report)
+    rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter))
+    solution = lbfgs.maximise(samples, climbed, start, rough, weights)
+    return replace(solution, converged=True, advice=())
+
+
+def _choose_start(
     samples: Samples,
     goal: Goal,
     init: Float64 | Literal["random"] | None,
@@ -33,31 +80,26 @@ def choose_start(
     """The user's start, or else the end of a global search."""
     if isinstance(init, np.ndarray):
         return init
+    if goal.n_sources is None:
+        return find_significant(samples, goal.contrast, generator, report)
     if init == "random":
         return random_directions(samples, np.empty((0, samples.rank)), goal.n_sources, generator)
+    if goal.references:
+        return find_nearest(samples, goal.contrast, goal.references, generator, report)
     if isinstance(goal.contrast, KnownDensities):
         return find_matching(samples, goal.contrast, generator, report)
     ordered = goal.weights is not None
     return find_strongest(samples, goal.contrast, goal.n_sources, ordered, generator, report)
 
 
-def maximise(
-    samples: Samples,
-    goal: Goal,
-    start: Float64,
-    stopping: Stopping,
-    solver: str,
-    step: float | None,
-) -> Solution:
-    climbed = goal.contrast.climbed
-    if solver == "natural-gradient":
-        return natural_gradient.maximise(samples, climbed, start, stopping, goal.weights, step)
-    return lbfgs.maximise(samples, climbed, start, stopping, goal.weights)
-
-
-def separate_by_jade(samples: Samples, goal: Goal, stopping: Stopping) -> Solution:
-    """JADE has a contrast of its own, so the user's only ranks the sources."""
+def _separate_by_jade(samples: Samples, goal: Goal, stopping: Stopping) -> Solution:
+    """JADE has a contrast of its own, so the user's only chooses among the sources."""
     solution = jade.separate(samples, stopping)
+    if goal.n_sources is None:
+        real = screen(samples, solution.filters) < SIGNIFICANCE_LEVEL
+        if not real.any():
+            return Solution.empty(samples.rank)
+        solution = solution.reordered(np.flatnonzero(real))
     if isinstance(goal.contrast, KnownDensities):
         return solution
     return replace(solution, index=goal.contrast.indices(samples, solution.filters))

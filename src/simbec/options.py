@@ -1,8 +1,9 @@
 """Checking the parameters of `extract`."""
 
 import math
+from collections.abc import Sized
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from simbec.arrays import Array, Float64
 from simbec.contrasts import NAMED, Contrast, check_gradient
 from simbec.contrasts.likelihood import KnownDensities
 from simbec.solvers import jade
+
+Count = int | Literal["all", "auto"]
 
 MOST_CHANNELS = 8192
 # The parameters that only some solvers take.
@@ -43,11 +46,32 @@ def positive_integer(name: str, value: Any, alternative: str = "") -> int:
     return int(value)
 
 
-def checked_count(n_sources: Any) -> int | None:
-    """None stands for as many as the rank."""
-    if isinstance(n_sources, str) and n_sources == "all":
-        return None
-    return positive_integer("n_sources", n_sources, " or 'all'")
+def checked_count(n_sources: Any) -> Count:
+    if isinstance(n_sources, str) and n_sources in ("all", "auto"):
+        return "all" if n_sources == "all" else "auto"
+    return positive_integer("n_sources", n_sources, ", 'all' or 'auto'")
+
+
+def implied_count(contrast: Contrast, references: Sized, init: Any, weights: Any) -> Count:
+    """What "auto" stands for, where another parameter has an entry for each source."""
+    densities = contrast.marginals if isinstance(contrast, KnownDensities) else []
+    if isinstance(init, str) and not densities and weights is None:
+        raise ValueError(f"With init={init!r}, n_sources must be a number or 'all'.")
+    shapes = np.shape(getattr(init, "filters", init))[:-1] + np.shape(weights)
+    return len(references) or len(densities) or next(iter(shapes), 0) or "auto"
+
+
+def check_references(references: Sized, count: int | None, contrast: Contrast, init: Any) -> None:
+    if len(references) and (isinstance(contrast, KnownDensities) or init is not None):
+        raise ValueError("reference chooses the sources, so it cannot go with init or densities.")
+    if len(references) not in (0, count):
+        raise ValueError(f"reference has {len(references)} entries for {count} sources.")
+
+
+def checked_switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
 
 
 def positive_number(name: str, value: Any) -> float:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs, options
+from simbec import inputs
 from simbec.arrays import Float64
 from simbec.backends import open_recording
 from simbec.contrasts.likelihood import checked_marginals
+from simbec.contrasts.marginals import Marginal
 from simbec.coordinates import patterns_of
-from simbec.preparation import prepare
 from simbec.result import Extraction
 from simbec.solvers.stiefel import complement
 
@@ -34,13 +34,12 @@ class PursuitDensity:
         if not isinstance(result, Extraction):
             raise TypeError(f"result must come from simbec.extract; got {type(result).__name__}.")
         self._names = result.channel_names
-        data = inputs.fitted_channels(X, self._names, len(result.mean))
-        mask = None if result.mask is None else options.checked_mask(result.mask, len(data))
-        with open_recording(data) as whole:
-            prepared = prepare(whole, data, mask, result._settings["rank"], self._names)
+        with result._prepared(X) as prepared:
             self._mean, covariance = prepared.scatter
             sources = prepared.recording.project(self._mean, result.filters)
-        self._marginals = checked_marginals([*sources.T] if densities is None else densities)
+        self._marginals = (
+            [*map(Marginal, sources.T)] if densities is None else checked_marginals(densities)
+        )
         if len(self._marginals) != result.n_sources:
             raise ValueError(
                 f"There are {len(self._marginals)} densities for {result.n_sources} sources."

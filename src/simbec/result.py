@@ -2,20 +2,25 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
-from simbec import inputs
+from simbec import inputs, options
 from simbec.arrays import Array, Float64
 from simbec.backends import open_recording
 from simbec.contrasts import NAMED, Contrast
+from simbec.coordinates import unit_rows
 from simbec.files.atomic import refuse_existing, write_atomically
 from simbec.files.model import read_model, write_model
+from simbec.preparation import Prepared, prepare
+from simbec.quality.figures import Quality
+from simbec.replication import Replication, replicate
 from simbec.solvers.solution import History
-from simbec.summary import Summary, summarise
+from simbec.summary import Summary, source_cells
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,22 +36,28 @@ class Extraction:
     """Each channel's standard deviation."""
     index: Float64
     """Each source's value of the contrast."""
+    closeness: Float64 | None
+    """Each source's correlation with its reference signal, or cosine with its pattern."""
     contrast: str
     rank: int
     n_samples: int
     """How many samples the fit used."""
     converged: bool
+    n_iter: int
+    """Iterations on all the samples, after the search."""
+    gradient: float
+    """The largest entry of the final gradient, which `tol` bounds."""
     history: History
     excluded: Float64
     """The filters of earlier groups of sources, with which these are uncorrelated."""
     mask: Array | None
     """The mask that the fit was given."""
     channel_names: tuple[str, ...] | None
-    notes: tuple[str, ...]
-    """What was left out and why, and what to try if the fit did not converge."""
+    _notes: tuple[str, ...]
     _settings: dict[str, Any]
     _contrast: Contrast | None
     """The contrast, if its name does not stand for it."""
+    _quality: Quality | Callable[[], Quality] | None
     _sources: Array | None
 
     def __post_init__(self) -> None:
@@ -66,27 +77,46 @@ class Extraction:
         return len(self.filters)
 
     @property
-    def n_iter(self) -> int:
-        """Iterations on all the samples, after the search."""
-        return len(self.history.steps)
+    def quality(self) -> Quality:
+        """How well each source was separated."""
+        if self._quality is None:
+            raise AttributeError(
+                "A stream keeps no samples to judge; use simbec.assess(X, result)."
+            )
+        if callable(self._quality):
+            object.__setattr__(self, "_quality", self._quality())
+        return cast("Quality", self._quality)
 
     @property
-    def gradient(self) -> float:
-        """The largest entry of the final gradient, which `tol` bounds."""
-        return float(self.history.gradients[-1])
+    def notes(self) -> tuple[str, ...]:
+        """What was left out and why, what to try if the fit did not converge, and any flags."""
+        return self._notes + (self.quality.notes if self._quality else ())
 
-    def next(self, X: Any, n_sources: int | Literal["all"], **settings: Any) -> "Extraction":
+    def replicate(
+        self, X: Any, n_refits: int = 20, random_state: int | np.random.Generator | None = None
+    ) -> Replication:
+        """How well each source agrees with itself when refitted on random halves of X."""
+        n_refits = options.positive_integer("n_refits", n_refits)
+        generator = options.checked_generator(random_state)
+        if not self.n_sources:
+            return Replication(np.empty(0), np.empty(0), np.empty((n_refits, 0)))
+        contrast = None if self._settings["refine"] else self._contrast_object().climbed
+        with self._prepared(X) as (recording, (mean, covariance), whitening, _):
+            samples = recording.whiten(mean, whitening.matrix, whitening.needs_double)
+            filters = unit_rows("filters", self.filters, covariance, whitening)
+            return replicate(samples, filters, contrast, n_refits, generator)
+
+    def next(self, X: Any, n_sources: options.Count = "auto", **settings: Any) -> "Extraction":
         """The next group of sources in X, after these and all earlier groups.
 
-        It keeps this fit's contrast, solver, step, rank, mask, tol and max_iter. `settings` are
-        parameters of `extract`, and override those.
+        It keeps this fit's contrast, refine, solver, step, rank, mask, tol and max_iter.
+        `settings` are parameters of `extract`, and override those.
         """
         # `extract` builds results, so it cannot be imported before this class exists.
         from simbec.extraction import extract
 
-        if not (self._contrast or self.contrast in NAMED or "contrast" in settings):
-            raise ValueError(f"A model file holds only the name {self.contrast}; pass contrast=.")
-        kept = {"contrast": self._contrast or self.contrast, "mask": self.mask, **self._settings}
+        contrast = settings.get("contrast") or self._contrast_object()
+        kept = {"contrast": contrast, "mask": self.mask, **self._settings}
         if settings.get("solver", kept["solver"]) != kept["solver"]:
             kept["step"] = None
         kept |= {"channel_names": self.channel_names, "exclude": self}
@@ -111,8 +141,7 @@ class Extraction:
         """Write a file for `simbec.load`. Without `sources` it is small and holds no samples."""
         if not overwrite:
             refuse_existing([Path(path)], "Pass overwrite=True to replace it.")
-        fields = vars(self) if sources else {**vars(self), "_sources": None}
-        write_atomically({Path(path): lambda file: write_model(file, fields)})
+        write_atomically({Path(path): lambda file: self._write(file, sources)})
 
     def __repr__(self) -> str:
         return self._summary().text()
@@ -128,7 +157,34 @@ class Extraction:
             f" {self.n_samples:,} samples ({state})"
         )
         correlations = self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
-        return summarise(title, self.contrast, self.index, correlations, labels, self.notes)
+        cells = source_cells(self.contrast, self.index, correlations, labels)
+        if not self._quality:
+            return Summary.of(title, cells, self.notes)
+        return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality.caveats)
+
+    def _write(self, file: BinaryIO, sources: bool) -> None:
+        quality = self.quality if self._quality else None
+        stored = {"_quality": quality, "_sources": self._sources if sources else None}
+        write_model(file, vars(self) | stored)
+
+    def _contrast_object(self) -> Contrast:
+        if not (self._contrast or self.contrast in NAMED):
+            raise ValueError(
+                f"A model file holds only the name of the contrast {self.contrast}. Fit again, or"
+                " for the next group pass contrast=."
+            )
+        return self._contrast or NAMED[self.contrast]
+
+    @contextmanager
+    def _prepared(self, X: Any) -> Iterator[Prepared]:
+        """The recording of the fit, with the same samples and dimensions left out."""
+        data = self._channels(X)
+        if self.mask is not None and len(data) != len(self.mask):
+            raise ValueError(
+                f"X must be the fit's recording, which had {len(self.mask):,} samples."
+            )
+        with open_recording(data) as whole:
+            yield prepare(whole, data, self.mask, self._settings["rank"], self.channel_names)
 
     def _channels(self, X: Any) -> Array:
         return inputs.fitted_channels(X, self.channel_names, len(self.mean))

@@ -1,7 +1,7 @@
 """A result as a small table, for a terminal or a notebook."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from simbec.arrays import Float64
@@ -15,11 +15,20 @@ class Summary(NamedTuple):
     """The headings, then the sources."""
     notes: Sequence[str]
 
+    @classmethod
+    def of(
+        cls, title: str, columns: Mapping[str, Sequence[str]], notes: Sequence[str]
+    ) -> "Summary":
+        """`columns` has a cell a source under each heading."""
+        rows = [(str(n), *row) for n, row in enumerate(zip(*columns.values(), strict=True))]
+        more = [f"... and {len(rows) - MOST_ROWS} more."] if len(rows) > MOST_ROWS else []
+        return cls(title, [("source", *columns), *rows[:MOST_ROWS]], [*more, *notes])
+
     def text(self) -> str:
         rows = [[printable(cell) for cell in row] for row in self.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
-        return "\n".join([self.title, *lines, *map(printable, self.notes)])
+        return "\n".join([self.title, *(lines if rows[1:] else []), *map(printable, self.notes)])
 
     def html(self) -> str:
         def tags(tag: str, texts: Sequence[str]) -> str:
@@ -31,23 +40,15 @@ class Summary(NamedTuple):
         return f"<table>{caption}{head}<tbody>{body}</tbody></table>{tags('p', self.notes)}"
 
 
-def summarise(
-    title: str,
-    contrast: str,
-    index: Float64,
-    correlations: Float64,
-    labels: Sequence[str],
-    notes: Sequence[str],
-) -> Summary:
+def source_cells(
+    contrast: str, index: Float64, correlations: Float64, labels: Sequence[str]
+) -> dict[str, list[str]]:
     """`correlations` is channels x sources. Using them keeps the table free of units."""
-    heading = contrast if contrast.isalpha() else "index"
-    rows: list[tuple[str, ...]] = [("source", heading, "variance", "clearest in", "correlation")]
-    for source, column in enumerate(correlations.T[:MOST_ROWS]):
-        channel = int(abs(column).argmax())
-        cells = f"{index[source]:#.3g}", f"{(column**2).mean():.1%}", labels[channel]
-        rows.append((str(source), *cells, f"{column[channel]:+.2f}"))
-    more = [f"... and {len(index) - MOST_ROWS} more."] if len(index) > MOST_ROWS else []
-    return Summary(title, rows, [*more, *notes])
+    return {
+        contrast if contrast.isalpha() else "index": [f"{value:#.3g}" for value in index],
+        "variance": [f"{share:.1%}" for share in (correlations**2).mean(axis=0)],
+        "clearest in": [labels[channel] for channel in abs(correlations).argmax(axis=0)],
+    }
 
 
 def printable(text: str) -> str:

@@ -18,7 +18,7 @@ class Averages(NamedTuple):
     slope: Float64
     """E[a_i'(y_i)], one an output."""
     value: Float64
-    """For Tanh, the mean of its antiderivative. The other forms leave it at zero."""
+    """The mean of the antiderivative, for Tanh and a valued Table. Otherwise it is zero."""
     paired_slope: Float64 | None
     """E[a_i'(y_i) y_j^2], P x P, if it was asked for."""
 
@@ -37,6 +37,14 @@ class Samples(Protocol):
         """A bound on |z|, and so on any output of a unit filter."""
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages: ...
+
+    def block_averages(
+        self, filters: Float64, activation: Activation, paired: bool, n_blocks: int
+    ) -> Averages:
+        """The same for each of `n_blocks` runs of consecutive samples, along a new first axis."""
+
+    def block_regressions(self, signal: Array, n_blocks: int) -> Float64:
+        """E[r z] for each such run, where `signal` gives r for every sample."""
 
     def moments(self, filters: Float64, order: int) -> Float64:
         """E[y_i^k] at [i, k], for k from 0 to `order`."""
@@ -80,6 +88,10 @@ class Recording(Protocol):
 
     @property
     def n_samples(self) -> int: ...
+
+    @property
+    def rows(self) -> Array | None:
+        """The numbers of its rows in the whole recording, or None if it is the whole."""
 
     @property
     def precision(self) -> float:

@@ -53,6 +53,8 @@ class Table:
 
     axis: Axis
     heights: Float64
+    valued: bool = False
+    """Whether to average the spline itself too, which costs a little more."""
 
 
 Activation = Tanh | Polynomial | Table

@@ -24,15 +24,16 @@ def demo(seed: Annotated[int, typer.Option(min=0, help="Seeds the mixture.")] = 
         " (the first run also compiles, which takes some seconds).\n"
     )
     start = time.perf_counter()
-    result = simbec.extract(mixture.data, len(FAMILIES), progress=sys.stderr.isatty())
+    result = simbec.extract(mixture.data, progress=sys.stderr.isatty())
     typer.echo(f"{result}\n\nThat took {time.perf_counter() - start:.2f} s. Against the truth:\n")
 
     found = simbec.metrics.match(result.sources, mixture.sources)
     in_channels = simbec.metrics.match(mixture.sources, mixture.data).correlation
-    typer.echo("source  planted      correlation  in a channel  first samples")
+    typer.echo("source  planted      correlation  true SINR dB  in a channel  first samples")
     for source, planted, correlation, _ in zip(*found, strict=True):
         typer.echo(
-            f"{source:6}  {FAMILIES[planted]:11}  {correlation:11.4f}  {in_channels[planted]:12.2f}"
+            f"{source:6}  {FAMILIES[planted]:11}  {correlation:11.4f}"
+            f"  {-10 * np.log10(correlation**-2 - 1):12.1f}  {in_channels[planted]:12.2f}"
             f"  {_trace(result.sources[:TRACE_SAMPLES, source])}"
         )
 

@@ -15,6 +15,7 @@ BANDWIDTHS = np.array([4.0, 2.0, 1.0])
 # Sampling noise can raise an index by about (bins + dimensions) / T. Detail must gain this many
 # times as much to count.
 DETAIL_THRESHOLD = 6.0
+MOST_BIAS = 0.4
 GAUSSIAN_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 
 
@@ -40,7 +41,8 @@ class Negentropy(HistogramContrast):
     def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
         estimator = _estimator(axis)
         estimates, derivatives = estimator.at_each_bandwidth(shares)
-        estimates -= estimator.gaussian_estimates
+        estimates -= estimator.bias[:, 0] @ shares.T
+        derivatives -= estimator.bias
 
         bins = 1 / (BANDWIDTHS[1:, None] * axis.spacing)
         noise = (DETAIL_THRESHOLD * (bins + samples.rank) / samples.n_samples) ** 2
@@ -49,6 +51,24 @@ class Negentropy(HistogramContrast):
         slopes = trust * (3 - 2 * trust)
         detail = np.einsum("bi,bik->ik", slopes, derivatives[1:] - derivatives[:-1])
         return estimates[0] + (gains * trust).sum(axis=0), derivatives[0] + detail
+
+
+def gaussian_shares(axis: Axis, deviations: Float64) -> Float64:
+    """The histograms of centred Gaussians."""
+    shares = _bell(np.sinh(axis.knots), deviations[:, None]) * np.cosh(axis.knots)
+    shares[:, 1:-1] += np.diff(shares, 2) / 8
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def first_order_bias(gaussian: Float64, estimates: Float64, derivatives: Float64) -> Float64:
+    """What to take off for each sample so that an estimate is zero and flat at the Gaussian.
+
+    Smoothing costs a flat density more than a peaked one, enough to hide a mildly flat source.
+    The correction is bounded, since it says nothing about tails that a Gaussian lacks.
+    """
+    centred = derivatives - (gaussian * derivatives).sum(axis=-1, keepdims=True)
+    bias = MOST_BIAS * np.tanh(centred / MOST_BIAS)
+    return bias + (estimates - (gaussian * bias).sum(axis=-1))[..., None]
 
 
 class _Estimator:
@@ -64,10 +84,8 @@ class _Estimator:
         widths = BANDWIDTHS[:, None, None] * axis.spacing
         # The cut keeps subnormal numbers, which are slow, out of the products.
         self.kernels = _bell(u[:, None] - u, widths) * (abs(u[:, None] - u) < 6.1 * widths)
-        # Taking off each kernel's bias on a Gaussian leaves noise with no gain from detail.
-        gaussian = _bell(np.sinh(u), 1.0) * np.cosh(u)
-        gaussian = np.convolve(gaussian / gaussian.sum(), [1 / 8, 3 / 4, 1 / 8], "same")
-        self.gaussian_estimates = self.at_each_bandwidth(gaussian[None])[0]
+        gaussian = gaussian_shares(axis, np.ones(1))
+        self.bias = first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
 
     def at_each_bandwidth(self, shares: Float64) -> tuple[Float64, Float64]:
         """J for each bandwidth and output, and its derivative with respect to each share."""

@@ -1,5 +1,6 @@
 """The model file: a NumPy .npz archive of plain arrays and one JSON description."""
 
+import dataclasses
 import json
 import os
 import zipfile
@@ -10,21 +11,40 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from simbec.quality.figures import Quality
 from simbec.solvers.solution import History
 
 FORMAT = "simbec model"
 VERSION = 1
 ARRAYS = ("filters", "patterns", "mean", "deviation", "index", "excluded")
-SCALARS = {"contrast": str, "rank": int, "n_samples": int, "converged": bool}
-SETTINGS = ("solver", "step", "rank", "tol", "max_iter")
+SCALARS = {
+    "contrast": str,
+    "rank": int,
+    "n_samples": int,
+    "converged": bool,
+    "n_iter": int,
+    "gradient": float,
+}
+SETTINGS = ("refine", "solver", "step", "rank", "tol", "max_iter")
 
 
 def write_model(file: BinaryIO, fields: Mapping[str, Any]) -> None:
-    described = {name: fields[name] for name in (*SCALARS, "channel_names", "notes")}
-    description = {"format": FORMAT, "version": VERSION, "settings": fields["_settings"]}
+    described = {name: fields[name] for name in (*SCALARS, "channel_names")}
+    description = {
+        "format": FORMAT,
+        "version": VERSION,
+        "settings": fields["_settings"],
+        "notes": fields["_notes"],
+    }
     arrays = {name: fields[name] for name in ARRAYS}
     arrays |= {f"history_{name}": part for name, part in fields["history"]._asdict().items()}
-    optional = {"mask": fields["mask"], "sources": fields["_sources"]}
+    if fields["_quality"]:
+        arrays |= {f"quality_{name}": part for name, part in vars(fields["_quality"]).items()}
+    optional = {
+        "mask": fields["mask"],
+        "closeness": fields["closeness"],
+        "sources": fields["_sources"],
+    }
     arrays |= {name: array for name, array in optional.items() if array is not None}
     np.savez(file, description=np.array(json.dumps(description | described)), **arrays)
 
@@ -50,10 +70,14 @@ def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[
     fields |= {name: kind(description[name]) for name, kind in SCALARS.items()}
     names, sources = description["channel_names"], archive.get("sources")
     fields["channel_names"] = None if names is None else tuple(map(str, names))
-    fields["notes"] = tuple(map(str, description["notes"]))
+    fields["_notes"] = tuple(map(str, description["notes"]))
     fields["history"] = history = History(*(archive[f"history_{n}"] for n in History._fields))
     fields["_settings"] = {name: description["settings"][name] for name in SETTINGS}
     fields |= {"mask": archive.get("mask"), "_sources": sources, "_contrast": None}
+    fields["closeness"] = archive.get("closeness")
+    parts = [part.name for part in dataclasses.fields(Quality) if "quality_sinr_db" in archive]
+    figures = {name: archive[f"quality_{name}"] for name in parts}
+    fields["_quality"] = Quality(**figures) if figures else None
 
     n_sources, n_channels = fields["filters"].shape
     if not (
@@ -63,6 +87,7 @@ def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[
         and fields["excluded"].shape[1:] == (n_channels,)
         and history.indices.shape == (len(history.steps) + 1, n_sources)
         and history.gradients.shape == (len(history.steps) + 1,)
+        and all(figure.shape[:1] == (n_sources,) for figure in figures.values())
         and (names is None or len(names) == n_channels)
         and (sources is None or sources.shape[1:] == (n_sources,))
     ):

@@ -90,7 +90,7 @@ class Online:
     def result(self) -> Extraction:
         """The present filters, as a result with no stored sources. Use its `transform`.
 
-        Its `converged` and `history` are those of the first fit.
+        Its `converged` and `history` are those of the first fit, and it has no `quality`.
         """
         waiting = self._waiting
         if waiting is None or not (self._track or len(waiting) > waiting.shape[1]):
@@ -131,7 +131,7 @@ class Online:
             # The user has seen a fit on fewer samples, and may rely on its order and signs.
             pairs = metrics.match(self._first.transform(data), first.sources)
             filters = pairs.sign[:, None] * filters[pairs.estimated]
-        self._first = dataclasses.replace(first, filters=filters, _sources=None)
+        self._first = dataclasses.replace(first, filters=filters, _sources=None, _quality=None)
         return self._advance(Track.starting_at(filters), data)
 
     def _advance(self, track: Track, data: Array) -> Track:

@@ -11,9 +11,8 @@ from simbec.backends import Samples
 from simbec.contrasts import Negentropy
 from simbec.contrasts.histograms import density_axis
 from simbec.contrasts.likelihood import KnownDensities, kernel
-from simbec.search.strongest import find_strongest
+from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.solvers.lbfgs import maximise
-from simbec.solvers.solution import Stopping
 
 GROWTH = 3
 # Noise makes a source more Gaussian than its model, so the search goes well below the model.
@@ -21,8 +20,6 @@ MODEL_SHARE = 0.3
 WEAK_NEGENTROPY = 0.05
 # Sampling noise alone gives a negentropy of up to about this many times R / T.
 NOISE_NEGENTROPY = 1.5
-ROUGH_TOLERANCE = 1e-3
-ROUGH_ITERATIONS = 50
 # Differences in divergence below this are rounding.
 TIE = 1e-6
 
@@ -54,8 +51,7 @@ def find_matching(
     while True:
         count = min(GROWTH * count, samples.rank)
         start = find_strongest(samples, Negentropy(), count, False, generator, report)
-        rough = Stopping(ROUGH_TOLERANCE, ROUGH_ITERATIONS, report)
-        found = maximise(samples, Negentropy(), start, rough)
+        found = maximise(samples, Negentropy(), start, rough_stopping(samples, report))
         if count == samples.rank or found.index.min() < enough:
             outputs, signs, _ = assign(samples, contrast, found.filters)
             return signs[:, None] * found.filters[outputs]

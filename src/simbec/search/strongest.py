@@ -49,8 +49,7 @@ def find_strongest(
         if first_level < level == ladder.top - 1 and NARROW * len(filters) <= samples.rank:
             continue
         error = ladder[level].n_samples ** -0.5
-        rough = Stopping(COARSE_TOLERANCE * error, COARSE_ITERATIONS, report)
-        solution = maximise(ladder[level], contrast, filters, rough)
+        solution = maximise(ladder[level], contrast, filters, rough_stopping(ladder[level], report))
         index = solution.index
         if contrast.sees_outliers and level < ladder.top:
             # High cumulants of a subsample are too rough to drop a rival on.
@@ -58,6 +57,10 @@ def find_strongest(
         order = contenders(index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))
         filters = solution.filters[order]
     return filters[:n_sources]
+
+
+def rough_stopping(samples: Samples, report: Callable[[str], object] | None) -> Stopping:
+    return Stopping(COARSE_TOLERANCE / samples.n_samples**0.5, COARSE_ITERATIONS, report)
 
 
 def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]:

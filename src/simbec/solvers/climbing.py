@@ -22,7 +22,7 @@ def climb(
 ) -> Solution:
     """Advance until the gradient is within `tol`. `if_slow` is the advice for running out."""
     point = objective.at(filters)
-    indices, sizes = [point.index], [point.gradient_size]
+    indices, sizes = [point.index], [objective.gradient_size(point)]
     steps: list[float] = []
     remedy = None
     while not sizes[-1] <= stopping.tol:
@@ -40,11 +40,12 @@ def climb(
         step, point = moved
         steps.append(step)
         indices.append(point.index)
-        sizes.append(point.gradient_size)
+        sizes.append(objective.gradient_size(point))
 
     advice = (
         f"Not converged: the gradient is {sizes[-1]:.1e} after {len(steps)} iterations"
         f" (tol={stopping.tol:g}). {remedy}"
     )
     history = History(np.array(indices), np.array(sizes), np.array(steps))
-    return Solution(point.filters, point.index, history, not remedy, (advice,) if remedy else ())
+    told = (advice,) if remedy else ()
+    return Solution(point.filters, point.index, history, len(steps), sizes[-1], not remedy, told)

@@ -36,8 +36,7 @@ def maximise(
     weights: Float64 | None = None,
 ) -> Solution:
     """Climb from `filters` to a maximum of the sum of weights[i] * index[i] (eq. 32)."""
-    objective = Objective(samples, contrast, weights)
-    return climb(objective, filters, stopping, _Stepper(objective).advance, IF_SLOW)
+    return Lbfgs(Objective(samples, contrast, weights)).climb(filters, stopping)
 
 
 class _Secant(NamedTuple):
@@ -47,14 +46,19 @@ class _Secant(NamedTuple):
     overlap: float
 
 
-class _Stepper:
+class Lbfgs:
+    """It keeps what it learnt of the Hessian from one climb to the next."""
+
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
         self.memory: deque[_Secant] = deque(maxlen=MEMORY)
         self.turned = 0.0
         self.tries = 0
 
-    def advance(self, point: Point) -> tuple[float, Point] | None:
+    def climb(self, filters: Float64, stopping: Stopping) -> Solution:
+        return climb(self.objective, filters, stopping, self._advance, IF_SLOW)
+
+    def _advance(self, point: Point) -> tuple[float, Point] | None:
         found = self._line_search(point)
         if found is None and self.memory:
             self.memory.clear()
@@ -75,10 +79,11 @@ class _Stepper:
         for step, fall, overlap in reversed(self.memory):
             shares.append(dot(step, direction) / overlap)
             direction = add(fall, direction, a=-shares[-1])
-        direction /= point.curvature.ravel()
+        shape = point.gradient.shape
+        direction = self.objective.newton_step(point, direction.reshape(shape)).ravel()
         for step, fall, overlap in self.memory:
             direction = add(step, direction, a=shares.pop() - dot(fall, direction) / overlap)
-        return direction.reshape(point.gradient.shape)
+        return direction.reshape(shape)
 
     def _line_search(self, point: Point) -> tuple[Float64, float, Point] | None:
         """Shorten the step until the value does not fall. The first try nearly always serves."""
@@ -88,7 +93,7 @@ class _Stepper:
         value = point.value
         for _ in range(MOST_BACKTRACKS):
             step, turn = share * step, share * turn
-            reached = self._try(stiefel.retraction(point.filters, step), turn)
+            reached = self._try(self.objective.moved(point, step), turn)
             rise, promised = reached.value - value, float(np.vdot(step, point.gradient))
             if abs(rise) < ROUNDING * max(1, abs(value)):
                 # The values cannot tell, but the trapezium rule on the slopes still can.

@@ -21,23 +21,14 @@ class Point:
     weighted: Evaluation
     gradient: Float64
     curvature: Float64
-
-    @property
-    def value(self) -> float:
-        return float(self.weighted.index.sum())
-
-    @property
-    def gradient_size(self) -> float:
-        """The largest entry of the gradient, divided by its curvature where that is above 1.
-
-        The division makes it the angle still to turn: a sharp maximum has a large gradient even
-        within rounding of its top.
-        """
-        return stiefel.largest_turn(self.gradient / np.maximum(self.curvature, 1))
+    value: float
 
 
 class Objective:
-    """The sum of weights[i] * index[i], divided by `unit` so that tolerances ignore its scale."""
+    """The sum of weights[i] * index[i] over orthonormal filters.
+
+    It is divided by `unit`, so that tolerances ignore its scale.
+    """
 
     def __init__(self, samples: Samples, contrast: Contrast, weights: Float64 | None) -> None:
         self.samples = samples
@@ -59,4 +50,20 @@ class Objective:
         among = np.s_[:, : len(filters)]
         np.maximum(curvature[among], FLANK * abs(gradient[among]), out=curvature[among])
         np.maximum(curvature, SMALLEST_CURVATURE, out=curvature)
-        return Point(filters, evaluation.index, weighted, gradient, curvature)
+        value = float(weighted.index.sum())
+        return Point(filters, evaluation.index, weighted, gradient, curvature, value)
+
+    def moved(self, point: Point, step: Float64) -> Float64:
+        return stiefel.retraction(point.filters, step)
+
+    def newton_step(self, point: Point, gradient: Float64) -> Float64:
+        """The step that cancels `gradient`, if the Hessian is that of a separating solution."""
+        return gradient / point.curvature
+
+    def gradient_size(self, point: Point) -> float:
+        """The largest entry of the gradient, divided by its curvature where that is above 1.
+
+        The division makes it the angle still to turn: a sharp maximum has a large gradient even
+        within rounding of its top.
+        """
+        return stiefel.largest_turn(point.gradient / np.maximum(point.curvature, 1))

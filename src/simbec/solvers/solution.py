@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from simbec.arrays import Array, Float64
 
 
@@ -15,14 +17,14 @@ class Stopping(NamedTuple):
 
 
 class History(NamedTuple):
-    """A climb on all the samples. Row 0 is its start."""
+    """The solver's climb on all the samples, before any refinement. Row 0 is its start."""
 
     indices: Float64
-    """(n_iter + 1) x P: each output's value of the contrast that was climbed."""
+    """(Iterations + 1) x P: each output's value of the contrast that was climbed."""
     gradients: Float64
-    """n_iter + 1 values of the size that `tol` bounds."""
+    """The size that `tol` bounds."""
     steps: Float64
-    """n_iter values: mu for the natural gradient, and otherwise the largest turn in radians."""
+    """Each iteration's mu for the natural gradient, and otherwise its largest turn in radians."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,16 @@ class Solution:
     filters: Float64
     index: Float64
     history: History
+    n_iter: int
+    gradient: float
     converged: bool
     advice: tuple[str, ...]
     """What went wrong and what to try, if anything did."""
+
+    @classmethod
+    def empty(cls, rank: int) -> "Solution":
+        history = History(np.empty((1, 0)), np.zeros(1), np.empty(0))
+        return cls(np.empty((0, rank)), np.empty(0), history, 0, 0.0, True, ())
 
     def reordered(self, order: Array) -> "Solution":
         history = self.history._replace(indices=self.history.indices[:, order])

@@ -72,8 +72,7 @@ def largest_turn(tangent_vector: Float64) -> float:
     It does not depend on the basis of the whitened space.
     """
     n_outputs, width = tangent_vector.shape
-    # Omega is skew, so its largest entry is also its largest in magnitude.
-    largest = float(tangent_vector[:, :n_outputs].max())
+    largest = float(abs(tangent_vector[:, :n_outputs]).max())
     if width > n_outputs:
         rest = tangent_vector[:, n_outputs:]
         largest = max(largest, float(np.einsum("ij,ij->i", rest, rest).max()) ** 0.5)

@@ -120,22 +120,31 @@ def empty_tallies(tallies: Array, powers: Float64) -> None:
 
 
 @compiled
-def apply_table(
-    y: Float32, knot: Array, spacing: single, table: Array, rows: Array, out: Array, slope: Array
+def look_up(knot: Array, table: Array, rows: Array) -> None:
+    """Fetch a spline's first and second derivative in u as the halves of one 64-bit word."""
+    for j in range(knot.size):
+        rows[j] = table[knot[j]]
+
+
+@compiled
+def spline_values(
+    knot: Array, offset: Float32, spacing: single, rows: Float32, levels: Float32, out: Float32
 ) -> None:
+    for j in range(out.size):
+        out[j] = levels[knot[j]]
+    for j in range(out.size):
+        distance = spacing * offset[j]
+        out[j] += distance * (rows[2 * j] + HALF * distance * rows[2 * j + 1])
+
+
+@compiled
+def apply_table(y: Float32, spacing: single, rows: Float32, out: Float32, slope: Float32) -> None:
     """Differentiate a spline in u = asinh y twice with respect to y.
 
-    `table` has the spline's first and second derivative in u at each knot, as the halves of one
-    64-bit word, which halves the look-ups. On entry `out` holds the offsets from `locate`.
+    `rows` comes from `look_up`. On entry `out` holds the offsets from `locate`.
     """
     for j in range(y.size):
-        rows[j] = table[knot[j]]
-    halves = rows.view(single)
-    for j in range(y.size):
-        second = halves[2 * j + 1]
-        out[j] = halves[2 * j] + second * spacing * out[j]
-        slope[j] = second
-    for j in range(y.size):
+        second = rows[2 * j + 1]
         stretch = ONE / np.sqrt(y[j] * y[j] + ONE)
-        out[j] *= stretch
-        slope[j] = (slope[j] - out[j] * y[j]) * stretch * stretch
+        out[j] = (rows[2 * j] + second * spacing * out[j]) * stretch
+        slope[j] = (second - out[j] * y[j]) * stretch * stretch

@@ -51,16 +51,17 @@ def activation_totals(
     form: int,
     number: single,
     table: Float32,
+    levels: Float32,
     paired: bool,
 ) -> tuple[Float64, Float64, Float64]:
     """Sums of a(y) z, of (a'(y), value) in stripes, and if `paired` of a'(y_i) y_j^2.
 
-    `number` is the linear term of tanh or the spacing of a table.
+    `number` is the linear term of tanh or the spacing of a table. `levels` may be empty.
     """
     rank, n_outputs = filters.shape
     correlation = np.zeros((n_outputs, rank))
     stripes = np.zeros((2, centres.size))
-    pairs = np.zeros((n_outputs, n_outputs))
+    pairs = np.zeros((n_outputs, n_outputs if paired else 0))
     scratch = _scratch(4, block_rows * n_outputs)
     product = _scratch(1, n_outputs * rank)[0]
     words = _words(block_rows * n_outputs)
@@ -76,7 +77,12 @@ def activation_totals(
             knot = scratch[3].view(np.uint32)
             activations.locate(y, number, len(table) // n_outputs, centres, knot, out)
             packed = table.reshape(-1).view(np.uint64)
-            activations.apply_table(y, knot, number, packed, words, out, slope)
+            activations.look_up(knot[: y.size], packed, words)
+            rows = words.view(single)
+            if levels.size:
+                activations.spline_values(knot, out, number, rows, levels, slope)
+                activations.add_stripes(slope, stripes[1])
+            activations.apply_table(y, number, rows, out, slope)
         activations.add_stripes(slope, stripes[0])
         _add_product(out, block, product, correlation)
         if paired:
@@ -135,6 +141,16 @@ def spline_totals(
         totals[k] += 0.75 * count - second
         totals[k + 1] += (0.25 * count + first + second) / 2
     return (totals.reshape(n_outputs, size),)
+
+
+@compiled
+def spline_levels(heights: Float64) -> Float32:
+    """The value of each output's quadratic spline at each knot."""
+    flat = heights.ravel()
+    levels = np.zeros(flat.size, single)
+    for k in range(1, flat.size - 1):
+        levels[k] = (flat[k + 1] + 6 * flat[k] + flat[k - 1]) / 8
+    return levels
 
 
 @compiled

@@ -96,7 +96,9 @@ class CpuRecording:
     def project(self, mean: Float64, filters: Float64) -> Array:
         out = np.empty((self.n_samples, len(filters)), self.output_type)
         # A float32 product errs no more than the rounding of float32 data already does.
-        dtype = self.output_type if abs(filters).max() < LARGEST_SINGLE_FILTER else np.float64
+        dtype = (
+            self.output_type if abs(filters).max(initial=0) < LARGEST_SINGLE_FILTER else np.float64
+        )
         columns = np.ascontiguousarray(filters.T, dtype)
         self._visit(
             mean,

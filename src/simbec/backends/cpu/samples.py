@@ -1,6 +1,7 @@
 """Whitened samples held in memory as float32."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 
@@ -18,6 +19,9 @@ SMALL_PRODUCT = 1_000_000
 ELEMENT_WORK = 60
 MOMENT_BLOCK_ROWS = 2048
 
+Kernel = Callable[..., tuple[Float64, ...]]
+Task = Callable[[slice], tuple[Float64, ...]]
+
 
 class CpuSamples:
     """See `simbec.backends.Samples`."""
@@ -30,29 +34,21 @@ class CpuSamples:
         self.reach = math.sqrt(squared_norms.max())
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        n_outputs = len(filters)
-        size = 0
-        table: Array
-        match activation:
-            case Tanh(linear):
-                form, number, table = kernels.TANH, linear, np.empty((0, 0))
-            case Polynomial(coefficients):
-                form, number = kernels.POLYNOMIAL, 0.0
-                table = coefficients[_stripe(n_outputs), ::-1].T
-            case Table(axis, heights):
-                form, number, size = kernels.TABLE, axis.spacing, axis.size
-                table = kernels.spline_derivatives(heights, axis.spacing)
-        correlation, stripes, pairs = self._run(
-            kernels.activation_totals,
-            filters,
-            _centres(n_outputs, size),
-            form,
-            np.float32(number),
-            np.ascontiguousarray(table, np.float32),
-            paired,
-        )
-        slope, value = _fold(stripes, n_outputs)
-        return Averages(correlation, slope, value, pairs if paired else None)
+        settings = _activation_settings(activation, len(filters))
+        return _averages(self._run(kernels.activation_totals, filters, *settings, paired), paired)
+
+    def block_averages(
+        self, filters: Float64, activation: Activation, paired: bool, n_blocks: int
+    ) -> Averages:
+        settings = _activation_settings(activation, len(filters))
+        task, work = self._task(kernels.activation_totals, filters, *settings, paired)
+        return _averages(self._average_blocks(task, work, n_blocks), paired)
+
+    def block_regressions(self, signal: Array, n_blocks: int) -> Float64:
+        def totals(rows: slice) -> tuple[Array]:
+            return (signal[rows].astype(np.float32) @ self.z[rows],)
+
+        return self._average_blocks(totals, self.rank * MOVE_WORK, n_blocks)[0]
 
     def moments(self, filters: Float64, order: int) -> Float64:
         (stripes,) = self._run(kernels.power_totals, filters, len(_stripe(len(filters))), order)
@@ -139,19 +135,49 @@ class CpuSamples:
         vector, matrix = self._average(totals, self.rank * (self.rank + MOVE_WORK) // 2)
         return vector, matrix
 
-    def _run(
-        self, kernel: Callable[..., tuple[Float64, ...]], filters: Float64, *settings: object
-    ) -> list[Float64]:
+    def _run(self, kernel: Kernel, filters: Float64, *settings: object) -> list[Float64]:
+        return self._average(*self._task(kernel, filters, *settings))
+
+    def _task(self, kernel: Kernel, filters: Float64, *settings: object) -> tuple[Task, int]:
+        """The kernel as a function of rows, and its work for each."""
         columns = np.ascontiguousarray(filters.T, np.float32)
         block_rows = _block_rows(filters)
-        return self._average(
-            lambda rows: kernel(self.z[rows], columns, block_rows, *settings),
-            len(filters) * (2 * self.rank + ELEMENT_WORK),
-        )
+        work = len(filters) * (2 * self.rank + ELEMENT_WORK)
+        return lambda rows: kernel(self.z[rows], columns, block_rows, *settings), work
 
-    def _average(self, task: Callable[[slice], tuple[Float64, ...]], work: int) -> list[Float64]:
+    def _average(self, task: Task, work: int) -> list[Float64]:
         totals = self.team.total(task, self.n_samples, work)
         return [total / self.n_samples for total in totals]
+
+    def _average_blocks(self, task: Task, work: int, n_blocks: int) -> list[Float64]:
+        edges = np.arange(n_blocks + 1) * self.n_samples // n_blocks
+        runs = list(itertools.starmap(slice, itertools.pairwise(edges.tolist())))
+        shares = self.team.share(lambda part: [*map(task, runs[part])], n_blocks, work * edges[1])
+        totals = zip(*itertools.chain.from_iterable(shares), strict=True)
+        return [(np.array(each).T / np.diff(edges)).T for each in totals]
+
+
+def _activation_settings(activation: Activation, n_outputs: int) -> tuple[object, ...]:
+    size, levels = 0, np.empty(0, np.float32)
+    table: Array
+    match activation:
+        case Tanh(linear):
+            form, number, table = kernels.TANH, linear, np.empty((0, 0))
+        case Polynomial(coefficients):
+            form, number = kernels.POLYNOMIAL, 0.0
+            table = coefficients[_stripe(n_outputs), ::-1].T
+        case Table(axis, heights, valued):
+            form, number, size = kernels.TABLE, axis.spacing, axis.size
+            table = kernels.spline_derivatives(heights, axis.spacing)
+            levels = kernels.spline_levels(heights) if valued else levels
+    table = np.ascontiguousarray(table, np.float32)
+    return _centres(n_outputs, size), form, np.float32(number), table, levels
+
+
+def _averages(means: list[Float64], paired: bool) -> Averages:
+    correlation, stripes, pairs = means
+    folded = _fold(stripes, correlation.shape[-2])
+    return Averages(correlation, folded[..., 0, :], folded[..., 1, :], pairs if paired else None)
 
 
 def _block_rows(filters: Float64) -> int:
@@ -172,4 +198,4 @@ def _centres(n_outputs: int, size: int) -> Array:
 
 
 def _fold(stripes: Float64, n_outputs: int) -> Float64:
-    return stripes.reshape(len(stripes), -1, n_outputs).sum(axis=1)
+    return stripes.reshape(*stripes.shape[:-1], -1, n_outputs).sum(axis=-2)

@@ -1,0 +1,1 @@
+"""How well each source was separated, judged without the true sources."""

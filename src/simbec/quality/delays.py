@@ -1,0 +1,53 @@
+"""Signs that a mixture has delays: outputs that follow each other at some lag."""
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Float64
+from simbec.backends import Samples
+from simbec.solvers.stiefel import complement
+
+SEGMENTS = 32
+LONGEST_SEGMENT = 128
+SHORTEST_SEGMENT = 16
+# The remainder is looked at too, if it has no more dimensions than this.
+MOST_SPARE = 16
+SMALLEST_CORRELATION = 0.15
+# The sum over segments, in units of its own root sum of squares. It cannot exceed sqrt(SEGMENTS).
+CLEAR = 4.5
+ROWS_AT_ONCE = 32
+
+
+def delayed_leakage(samples: Samples, filters: Float64) -> Float64:
+    """For each output, the sum of its squared lagged correlations with the others.
+
+    Each pair counts once, at its best lag, and only if that is clear across segments of the
+    recording. Independent sources have none, however they are mixed at lag zero.
+    """
+    n_outputs, length = len(filters), min(LONGEST_SEGMENT, samples.n_samples // SEGMENTS)
+    if length < SHORTEST_SEGMENT:
+        return np.zeros(n_outputs)
+    if samples.rank - n_outputs <= MOST_SPARE:
+        filters = np.vstack([filters, complement(filters)])
+    starts = np.arange(SEGMENTS) * (samples.n_samples - length) // (SEGMENTS - 1)
+    outputs = filters @ samples.peek(np.add.outer(starts, np.arange(length)).ravel()).T
+    segments = outputs.reshape(len(filters), SEGMENTS, length).astype(np.float32)
+    # Each segment gets an equal say, so that one burst cannot decide.
+    segments -= segments.mean(axis=2, keepdims=True)
+    segments /= np.sqrt(np.einsum("isl,isl->is", segments, segments))[..., None] + 1e-12
+
+    spectra = np.ascontiguousarray(scipy.fft.rfft(segments).transpose(2, 0, 1))
+    totals = np.zeros(n_outputs)
+    for top in range(0, n_outputs, ROWS_AT_ONCE):
+        cross = spectra[:, top : min(n_outputs, top + ROWS_AT_ONCE)] @ spectra.conj().mT
+        lagged = abs(scipy.fft.irfft(cross, length, axis=0)) / SEGMENTS
+        peaks = lagged.max(axis=0)
+        # A plain leak peaks at lag zero.
+        first, second = np.nonzero(peaks > np.maximum(SMALLEST_CORRELATION, 2 * lagged[0]))
+        lags = lagged[:, first, second].argmax(axis=0)
+        for lag in np.unique(lags):
+            one, other = first[lags == lag], second[lags == lag]
+            each = (segments[top + one] * np.roll(segments[other], lag, axis=2)).sum(axis=2)
+            clear = abs(each.sum(axis=1)) > CLEAR * np.linalg.norm(each, axis=1)
+            np.add.at(totals, top + one, clear * peaks[one, other] ** 2)
+    return totals

@@ -1,0 +1,75 @@
+"""Sensor noise, where dimensions that hold no source reveal it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simbec.arrays import Float64
+from simbec.whitening import EIGENVALUE_RESOLUTION
+
+ROUNDS = 12
+# The eigenvalues of real noise spread further than those of independent samples, by this factor.
+SLACK = 1.25
+
+
+class NoiseModel(NamedTuple):
+    """What it takes to find the noise in the outputs of `filters`, which are on the channels."""
+
+    filters: Float64
+    covariance: Float64
+    n_samples: int
+    rank: int | None
+
+    def shares(self) -> Float64 | None:
+        """The share of each output's variance that is sensor noise, if that can be seen."""
+        noise = sensor_noise(self.covariance, self.n_samples, self.rank)
+        if noise is None:
+            return None
+        variances = np.einsum("ij,ij->i", self.filters @ self.covariance, self.filters)
+        return self.filters**2 @ noise / variances
+
+
+def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float64 | None:
+    """Each channel's noise variance, or None if the covariance does not show it.
+
+    `rank` is the user's word on the number of sources, if there is one.
+    """
+    variances = covariance.diagonal()
+    live = np.flatnonzero(variances > 0)
+    deviations = np.sqrt(variances[live])
+    correlation = covariance[live[:, None], live] / deviations / deviations[:, None]
+    shares = _factor_analysis(correlation, n_samples)
+    if shares is None and rank is not None and rank < len(live):
+        # With too few spare dimensions to tell the channels apart, all get the same share.
+        eigenvalues = np.linalg.eigvalsh(correlation)
+        spare = eigenvalues[: len(live) - rank]
+        spare = spare[spare > EIGENVALUE_RESOLUTION * eigenvalues[-1]]
+        shares = np.full(len(live), spare.mean()) if len(spare) else None
+    if shares is None:
+        return None
+    noise = np.zeros(len(variances))
+    noise[live] = shares * variances[live]
+    return noise
+
+
+def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
+    """Scale each channel by its noise, until the smallest eigenvalues form a floor at 1.
+
+    The noise may differ between channels, so their units do not matter.
+    """
+    size = len(correlation)
+    try:
+        precision = (np.linalg.inv(np.linalg.cholesky(correlation)) ** 2).sum(axis=0)
+    except np.linalg.LinAlgError:
+        return None
+    scatter = SLACK * (1 + (size / n_samples) ** 0.5) ** 2
+    # What the other channels cannot predict is an upper bound on the noise.
+    shares = 1 / precision
+    for _ in range(ROUNDS):
+        eigenvalues, eigenvectors = np.linalg.eigh(correlation / np.sqrt(np.outer(shares, shares)))
+        floor = np.count_nonzero(eigenvalues < scatter)
+        # Ledermann's bound: with fewer spare dimensions, any covariance would fit.
+        if floor == size or floor**2 <= 2 * size - floor:
+            return None
+        shares = eigenvectors**2 @ np.where(eigenvalues < scatter, 1, 1 / eigenvalues) / precision
+    return shares if eigenvalues[0] * scatter * SLACK > 1 else None

@@ -1,0 +1,79 @@
+"""The likelihood of filters that have unit length but need not be orthogonal."""
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Float64
+from simbec.backends import Samples
+from simbec.contrasts import Contrast
+from simbec.solvers.objective import SMALLEST_CURVATURE, Objective, Point
+from simbec.solvers.stiefel import largest_turn
+
+
+class Oblique(Objective):
+    """The sum of the negentropies, plus log det Corr(y) / 2.
+
+    That is the log-likelihood of independent outputs and a Gaussian remainder. The second term
+    falls without bound as two outputs merge, faster than the first can rise.
+
+    A step is [E, B]. It adds E[i, j] of output j to output i, and B[i] from the remainder.
+    """
+
+    def __init__(self, samples: Samples, contrast: Contrast) -> None:
+        super().__init__(samples, contrast, None)
+
+    def at(self, filters: Float64, paired: bool = False) -> Point:
+        evaluation = self.contrast.evaluate(self.samples, filters, paired)
+        n_outputs, rank = filters.shape
+        correlation = filters @ filters.T
+        factor, failed = scipy.linalg.lapack.dpotrf(correlation, lower=True)
+        volume = -np.inf if failed else np.log(factor.diagonal()).sum()
+
+        among = evaluation.gradient @ filters.T
+        gradient = among - (among.diagonal()[:, None] + 1) * correlation
+        np.fill_diagonal(gradient, 0)
+        kappa = evaluation.kappa(filters)[:, None]
+        if evaluation.paired_slope is not None:
+            self.dependence = evaluation.paired_slope - evaluation.slope[:, None]
+        curvature = pair_curvature(1 + kappa - self.dependence)
+        if n_outputs < rank:
+            inside, _ = scipy.linalg.lapack.dpotrs(factor, among.T, lower=True)
+            gradient = np.hstack([gradient, evaluation.gradient - inside.T @ filters])
+            outward = np.maximum(kappa, SMALLEST_CURVATURE)
+            curvature = np.hstack([curvature, outward.repeat(rank, axis=1)])
+        value = float(evaluation.index.sum() + volume)
+        return Point(filters, evaluation.index, evaluation, gradient, curvature, value)
+
+    def moved(self, point: Point, step: Float64) -> Float64:
+        n_outputs, rank = point.filters.shape
+        moved = point.filters + step[:, :n_outputs] @ point.filters
+        if n_outputs < rank:
+            moved += step[:, n_outputs:]
+        return moved / np.linalg.norm(moved, axis=1, keepdims=True)
+
+    def newton_step(self, point: Point, gradient: Float64) -> Float64:
+        return newton_step(point.curvature, gradient)
+
+    def gradient_size(self, point: Point) -> float:
+        """Each entry is divided by the root of its curvature, which is its spread in one sample."""
+        return largest_turn(point.gradient / np.sqrt(np.maximum(point.curvature, 1)))
+
+
+def smallest_curvature(information: Float64) -> Float64:
+    """The smaller eigenvalue of each block [[h_ij, 1], [1, h_ji]], with h_ij = E[psi_i' y_j^2]."""
+    mean, half_gap = (information + information.T) / 2, (information - information.T) / 2
+    return mean - np.sqrt(half_gap**2 + 1)
+
+
+def pair_curvature(information: Float64) -> Float64:
+    """Raise h until each block is safely positive."""
+    return information + np.maximum(SMALLEST_CURVATURE - smallest_curvature(information), 0)
+
+
+def newton_step(curvature: Float64, gradient: Float64) -> Float64:
+    """Solve each pair's 2 x 2 block. `gradient` may have leading axes."""
+    n_outputs = len(curvature)
+    step = gradient / curvature
+    pairs, among = curvature[:, :n_outputs], gradient[..., :n_outputs]
+    step[..., :n_outputs] = (pairs.T * among - among.mT) / (pairs * pairs.T - 1)
+    return step

@@ -1,0 +1,49 @@
+"""Taking turns between fitting the densities and fitting the filters."""
+
+from typing import NamedTuple
+
+from simbec.arrays import Float64
+from simbec.backends import Samples
+from simbec.refinement.densities import OwnDensities, fit_densities
+from simbec.refinement.oblique import Oblique
+from simbec.solvers.lbfgs import Lbfgs
+from simbec.solvers.solution import Solution, Stopping
+
+# Iterations between fits of the densities. After the last, they stay fixed, so that the climb ends.
+ROUNDS = (2, 4, 8, *[10] * 12)
+# The default tolerance, as a share of a filter's sampling error.
+SAMPLING_SHARE = 0.1
+
+
+class Refined(NamedTuple):
+    """The best filters that the data allow, and their outputs' densities."""
+
+    filters: Float64
+    densities: OwnDensities
+
+
+class Polished(NamedTuple):
+    solution: Solution
+    """Of the last round."""
+    refined: Refined
+    n_iter: int
+
+
+def default_tolerance(samples: Samples) -> float:
+    return SAMPLING_SHARE / samples.n_samples**0.5
+
+
+def polish(samples: Samples, filters: Float64, stopping: Stopping) -> Polished:
+    """Climb the likelihood until fresh densities leave next to nothing to climb."""
+    densities = fit_densities(samples, filters)
+    objective = Oblique(samples, densities)
+    solver, n_iter = Lbfgs(objective), 0
+    for length in (*ROUNDS, None):
+        allowed = min(length or stopping.max_iter, stopping.max_iter - n_iter)
+        solution = solver.climb(filters, stopping._replace(max_iter=allowed))
+        filters, steps = solution.filters, solution.n_iter
+        n_iter += steps
+        if (solution.converged and steps <= 1) or not length or n_iter == stopping.max_iter:
+            break
+        objective.contrast = densities = fit_densities(samples, filters)
+    return Polished(solution, Refined(filters, densities), n_iter)

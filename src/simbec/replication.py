@@ -1,0 +1,89 @@
+"""Would these sources come out again from other samples of the same kind?"""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Float64
+from simbec.backends import Activation, Averages, Axis, Samples
+from simbec.contrasts import Contrast
+from simbec.quality.scores import block_count
+from simbec.refinement.densities import fit_densities
+from simbec.refinement.oblique import Oblique
+from simbec.solvers.lbfgs import Lbfgs
+from simbec.solvers.objective import Objective
+from simbec.solvers.solution import Stopping
+from simbec.solvers.stiefel import nearest_orthonormal
+
+# As a share of the sampling error. A refit need only show roughly how far it goes.
+TOLERANCE = 1.0
+MOST_ITERATIONS = 25
+SMALLEST_VARIANCE = 1e-6
+
+
+class Replication(NamedTuple):
+    agreement: Float64
+    """For each source, the median over refits of its correlation with its refitted self."""
+    lowest: Float64
+    """The same for the worst refit."""
+    correlations: Float64
+    """Refits x P."""
+
+
+def replicate(
+    samples: Samples,
+    filters: Float64,
+    contrast: Contrast | None,
+    n_refits: int,
+    generator: np.random.Generator,
+) -> Replication:
+    """Refit on random halves of the blocks of time. `contrast` is None for refined filters.
+
+    A fit on half the samples is about as far from the full fit as that is from the truth.
+    """
+    n_blocks = block_count(samples, 1)
+    block_of = np.arange(samples.n_samples) * n_blocks // samples.n_samples
+    climbed = contrast or fit_densities(samples, filters)
+    correlations = np.empty((n_refits, len(filters)))
+    for row in correlations:
+        chosen = generator.permutation(n_blocks) < n_blocks // 2
+        half = _Rewhitened(samples.take(np.flatnonzero(chosen[block_of])))
+        white = cast("Samples", half)
+        start = filters @ half.root
+        start /= np.linalg.norm(start, axis=1, keepdims=True)
+        objective = Objective(white, climbed, None) if contrast else Oblique(white, climbed)
+        stopping = Stopping(TOLERANCE / samples.n_samples**0.5, MOST_ITERATIONS)
+        solution = Lbfgs(objective).climb(
+            nearest_orthonormal(start) if contrast else start, stopping
+        )
+
+        refitted = solution.filters @ half.inverse_root
+        cosines = abs(filters @ refitted.T) / np.linalg.norm(refitted, axis=1)
+        row[:] = cosines[scipy.optimize.linear_sum_assignment(cosines, maximize=True)].clip(max=1)
+    return Replication(np.median(correlations, axis=0), correlations.min(axis=0), correlations)
+
+
+class _Rewhitened:
+    """Some of the samples, made white by adjusting the filters, which spares a second copy."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        _, second = samples.radial_moments(np.empty((0, samples.rank)), np.ones(1), 0)
+        variances, axes = np.linalg.eigh(second)
+        deviations = np.sqrt(variances.clip(SMALLEST_VARIANCE))
+        self.root, self.inverse_root = axes * deviations @ axes.T, axes / deviations @ axes.T
+        self.reach = min(samples.reach / deviations[0], samples.n_samples**0.5)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.samples, name)
+
+    def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
+        averages = self.samples.averages(filters @ self.inverse_root, activation, paired)
+        return averages._replace(correlation=averages.correlation @ self.inverse_root)
+
+    def moments(self, filters: Float64, order: int) -> Float64:
+        return self.samples.moments(filters @ self.inverse_root, order)
+
+    def histograms(self, filters: Float64, axis: Axis) -> Float64:
+        return self.samples.histograms(filters @ self.inverse_root, axis)

@@ -1,0 +1,86 @@
+"""Choosing the sensors that extract one source best, without the true source.
+
+This is the question that Vrins, Archambeau and Verleysen leave open.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec import options
+from simbec.arrays import Array, Float64
+from simbec.quality.estimation import CEILING_DB
+from simbec.result import Extraction
+
+# It lets channels that repeat each other be dropped at no loss.
+RIDGE = 1e-9
+
+
+class SensorChoice(NamedTuple):
+    channels: Array
+    """The chosen channels' numbers, in their original order."""
+    names: tuple[str, ...] | None
+    ranking: Array
+    """All channels that vary, the most needed first."""
+    sinr_db: Float64
+    """At [n - 1], the quality to expect from the first n of the ranking."""
+
+
+def choose_sensors(
+    X: Any, result: Extraction, source: int, count: int | None = None
+) -> SensorChoice:
+    """The best `count` channels of X for one source of `result`; by default, the best number too.
+
+    Leaving a sensor out costs what it told about the source, which the covariance gives. It gains
+    the sampling error of one dimension, which the source's quality gives. The least useful sensor
+    goes first, and the best number is where cost overtakes gain.
+    """
+    if not isinstance(result, Extraction):
+        raise TypeError(f"result must come from simbec.extract; got {type(result).__name__}.")
+    if np.ndim(source):
+        raise TypeError(f"source must be the number of one source; got {source!r}.")
+    (source,) = result._numbers(source)
+    with result._prepared(X) as prepared:
+        covariance = prepared.scatter.covariance
+    live = np.flatnonzero(covariance.diagonal() > 0)
+    if count is not None and options.positive_integer("count", count) > len(live):
+        raise ValueError(f"count={count} is more than the {len(live)} channels that vary.")
+
+    deviations = np.sqrt(covariance.diagonal()[live])
+    cross = covariance @ result.filters[source]
+    correlations = cross[live] / deviations / np.sqrt(cross @ result.filters[source])
+    order, lost = _eliminate(
+        covariance[np.ix_(live, live)] / np.outer(deviations, deviations), correlations
+    )
+
+    quality = result.quality
+    each = quality.sampling[source] / max(1, result.rank - 1)
+    dimensions = np.minimum(np.arange(1, len(live) + 1), result.rank)
+    # The fitted filter's own error looks like information, by `each` for every dimension.
+    ratios = lost / np.maximum(1 - lost, 1e-9) - each * (result.rank - dimensions)
+    # Among equals, the fewest sensors win.
+    count = count or 1 + int(
+        np.argmin(ratios + each * dimensions + 10 * RIDGE * np.arange(len(live)))
+    )
+    expected = ratios.clip(0) + each * (dimensions - 1) + np.nan_to_num(quality.noise[source])
+    channels = np.sort(live[order[:count]])
+    names = result.channel_names and tuple(result.channel_names[number] for number in channels)
+    sinr_db = -10 * np.log10(expected.clip(10 ** (-CEILING_DB / 10)))
+    return SensorChoice(channels, names, live[order], sinr_db)
+
+
+def _eliminate(correlation: Float64, target: Float64) -> tuple[Array, Float64]:
+    """Backward elimination: the ranking, and the share of the target that each prefix misses."""
+    precision = np.linalg.inv(correlation + RIDGE * np.eye(len(target)))
+    weights, kept = precision @ target, np.ones(len(target), bool)
+    order, costs = [], []
+    for _ in target:
+        cost = np.divide(weights**2, precision.diagonal(), np.full(len(kept), np.inf), where=kept)
+        worst = int(cost.argmin())
+        order.append(worst)
+        costs.append(cost[worst])
+        share = precision[worst] / precision[worst, worst]
+        weights -= weights[worst] * share
+        precision -= np.outer(precision[worst], share)
+        kept[worst] = False
+    return np.array(order[::-1]), np.cumsum([0, *costs[:-1]])[::-1]
