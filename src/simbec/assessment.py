@@ -51,7 +51,7 @@ def assess_checked(
     names: tuple[str, ...] | None,
     noise: NoiseModel | None = None,
 ) -> Quality:
-    """`noise` stands in for that of `data`, where those are already the outputs of filters."""
+    """If `data` are already outputs, `noise` is that of the channels, with the filters."""
     if not len(filters):
         return Quality.empty()
     with open_recording(data) as whole:
@@ -63,17 +63,25 @@ def assess_checked(
             )
         rows = unit_rows("filters", filters, covariance, whitening)
         samples = recording.whiten(mean, whitening.matrix, whitening.needs_double)
-        noise = noise or NoiseModel(filters, covariance, recording.n_samples, rank)
-        return estimate(samples, rows, _refined(samples, rows), noise.shares())
+        if noise is None:
+            noise = NoiseModel(covariance, recording.n_samples, rank, whitening.matrix)
+        else:
+            noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
+        # What a filter takes from the dimensions beyond the rank counts against it.
+        cross = filters @ covariance
+        inside = (
+            cross @ whitening.matrix.T / np.sqrt(np.einsum("ij,ij->i", cross, filters))[:, None]
+        )
+        return estimate(samples, inside, _refined(samples, rows), noise.whitened())
 
 
 def assess_maximum(samples: Samples, filters: Float64, noise: NoiseModel) -> Quality:
     """For the maximum of a contrast, which is seldom far from the refined filters."""
-    shares = noise.shares()
-    quality = estimate(samples, filters, Refined(filters, fit_densities(samples, filters)), shares)
+    floor = noise.whitened()
+    quality = estimate(samples, filters, Refined(filters, fit_densities(samples, filters)), floor)
     if (quality.distance[quality.significant] < NEAR).all():
         return quality
-    return estimate(samples, filters, _refined(samples, filters), shares)
+    return estimate(samples, filters, _refined(samples, filters), floor)
 
 
 def _refined(samples: Samples, filters: Float64) -> Refined:

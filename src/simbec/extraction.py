@@ -150,7 +150,7 @@ def extract(
 
         filters = solution.filters @ whitening.matrix
         judged = np.vstack([solution.filters, others])
-        noise = NoiseModel(judged @ whitening.matrix, covariance, samples.n_samples, method.rank)
+        noise = NoiseModel(covariance, samples.n_samples, method.rank, whitening.matrix)
         # Unrefined sources that span the data can be judged later, from themselves alone.
         deferred = not (refined or unmatched.any()) and len(filters) == samples.rank
         quality = None if deferred else _judge(samples, judged, refined, noise, unmatched)
@@ -184,7 +184,15 @@ def extract(
         _settings=method._asdict(),
         _contrast=None if contrast.name in NAMED else contrast,
         _quality=quality
-        or partial(assess_checked, sources, np.eye(len(filters)), None, mask, None, noise),
+        or partial(
+            assess_checked,
+            sources,
+            np.eye(len(filters)),
+            None,
+            mask,
+            None,
+            noise._replace(whitening=filters),
+        ),
         _sources=sources,
     )
 
@@ -211,7 +219,7 @@ def _judge(
     if not len(unmatched):
         return Quality.empty()
     if refined:
-        quality = estimate(samples, filters, refined, noise.shares())
+        quality = estimate(samples, filters, refined, noise.whitened())
     else:
         quality = assess_maximum(samples, filters, noise)
     return dataclasses.replace(quality.take(range(len(unmatched))), unmatched=unmatched)

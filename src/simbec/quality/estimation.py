@@ -13,8 +13,8 @@ from simbec.quality.scores import block_scores
 from simbec.quality.significance import p_values
 from simbec.refinement.polishing import Refined
 
-# The relative error of each term that its own statistics do not show.
-MODEL_ERROR = 0.15
+# The relative error of each of `TERMS` that its own statistics do not show.
+MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.12, 0.5])
 # Beyond this many dB, float32 passes cannot tell.
 CEILING_DB = 100
 # Gaussian noise that makes up a share of an output caps its Fisher information at 1 / share.
@@ -26,13 +26,17 @@ MOST_NOISE = 0.8
 def estimate(
     samples: Samples, filters: Float64, refined: Refined, noise: Float64 | None
 ) -> Quality:
-    """Judge unit `filters`. `noise` is the share of each one's output that is sensor noise."""
+    """Judge `filters`, given the whitened covariance of the sensor noise if that is known.
+
+    A filter is shorter than 1 if part of its output lies outside the whitened space.
+    """
     scores = block_scores(samples, *refined)
-    p_value = p_values(samples.n_samples, *refined, scores)
+    p_value = p_values(samples.n_samples, refined.densities, scores)
     real = p_value < SIGNIFICANCE_LEVEL
-    centres, errors, chance = sampling_errors(refined.filters, scores)
+    centres, errors, chance, bias = sampling_errors(refined.filters, scores)
     group, raised = dependent_groups(scores, chance, real)
-    sampling = np.einsum("bij,bij->i", errors, errors) + (raised - chance).sum(axis=1)
+    sampling = np.einsum("bij,bij->i", errors, errors)
+    free = (raised - chance).sum(axis=1)
     delays = real * delayed_leakage(samples, refined.filters)
 
     # From here on, each figure is in the order of `filters`.
@@ -42,18 +46,22 @@ def estimate(
     own = np.maximum(abs(cosines[:, order].diagonal()), 1e-3)[:, None]
     signs = np.copysign(1.0, cosines[:, order].diagonal())[:, None]
     offsets = signs * filters / own - centres[order]
-    distance = np.einsum("ij,ij->i", offsets, offsets)
+    distance = (own[:, 0] ** -2 - 1).clip(0)
+    # Uncorrelated outputs err the same way as the bias, so the two add as vectors.
+    bias = real[:, None] * bias[order]
+    dependence = np.einsum("ij,ij->i", bias, bias + 2 * offsets).clip(0) + free[order]
     overlaps = centres[order] @ centres[order].T + 1e-9 * np.eye(len(order))
     leakage = np.linalg.solve(overlaps, centres[order] @ offsets.T).T ** 2 + raised[order][:, order]
     np.fill_diagonal(leakage, 0)
 
     information = scores.information.mean(axis=0)[order]
-    noise = _noise_ratio(noise, information, real)
-    sensors = np.nan_to_num(noise) * (1 + distance)
-    total = distance + sampling + sensors + delays
-    spread = spread_of_error(errors[:, order], offsets) + (MODEL_ERROR * total) ** 2
-    # A free pair and a delayed copy are known only roughly.
-    spread += (raised - chance).sum(axis=1)[order] ** 2 + delays**2 / 4
+    shares = None if noise is None else np.einsum("ij,ij->i", centres @ noise, centres)[order]
+    sensors = _noise_ratio(shares, information, real)
+    terms = np.array(
+        [distance, sampling, dependence, np.nan_to_num(sensors) * (1 + distance), delays]
+    )
+    total = terms.sum(axis=0)
+    spread = spread_of_error(errors[:, order], offsets) + MODEL_ERRORS**2 @ terms**2
     low, middle, high = _decibels(total, spread)
     low, middle = (
         np.where(real, each, np.minimum(each, cap)) for each, cap in ((low, -10), (middle, 0))
@@ -67,7 +75,8 @@ def estimate(
         interval_db=np.column_stack([low, high]),
         distance=distance,
         sampling=sampling,
-        noise=noise,
+        dependence=dependence,
+        noise=sensors,
         delays=delays,
         leakage=leakage,
         p_value=p_value[order],
@@ -82,7 +91,7 @@ def _noise_ratio(shares: Float64 | None, information: Float64, real: Array) -> F
     if shares is not None:
         impossible = (shares * information > NOISE_EXCESS) | (shares > MOST_NOISE)
         if 2 * np.count_nonzero(impossible & real) <= np.count_nonzero(real):
-            return shares / np.maximum(1 - shares, 0.01)
+            return np.where(impossible & real, np.nan, shares / np.maximum(1 - shares, 0.01))
     return np.full(len(real), np.nan)
 
 

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from simbec.summary import Summary
 SIGNIFICANCE_LEVEL = 0.01
 FEW_SAMPLES = 10
 GOOD_DB, FAIR_DB = 20, 10
-TERMS = ("distance", "sampling", "noise", "delays")
+TERMS = ("distance", "sampling", "dependence", "noise", "delays")
 ADVICE = {
     "no match": "is the nearest that was found to its reference or density, but is not like it",
     "not significant": "cannot be told from what a search finds in Gaussian noise",
@@ -22,7 +23,6 @@ ADVICE = {
     "delays": "follows other outputs at a lag, so the mixture does not look instantaneous",
     "dependent group": "is one of a group that is apart from the rest, but not within itself",
 }
-NOISE_UNSEEN = "The SINR leaves out sensor noise, since no spare dimensions reveal it."
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +40,8 @@ class Quality:
     """The ratio due to the filter's distance from the best one that these data allow."""
     sampling: Float64
     """The ratio due to the recording's finite length."""
+    dependence: Float64
+    """The ratio due to dependence between the sources, judged by the correlations that remain."""
     noise: Float64
     """The ratio due to sensor noise, or NaN where no spare dimensions reveal it."""
     delays: Float64
@@ -76,19 +78,17 @@ class Quality:
         return self.p_value < SIGNIFICANCE_LEVEL
 
     @property
-    def counted(self) -> tuple[str, ...]:
-        """The terms that are in `sinr_db`. Without "noise", the truth may be lower."""
-        return tuple(term for term in TERMS if not np.isnan(getattr(self, term)).any())
+    def counted(self) -> tuple[tuple[str, ...], ...]:
+        """For each source, the terms in `sinr_db`. Without "noise", the truth may be lower."""
+        rows = np.isfinite([getattr(self, term) for term in TERMS]).T
+        return tuple(tuple(itertools.compress(TERMS, row)) for row in rows)
 
     @property
     def flags(self) -> tuple[tuple[str, ...], ...]:
         """For each source, the keys of `ADVICE` that apply, the gravest first."""
         few = self.support < FEW_SAMPLES
         raised = self.unmatched, ~self.significant, few, self.delays > 0, self.group >= 0
-        return tuple(
-            tuple(flag for flag, on in zip(ADVICE, row, strict=True) if on)
-            for row in zip(*raised, strict=True)
-        )
+        return tuple(tuple(itertools.compress(ADVICE, row)) for row in zip(*raised, strict=True))
 
     @property
     def verdict(self) -> tuple[str, ...]:
@@ -110,7 +110,11 @@ class Quality:
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        return () if "noise" in self.counted else (NOISE_UNSEEN,)
+        unseen = np.isnan(self.noise)
+        if not unseen.any():
+            return ()
+        where = "" if unseen.all() else f" for sources {np.flatnonzero(unseen).tolist()}"
+        return (f"The SINR leaves out sensor noise{where}, since no spare dimensions reveal it.",)
 
     def take(self, sources: Sequence[int] | Array) -> "Quality":
         """The figures of these sources alone."""

@@ -13,20 +13,17 @@ SLACK = 1.25
 
 
 class NoiseModel(NamedTuple):
-    """What it takes to find the noise in the outputs of `filters`, which are on the channels."""
+    """What it takes to find a recording's sensor noise, and to carry it into a whitened space."""
 
-    filters: Float64
     covariance: Float64
     n_samples: int
     rank: int | None
+    whitening: Float64
 
-    def shares(self) -> Float64 | None:
-        """The share of each output's variance that is sensor noise, if that can be seen."""
+    def whitened(self) -> Float64 | None:
+        """The covariance of the noise there, if it can be seen."""
         noise = sensor_noise(self.covariance, self.n_samples, self.rank)
-        if noise is None:
-            return None
-        variances = np.einsum("ij,ij->i", self.filters @ self.covariance, self.filters)
-        return self.filters**2 @ noise / variances
+        return None if noise is None else self.whitening * noise @ self.whitening.T
 
 
 def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float64 | None:

@@ -6,8 +6,12 @@ import numpy as np
 
 from simbec.arrays import Float64
 from simbec.quality.scores import Scores
-from simbec.refinement.oblique import newton_step, pair_curvature
+from simbec.refinement.oblique import newton_step, outside, pair_curvature
 from simbec.solvers.objective import SMALLEST_CURVATURE
+
+# An excess of this many standard deviations counts half.
+CLEAR = 3.0
+MOST_LEVERAGE = 0.7
 
 
 class Sampling(NamedTuple):
@@ -18,6 +22,8 @@ class Sampling(NamedTuple):
     variance of the filter."""
     leakage: Float64
     """P x P: the part of that variance which lies along each other output."""
+    bias: Float64
+    """P x R: the error of each filter that comes from the sources' not being independent."""
 
 
 def sampling_errors(filters: Float64, scores: Scores) -> Sampling:
@@ -29,17 +35,45 @@ def sampling_errors(filters: Float64, scores: Scores) -> Sampling:
     n_blocks, n_outputs, rank = scores.gradient.shape
     gradient = (scores.gradient - scores.covariance) @ filters.T
     gradient[:, range(n_outputs), range(n_outputs)] = 0
-    pairs = newton_step(pair_curvature(scores.paired_information.mean(axis=0)), gradient)
+    information = scores.paired_information.mean(axis=0)
+    pairs = newton_step(pair_curvature(information), gradient)
+    step = pairs.mean(axis=0)
+    # A block that holds much of the information has pulled the fit its own way. Leaving it out of
+    # the curvature shows how far.
+    leverage = (scores.paired_information / np.maximum(information, 1) / n_blocks).clip(
+        0, MOST_LEVERAGE
+    )
+    pairs = (pairs - step) * (1 - 1 / n_blocks) / (1 - leverage)
+    pairs += step - pairs.mean(axis=0)
     steps = pairs @ filters
+    kappa = np.maximum(scores.information.mean(axis=0) - 1, SMALLEST_CURVATURE)
     if n_outputs < rank:
-        basis = np.linalg.qr(filters.T).Q
-        kappa = np.maximum(scores.information.mean(axis=0) - 1, SMALLEST_CURVATURE)
-        steps += (scores.gradient - scores.gradient @ basis @ basis.T) / kappa[:, None]
+        steps += outside(scores.gradient, filters) / kappa[:, None]
 
     step = steps.mean(axis=0)
     centres = (filters + step) / np.linalg.norm(filters + step, axis=1, keepdims=True)
     errors = (steps - step) / np.sqrt(n_blocks * (n_blocks - 1))
-    return Sampling(centres, errors, pairs.var(axis=0, ddof=1) / n_blocks)
+    taken = np.sqrt(1 + kappa / 2) / kappa
+    bias = -taken[:, None] * _unexplained_correlation(filters, scores, pairs) @ filters
+    return Sampling(centres, errors, pairs.var(axis=0, ddof=1) / n_blocks, bias)
+
+
+def _unexplained_correlation(filters: Float64, scores: Scores, pairs: Float64) -> Float64:
+    """The correlations between the outputs, shrunk by what chance alone would give.
+
+    Independent sources would end up uncorrelated. If they are correlated, the likelihood unmixes
+    part of that. An output that keeps a correlation c has then taken in between c / kappa and
+    c sqrt(1 + kappa) / kappa of the other source, by how much of the dependence its score sees.
+    """
+    by_block = scores.covariance @ filters.T + pairs + pairs.mT
+    by_block[:, range(len(filters)), range(len(filters))] = 0
+    chance = by_block.var(axis=0, ddof=1) / len(by_block)
+    correlation = by_block.mean(axis=0)
+    power = (correlation**2).sum(axis=1)
+    excess = (power - chance.sum(axis=1)).clip(0)
+    doubt = 2 * (chance**2).sum(axis=1)
+    kept = excess**3 / ((excess**2 + CLEAR**2 * doubt) * power + 1e-300)
+    return np.sqrt(kept)[:, None] * correlation
 
 
 def spread_of_error(errors: Float64, offsets: Float64) -> Float64:

@@ -9,58 +9,46 @@ from simbec.contrasts.negentropy import gaussian_shares
 from simbec.quality.scores import Scores, block_scores
 from simbec.refinement.densities import OwnDensities, fit_densities
 
-# In n white dimensions, the largest z-score of a smooth non-linear function of an output is close
-# to this times sqrt(n).
-SEARCH_GAIN = 1.9
-# Fitting the function to the output itself adds about this much.
-FITTING_GAIN = 1.5
+# In n white dimensions, the largest z-score that the search and the refinement find is below
+# (a + b log n) sqrt(n). These were measured on Gaussian noise.
+SEARCH_GAIN, SEARCH_GROWTH = 2.3, 0.08
 
 
 def screen(samples: Samples, filters: Float64) -> Float64:
     """The p-values of outputs that have not been refined."""
     densities = fit_densities(samples, filters)
-    return p_values(
-        samples.n_samples, filters, densities, block_scores(samples, filters, densities)
-    )
+    return p_values(samples.n_samples, densities, block_scores(samples, filters, densities))
 
 
-def p_values(n_samples: int, filters: Float64, densities: OwnDensities, scores: Scores) -> Float64:
+def p_values(n_samples: int, densities: OwnDensities, scores: Scores) -> Float64:
     """An approximate bound on the chance that a search in Gaussian noise does as well.
 
-    The statistic is the z-score of the fitted log density, against a Gaussian output. The maximum
-    of such scores over all filters is within a unit Gaussian of its mean, which grows with the root
-    of the number of dimensions. Autocorrelation makes each dimension count for more, by the ratio
-    of its variance over blocks to the variance that independent samples would give.
+    The statistic is the z-score of the fitted log density against a Gaussian output. Its maximum
+    over all filters lies within a unit Gaussian of a mean that grows with the root of the number of
+    dimensions. Autocorrelation widens the first and raises the second, each by the ratio of a
+    variance over blocks to the one that independent samples would give.
     """
-    z, dimensions, memory = statistics(n_samples, filters, densities, scores)
-    return scipy.special.ndtr(
-        FITTING_GAIN - (z - SEARCH_GAIN * np.sqrt(dimensions)) / np.sqrt(memory)
-    )
+    z, dimensions, memory = statistics(n_samples, densities, scores)
+    gain = SEARCH_GAIN + SEARCH_GROWTH * np.log(scores.covariance.shape[2])
+    return scipy.special.ndtr((gain * np.sqrt(dimensions) - z) / np.sqrt(memory))
 
 
 def statistics(
-    n_samples: int, filters: Float64, densities: OwnDensities, scores: Scores
+    n_samples: int, densities: OwnDensities, scores: Scores
 ) -> tuple[Float64, Float64, Float64]:
     y, heights, shares = densities.positions, densities.table.heights, densities.shares
+    n_blocks, _, rank = scores.covariance.shape
+    length = n_samples / n_blocks
+
     gaussian = gaussian_shares(densities.table.axis, densities.zoom[:, 0])
-    length = n_samples / len(scores.gradient)
-
     rest, _ = _beyond_quadratic(heights, y, gaussian)
-    z = _mean(shares, rest) * np.sqrt(n_samples / (_mean(gaussian, rest**2) + 1e-30))
+    z = abs(_mean(shares, rest)) * np.sqrt(n_samples / (_mean(gaussian, rest**2) + 1e-30))
 
-    activation = np.gradient(heights, axis=1) / np.gradient(y, axis=1)
-    activation -= (_mean(shares, activation * y) / _mean(shares, y**2))[:, None] * y
-    across = (
-        scores.gradient - np.einsum("bij,ij->bi", scores.gradient, filters)[..., None] * filters
-    )
-    dimensions = (
-        length * across.var(axis=0, ddof=1).sum(axis=1) / (_mean(shares, activation**2) + 1e-30)
-    )
-
+    across = scores.covariance.var(axis=0, ddof=1).sum(axis=1) - scores.variance.var(axis=0, ddof=1)
     rest, curvature = _beyond_quadratic(heights, y, shares)
     by_block = scores.log_density - curvature * scores.variance
     memory = length * by_block.var(axis=0, ddof=1) / (_mean(shares, rest**2) + 1e-30)
-    return z, np.maximum(dimensions, filters.shape[1] - 1), np.maximum(memory, 1)
+    return z, np.maximum(length * across, rank - 1), memory.clip(1, length)
 
 
 def _mean(shares: Float64, values: Float64) -> Float64:

@@ -37,8 +37,7 @@ class Oblique(Objective):
             self.dependence = evaluation.paired_slope - evaluation.slope[:, None]
         curvature = pair_curvature(1 + kappa - self.dependence)
         if n_outputs < rank:
-            inside, _ = scipy.linalg.lapack.dpotrs(factor, among.T, lower=True)
-            gradient = np.hstack([gradient, evaluation.gradient - inside.T @ filters])
+            gradient = np.hstack([gradient, outside(evaluation.gradient, filters)])
             outward = np.maximum(kappa, SMALLEST_CURVATURE)
             curvature = np.hstack([curvature, outward.repeat(rank, axis=1)])
         value = float(evaluation.index.sum() + volume)
@@ -48,7 +47,7 @@ class Oblique(Objective):
         n_outputs, rank = point.filters.shape
         moved = point.filters + step[:, :n_outputs] @ point.filters
         if n_outputs < rank:
-            moved += step[:, n_outputs:]
+            moved += outside(step[:, n_outputs:], point.filters)
         return moved / np.linalg.norm(moved, axis=1, keepdims=True)
 
     def newton_step(self, point: Point, gradient: Float64) -> Float64:
@@ -57,6 +56,12 @@ class Oblique(Objective):
     def gradient_size(self, point: Point) -> float:
         """Each entry is divided by the root of its curvature, which is its spread in one sample."""
         return largest_turn(point.gradient / np.sqrt(np.maximum(point.curvature, 1)))
+
+
+def outside(rows: Float64, filters: Float64) -> Float64:
+    """The part of each row that is orthogonal to all the filters."""
+    _, duals, _ = scipy.linalg.lapack.dposv(filters @ filters.T, filters)
+    return rows - rows @ filters.T @ duals
 
 
 def smallest_curvature(information: Float64) -> Float64:
