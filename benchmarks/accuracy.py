@@ -64,14 +64,18 @@ def run(seed: int) -> None:
         information = 1 + simbec.stability.score_factor(distribution)
         bound = 7 * information / (information**2 - 1) / 20_000
         ratios = interference(copies(sampler(distribution), 8, 20_000), 60, seed)
-        print_row(name, *(f"{value:.1f}" for value in decibels(np.append(ratios.mean(axis=1), bound))))
+        print_row(
+            name, *(f"{value:.1f}" for value in decibels(np.append(ratios.mean(axis=1), bound)))
+        )
 
     print_header(
         "Gain over FastICA in median dB, for sources of one family",
         "Family",
         *(f"{n_channels} x {n_samples:,}" for n_channels, n_samples, _ in SIZES),
     )
-    for name, sample in (simbec.datasets.FAMILIES | {k: sampler(d) for k, d in SMOOTH.items()}).items():
+    for name, sample in (
+        simbec.datasets.FAMILIES | {k: sampler(d) for k, d in SMOOTH.items()}
+    ).items():
         medians = (
             decibels(np.median(interference(copies(sample, *size), trials, seed), axis=1))
             for *size, trials in SIZES

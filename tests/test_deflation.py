@@ -17,7 +17,7 @@ def planted():
 @pytest.mark.parametrize("units", [1, np.geomspace(1e-12, 1e6, 10)], ids=["one unit", "many"])
 def test_groups_continue_down_the_ranking_and_fill_the_space(planted, units):
     data = np.c_[planted.data[:, :4], np.ones(20_000), planted.data[:, 4:]] * units
-    first = simbec.extract(data, 2)
+    first = simbec.extract(data, 2, refine=False)
     second = first.next(data, 3)
     rest = second.next(data, "all", contrast="kurtosis")
     sources = np.hstack([first.sources, second.sources, rest.sources])
@@ -28,6 +28,15 @@ def test_groups_continue_down_the_ranking_and_fill_the_space(planted, units):
     assert found.correlation.min() > 0.99
     with pytest.raises(ValueError, match="Only 0 sources are left"):
         rest.next(data, 1)
+
+
+def test_refined_groups_are_judged_with_the_earlier_ones_in_view(planted):
+    second = simbec.extract(planted.data, 2).next(planted.data)
+    truth = -10 * np.log10(
+        simbec.metrics.interference_ratio(second.sources, planted.sources[:, 2:])
+    )
+    assert second.n_sources == 3
+    assert_allclose(second.quality.sinr_db, truth, atol=5)
 
 
 def test_the_next_group_keeps_the_settings_also_through_a_file(planted, tmp_path):

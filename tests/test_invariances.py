@@ -62,7 +62,7 @@ def test_the_default_run_repeats_exactly(mixture):
 
 def test_sources_are_white_sorted_and_skewed_upwards():
     data = -simbec.datasets.mixture(["exponential", "lopsided", "uniform"], 12).data
-    result = simbec.extract(data, 3)
+    result = simbec.extract(data, 3, refine=False)
     assert_allclose(np.cov(result.sources.T, bias=True), np.eye(3), atol=1e-9)
     assert (np.diff(result.index) < 0).all()
     assert (stats.skew(result.sources[:, :2]) > 0.5).all()

@@ -49,7 +49,8 @@ def test_bad_data_are_refused_with_the_cause(data, cause):
         *(("exclude", value) for value in (np.eye(4)[:3], np.ones((2, 4)), np.ones(4))),
         ("solver", "newton"),
         ("step", 0.1),
-        ("refine", True),
+        ("refine", "yes"),
+        *(("reference", value) for value in ("Cz", np.ones(7), np.ones((200, 2)), np.eye(4))),
     ],
 )
 def test_a_bad_parameter_is_named(name, value):

@@ -17,15 +17,13 @@ from simbec.solvers.solution import Solution
 
 class Arranged(NamedTuple):
     solution: Solution
-    unmatched: Array
-    """Whether each source is unlike its reference or its density."""
+    unmatched: Array | None = None
+    """Whether each source is unlike its reference or its density, if it has one."""
     closeness: Float64 | None = None
 
 
 def arrange(samples: Samples, goal: Goal, solution: Solution) -> Arranged:
     """In the order of the references or the known densities, or else by falling index."""
-    if not len(solution.filters):
-        return Arranged(solution, np.empty(0, bool))
     if goal.references:
         outputs, closeness, matches = nearest.assign(goal.references, solution.filters)
         return Arranged(_signed(solution.reordered(outputs), closeness), ~matches, abs(closeness))
@@ -37,7 +35,7 @@ def arrange(samples: Samples, goal: Goal, solution: Solution) -> Arranged:
         index = goal.contrast.indices(samples, solution.filters)
         return Arranged(replace(solution, index=index), doubtful)
     order = np.argsort(-solution.index, kind="stable")[: goal.n_sources]
-    return Arranged(solution.reordered(order), np.zeros(len(order), bool))
+    return Arranged(solution.reordered(order))
 
 
 def _signed(solution: Solution, signs: Float64) -> Solution:

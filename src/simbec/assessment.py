@@ -40,18 +40,22 @@ def assess(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -
     options.check_shape(data.shape, rank)
     mask = None if mask is None else options.checked_mask(mask, len(data))
     filters = options.checked_filters("filters", filters, None, data.shape[1], names)
-    return assess_checked(data, filters, rank, mask, names)
+    return _assess(data, filters, rank, mask, names, None)
 
 
-def assess_checked(
+def assess_outputs(outputs: Array, mask: Array | None, noise: NoiseModel) -> Quality:
+    """Outputs that span the data hold all that their quality needs, but for the sensors' noise."""
+    return _assess(outputs, np.eye(outputs.shape[1]), None, mask, None, noise)
+
+
+def _assess(
     data: Array,
     filters: Float64,
     rank: int | None,
     mask: Array | None,
     names: tuple[str, ...] | None,
-    noise: NoiseModel | None = None,
+    noise: NoiseModel | None,
 ) -> Quality:
-    """If `data` are already outputs, `noise` is that of the channels, with the filters."""
     if not len(filters):
         return Quality.empty()
     with open_recording(data) as whole:

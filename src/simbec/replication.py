@@ -16,8 +16,8 @@ from simbec.solvers.objective import Objective
 from simbec.solvers.solution import Stopping
 from simbec.solvers.stiefel import nearest_orthonormal
 
-# As a share of the sampling error. A refit need only show roughly how far it goes.
-TOLERANCE = 1.0
+# A refit need only show roughly how far it goes, so it stops at this share of its first gradient.
+REDUCTION = 0.25
 MOST_ITERATIONS = 25
 SMALLEST_VARIANCE = 1e-6
 
@@ -53,7 +53,7 @@ def replicate(
         start = filters @ half.root
         start /= np.linalg.norm(start, axis=1, keepdims=True)
         objective = Objective(white, climbed, None) if contrast else Oblique(white, climbed)
-        stopping = Stopping(TOLERANCE / samples.n_samples**0.5, MOST_ITERATIONS)
+        stopping = Stopping(0, MOST_ITERATIONS, reduction=REDUCTION)
         solution = Lbfgs(objective).climb(
             nearest_orthonormal(start) if contrast else start, stopping
         )

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 
-from simbec.backends import Axis, Polynomial, Table, Tanh
+from simbec.backends import Averages, Axis, Polynomial, Table, Tanh
 from simbec.backends.cpu import threads
 
 
@@ -55,8 +55,23 @@ def test_table(case, generator):
         np.einsum("tik,ik->ti", splines(axis)(np.arcsinh(y), order), heights) for order in (1, 2)
     )
     activation = first / np.hypot(1, y)
-    averages = samples.averages(filters, Table(axis, heights), True)
+    averages = samples.averages(filters, Table(axis, heights, valued=True), True)
+    values = np.einsum("tik,ik->i", splines(axis)(np.arcsinh(y)), heights) / len(y)
+    assert_allclose(averages.value, values, atol=1e-6)
     check_averages(averages, z, y, activation, (second - activation * y) / (1 + y**2), 3e-4)
+
+
+def test_blocks_are_consecutive_runs(case):
+    samples, filters, z, y = case
+    runs = np.split(np.arange(len(z)), np.arange(1, 5) * len(z) // 5)
+    averages = samples.block_averages(filters, Tanh(0), True, 5)
+    regressions = samples.block_regressions(y[:, 0], 5)
+    for block, rows in enumerate(runs):
+        bent = np.tanh(y[rows])
+        check_averages(
+            Averages(*(part[block] for part in averages)), z[rows], y[rows], bent, 1 - bent**2
+        )
+        assert_allclose(regressions[block], y[rows, 0] @ z[rows] / len(rows), atol=1e-5)
 
 
 def test_histograms(case):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -35,6 +36,28 @@ def test_a_table_gives_a_table_and_a_model_with_its_names(command, mixture):
     assert model.channel_names == ("h", "a", "b")
     written = np.loadtxt("out/sources.csv", delimiter=",", skiprows=1)
     assert_allclose(written, model.transform(mixture.data[:, [7, 0, 1]]), atol=1e-7)
+
+
+def test_the_count_is_automatic_and_the_quality_is_written(command):
+    command("extract", "data.csv", "-o", "out")
+    table = pd.read_csv("out/quality.csv")
+    assert_allclose(table.sinr_db, simbec.load("out/model.npz").quality.sinr_db)
+    assert list(table.verdict) == ["good"] * 3
+
+
+def test_noise_gives_no_source(command, generator):
+    np.savetxt("noise.csv", generator.normal(size=(500, 4)))
+    run = command("extract", "noise.csv", "-o", "out")
+    assert (run.exit_code, simbec.load("out/model.npz").n_sources) == (0, 0)
+    assert "No source is significantly non-Gaussian" in run.stdout
+
+
+def test_a_channel_can_be_the_reference(command, mixture):
+    leads = np.c_[mixture.data, mixture.sources[:, 2] + mixture.data[:, 0] / 9]
+    np.savetxt("leads.csv", leads[:, 1:], delimiter=",", header="b,c,d,e,f,g,h,lead", comments="")
+    command("extract", "leads.csv", "-o", "out", "--reference", "lead")
+    source = np.loadtxt("out/sources.csv", skiprows=1)
+    assert np.mean(source * mixture.sources[:, 2]) > 0.99
 
 
 def test_results_are_replaced_only_when_asked_and_the_input_never(command):

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import simbec
 from simbec.contrasts import CumulantContrast, Custom
+
+extract = partial(simbec.extract, refine=False)
 
 
 class JarqueBera(CumulantContrast):
@@ -26,8 +29,8 @@ class JarqueBera(CumulantContrast):
 )
 @pytest.mark.parametrize("size", [1, 1e-9])
 def test_a_function_gives_what_the_built_in_contrast_does(function, name, n_sources, size, mixture):
-    own = simbec.extract(mixture.data, n_sources, contrast=Custom(lambda y: size * function(y)))
-    built_in = simbec.extract(mixture.data, n_sources, contrast=name)
+    own = extract(mixture.data, n_sources, contrast=Custom(lambda y: size * function(y)))
+    built_in = extract(mixture.data, n_sources, contrast=name)
     assert_allclose(own.index, size * built_in.index, rtol=1e-4)
     assert_allclose(own.sources, built_in.sources, atol=0.02)
 
@@ -36,7 +39,7 @@ def test_a_function_gives_what_the_built_in_contrast_does(function, name, n_sour
 def test_kinks_and_lopsided_functions_work(function):
     planted = simbec.datasets.mixture(["laplace"] * 3, 16)
     contrast = pickle.loads(pickle.dumps(Custom(function)))
-    result = simbec.extract(planted.data, 3, contrast=contrast)
+    result = extract(planted.data, 3, contrast=contrast)
     assert simbec.metrics.match(planted.sources, result.sources).correlation.min() > 0.98
 
 
@@ -57,16 +60,16 @@ def test_an_unusable_function_is_refused(function, cause):
 
 def test_an_overflow_is_refused_only_where_the_data_reach_it(mixture):
     contrast = Custom(lambda y: np.cosh(2 * y))
-    assert simbec.extract(mixture.data, 1, contrast=contrast).converged
+    assert extract(mixture.data, 1, contrast=contrast).converged
     mixture.data[0] = 1e6
     with pytest.raises(ValueError, match="overflows"):
-        simbec.extract(mixture.data, 1, contrast=contrast)
+        extract(mixture.data, 1, contrast=contrast)
 
 
 def test_a_subclass_runs_only_if_its_derivative_is_right(mixture):
     contrast = JarqueBera()
-    result = simbec.extract(mixture.data, 3, contrast=contrast)
+    result = extract(mixture.data, 3, contrast=contrast)
     assert simbec.metrics.match(mixture.sources, result.sources).correlation.min() > 0.99
     contrast.divisor = 11
     with pytest.raises(ValueError, match="derivative of the contrast JarqueBera is wrong"):
-        simbec.extract(mixture.data, 3, contrast=contrast)
+        extract(mixture.data, 3, contrast=contrast)

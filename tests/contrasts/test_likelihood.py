@@ -29,13 +29,16 @@ def planted(generator):
 @both
 @pytest.mark.parametrize("wanted", [[0], [5, 2], [3, 0, 4, 1]], ids=str)
 @pytest.mark.parametrize("sampled", [False, True])
-def test_output_i_is_the_source_with_density_i(criterion, wanted, sampled, planted, generator):
+@pytest.mark.parametrize("refine", [False, True])
+def test_output_i_is_the_source_with_density_i(
+    criterion, wanted, sampled, refine, planted, generator
+):
     """The logistic source is the weakest, and a Laplace one scores more under its own model."""
     sources, data = planted
     densities = [DENSITIES[number] for number in wanted]
     if sampled:
         densities = [each.rvs(size=5000, random_state=generator) for each in densities]
-    result = simbec.extract(data, len(wanted), contrast=criterion(densities))
+    result = simbec.extract(data, len(wanted), contrast=criterion(densities), refine=refine)
     correlations = (result.sources * sources[:, wanted]).mean(axis=0)
     assert result.converged
     assert not result.notes
@@ -55,7 +58,9 @@ def test_all_the_sources_come_in_the_order_given(criterion, solver, planted, gen
 
 def test_equation_45_itself_can_be_climbed(planted):
     sources, data = planted
-    result = simbec.extract(data, 1, contrast=MarginalLikelihood([DENSITIES[3]], polish=False))
+    result = simbec.extract(
+        data, 1, contrast=MarginalLikelihood([DENSITIES[3]], polish=False), refine=False
+    )
     assert result.history.indices[-1] == pytest.approx(result.index)
     assert result.index > result.history.indices[0]
     assert (result.sources[:, 0] * sources[:, 3]).mean() > 0.99
@@ -63,10 +68,11 @@ def test_equation_45_itself_can_be_climbed(planted):
 
 @both
 def test_a_density_that_no_source_has_is_noted(criterion, planted):
-    data = planted[0][:, [0, 1, 6, 7]]
-    assert (
-        "but a poor one" in simbec.extract(data, 1, contrast=criterion([stats.arcsine()])).notes[0]
-    )
+    with pytest.warns(simbec.NoMatchWarning):
+        result = simbec.extract(
+            planted[0][:, [0, 1, 6, 7]], 1, contrast=criterion([stats.arcsine()])
+        )
+    assert result.quality.verdict == ("no match",)
 
 
 @pytest.mark.parametrize("source", DENSITIES[:2], ids=["logistic", "laplace"])

@@ -54,7 +54,7 @@ def test_theorem_1_the_ordered_sources_are_the_global_maximum(
         assert weights @ contrast.indices(samples, filters) < top
 
     data = sources @ generator.normal(size=(3, 3))
-    result = simbec.extract(data, n_sources, contrast=contrast, weights=weights)
+    result = simbec.extract(data, n_sources, contrast=contrast, weights=weights, refine=False)
     assert (result.sources * sources[:, order]).mean(axis=0).min() > 0.9999
     assert weights @ result.history.indices[-1] == pytest.approx(top, rel=1e-3)
 
@@ -63,7 +63,7 @@ def test_weights_favour_the_first_output_where_sources_are_dependent():
     """Uncorrelated outputs cannot match both sources, so the weights decide which gives way."""
     sources = simbec.datasets.mixture(["exponential", "laplace"]).sources @ [[1, 0.2], [0, 1]]
     equal, ordered = (
-        simbec.extract(sources**3, 2, contrast="kurtosis", weights=weights).index
+        simbec.extract(sources**3, 2, contrast="kurtosis", weights=weights, refine=False).index
         for weights in ([1, 1], [100, 1])
     )
     assert ordered[0] > equal[0]
@@ -82,7 +82,11 @@ def test_every_named_contrast_extracts(name, solver, n_sources, generator):
     """These sources are skewed, flat, and near enough to the Gaussian for the two series."""
     sources = generator.beta([1, 1, 1.5], [2, 2.5, 3], size=(30_000, 3))
     result = simbec.extract(
-        sources @ generator.normal(size=(3, 3)), n_sources, contrast=name, solver=solver
+        sources @ generator.normal(size=(3, 3)),
+        n_sources,
+        contrast=name,
+        solver=solver,
+        refine=False,
     )
     assert result.converged
     assert simbec.metrics.match(sources, result.sources).correlation.min() > 0.98

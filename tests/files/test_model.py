@@ -28,18 +28,23 @@ def rewrite(path, **changes):
 
 
 def test_save_then_load_is_exact(result, path):
-    assert_equal(vars(simbec.load(path)), vars(result))
+    loaded = simbec.load(path)
+    assert_equal(
+        vars(loaded) | {"_quality": vars(loaded.quality)},
+        vars(result) | {"_quality": vars(result.quality)},
+    )
 
 
 def test_format_1_still_opens():
     model = simbec.load(Path(__file__).with_name("model-format-1.npz"))
     assert model.channel_names == ("left", "right", "flat")
-    assert (model.contrast, model.rank, model.n_samples) == ("negentropy", 2, 50)
+    assert (model.contrast, model.rank, model.n_samples) == ("negentropy", 2, 300)
     assert model.notes == ("Left out as constant: flat.",)
     assert model.transform(model.keep(np.eye(3), [0, 1]) + model.mean) == pytest.approx(
         model.transform(np.eye(3))
     )
-    assert np.cov(model.sources.T, bias=True) == pytest.approx(np.eye(2))
+    assert model.sources.std(axis=0) == pytest.approx(1)
+    assert model.quality.verdict == ("good", "good")
 
 
 def test_a_model_without_sources_still_transforms(result, path):

@@ -29,7 +29,7 @@ def jacobi_jade(z):
 @pytest.mark.parametrize("seed", range(3))
 def test_it_ends_where_jacobi_rotations_do(seed, whitened):
     data = simbec.datasets.mixture(FAMILIES, n_samples=600, random_state=seed).data
-    result = simbec.extract(data, "all", solver="jade")
+    result = simbec.extract(data, "all", solver="jade", refine=False)
     assert result.converged
     assert match(jacobi_jade(whitened(data)), result.sources).correlation.min() > 1 - 1e-6
 

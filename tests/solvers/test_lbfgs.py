@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -5,6 +7,7 @@ from scipy import stats
 import simbec
 from simbec.metrics import match
 
+extract = partial(simbec.extract, refine=False)
 FAMILIES = ["binary", "sine", "uniform", "exponential", "laplace"]
 
 
@@ -12,7 +15,7 @@ FAMILIES = ["binary", "sine", "uniform", "exponential", "laplace"]
 @pytest.mark.parametrize("contrast", ["negentropy", "logcosh", "kurtosis"])
 def test_converges_for_any_number_of_sources(n_sources, contrast):
     mixture = simbec.datasets.mixture(FAMILIES, n_samples=10_000)
-    result = simbec.extract(mixture.data, n_sources, contrast=contrast)
+    result = extract(mixture.data, n_sources, contrast=contrast)
     assert result.converged
     assert result.gradient <= 1e-4
     assert match(mixture.sources, result.sources).correlation.min() > 0.99
@@ -20,7 +23,7 @@ def test_converges_for_any_number_of_sources(n_sources, contrast):
 
 def test_result_is_stationary_by_an_independent_gradient():
     data = simbec.datasets.mixture(["laplace"] * 6, n_samples=3000).data
-    y = simbec.extract(data, "all", contrast="logcosh", tol=1e-5).sources
+    y = extract(data, "all", contrast="logcosh", tol=1e-5).sources
     products = np.tanh(y).T @ y / len(y)
     assert abs(products - products.T).max() / 2 < 1.1e-5
 
@@ -29,12 +32,12 @@ def test_result_is_the_top_of_a_scan_over_all_angles(whitened):
     z = whitened(simbec.datasets.mixture(["laplace", "uniform"], n_samples=2000).data)
     angles = np.linspace(0, np.pi, 2000)
     scan = abs(stats.kurtosis(z @ [np.cos(angles), np.sin(angles)]))
-    assert simbec.extract(z, 1, contrast="kurtosis").index == pytest.approx(scan.max(), rel=1e-5)
+    assert extract(z, 1, contrast="kurtosis").index == pytest.approx(scan.max(), rel=1e-5)
 
 
 def test_running_out_of_iterations_says_what_to_try(mixture, generator):
     with pytest.warns(simbec.ConvergenceWarning, match="Raise max_iter"):
-        result = simbec.extract(mixture.data, 3, init=generator.normal(size=(3, 8)), max_iter=1)
+        result = extract(mixture.data, 3, init=generator.normal(size=(3, 8)), max_iter=1)
     assert not result.converged
     assert "not converged" in repr(result)
     assert result.n_iter == 1
@@ -42,14 +45,14 @@ def test_running_out_of_iterations_says_what_to_try(mixture, generator):
 
 def test_a_tolerance_below_rounding_is_reported(mixture):
     with pytest.warns(simbec.ConvergenceWarning, match="Not converged"):
-        assert not simbec.extract(mixture.data, 3, tol=1e-14, max_iter=100).converged
+        assert not extract(mixture.data, 3, tol=1e-14, max_iter=100).converged
 
 
 def test_a_start_is_climbed_from_without_a_search(mixture):
-    weakest = simbec.extract(mixture.data, 3).filters[2:]
-    result = simbec.extract(mixture.data, 1, init=1e6 * weakest)
+    weakest = extract(mixture.data, 3).filters[2:]
+    result = extract(mixture.data, 1, init=1e6 * weakest)
     assert match(mixture.sources, result.sources).true == [2]
 
 
 def test_a_warm_start_has_nothing_left_to_do(mixture):
-    assert simbec.extract(mixture.data, 3, init=simbec.extract(mixture.data, 3)).n_iter <= 1
+    assert extract(mixture.data, 3, init=extract(mixture.data, 3)).n_iter <= 1

@@ -16,10 +16,13 @@ def sources(independent):
 
 
 def run(data, start, **settings):
-    return simbec.extract(data, len(start), solver="natural-gradient", init=start, **settings)
+    return simbec.extract(
+        data, len(start), solver="natural-gradient", init=start, refine=False, **settings
+    )
 
 
 @pytest.mark.parametrize("n_sources", [1, 2, 3])
+@pytest.mark.filterwarnings("ignore::simbec.NoMatchWarning")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("kind", ["kurtosis", "two orders", "score"])
 def test_theorem_2_is_sharp(n_sources, weighted, kind, sources, generator):

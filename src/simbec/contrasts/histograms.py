@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 from simbec.backends import Axis, Samples, Table
 from simbec.contrasts.base import Contrast, Evaluation
 
@@ -12,6 +12,7 @@ from simbec.contrasts.base import Contrast, Evaluation
 SPACING = 0.4
 # Room for the splines of the outermost samples.
 SPARE_KNOTS = 2
+GAUSSIAN_REACH = 5.5
 # Where functions that are known in advance are tabulated. It reaches past |y| = 10,000.
 FINE_AXIS = Axis(0.02, 1001)
 
@@ -36,8 +37,13 @@ class HistogramContrast(Contrast):
         return Evaluation.of(index, samples.averages(filters, Table(axis, heights), paired))
 
 
+def reach(samples: Samples) -> float:
+    """An axis must hold the outputs, and also the Gaussian that they are compared with."""
+    return max(samples.reach, GAUSSIAN_REACH)
+
+
 def density_axis(samples: Samples) -> Axis:
-    return Axis.covering(samples.reach, SPACING * samples.n_samples**-0.2, SPARE_KNOTS)
+    return Axis.covering(reach(samples), SPACING * samples.n_samples**-0.2, SPARE_KNOTS)
 
 
 def fine_axis(samples: Samples) -> Axis:
@@ -50,6 +56,19 @@ def cropped(heights: Float64, axis: Axis) -> Float64:
     """The part of a table on `FINE_AXIS` that lies on `axis`."""
     margin = (FINE_AXIS.size - axis.size) // 2
     return heights[..., margin : margin + axis.size]
+
+
+def spline_shares(masses: Float64, places: Float64, axis: Axis) -> Float64:
+    """What `Samples.histograms` would give for outputs with these masses at these asinh y."""
+    last = axis.size // 2 - 1
+    rows, columns = np.nonzero(masses)
+    position = (places[rows, columns] / axis.spacing).clip(-last, last) + axis.size // 2
+    offset = position - position.round()
+    splines = np.array([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
+    knots = np.add.outer([-1, 0, 1], rows * axis.size + position.round().astype(int))
+    weights = (masses[rows, columns] * splines).ravel()
+    shares: Array = np.bincount(knots.ravel(), weights, len(masses) * axis.size)
+    return shares.reshape(len(masses), -1)
 
 
 def spline_heights(values: Float64) -> Float64:

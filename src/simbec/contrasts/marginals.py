@@ -7,7 +7,7 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import Axis
-from simbec.contrasts.histograms import FINE_AXIS
+from simbec.contrasts.histograms import FINE_AXIS, spline_shares
 from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY
 
 KNOTS = FINE_AXIS.knots
@@ -54,14 +54,7 @@ class Marginal:
     def shares(self, axis: Axis) -> Float64:
         """What `Samples.histograms` would give for this density."""
         if axis not in self._shares:
-            last = axis.size // 2 - 1
-            position = (KNOTS / axis.spacing).clip(-last, last) + axis.size // 2
-            nearest = position.round().astype(int)
-            offset = position - nearest
-            splines = [(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2]
-            places = np.add.outer([-1, 0, 1], nearest)
-            masses = self.masses * splines
-            self._shares[axis] = np.bincount(places.ravel(), masses.ravel(), axis.size)
+            self._shares[axis] = spline_shares(self.masses[None], KNOTS[None], axis)[0]
         return self._shares[axis]
 
 

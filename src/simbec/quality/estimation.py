@@ -1,5 +1,7 @@
 """Adding up what separates each output from its true source."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy
 
@@ -8,6 +10,7 @@ from simbec.backends import Samples
 from simbec.quality.delays import delayed_leakage
 from simbec.quality.figures import SIGNIFICANCE_LEVEL, Quality
 from simbec.quality.groups import dependent_groups
+from simbec.quality.noise import noise_ratios
 from simbec.quality.sampling import sampling_errors, spread_of_error
 from simbec.quality.scores import block_scores
 from simbec.quality.significance import p_values
@@ -17,10 +20,6 @@ from simbec.refinement.polishing import Refined
 MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.12, 0.5])
 # Beyond this many dB, float32 passes cannot tell.
 CEILING_DB = 100
-# Gaussian noise that makes up a share of an output caps its Fisher information at 1 / share.
-# A floor that breaks that cap by this factor is made of sources, not noise.
-NOISE_EXCESS = 1.5
-MOST_NOISE = 0.8
 
 
 def estimate(
@@ -28,71 +27,94 @@ def estimate(
 ) -> Quality:
     """Judge `filters`, given the whitened covariance of the sensor noise if that is known.
 
-    A filter is shorter than 1 if part of its output lies outside the whitened space.
+    Each output is as far from its source as the nearest refined output is, plus its distance from
+    that. A filter is shorter than 1 if part of its output lies outside the whitened space.
     """
-    scores = block_scores(samples, *refined)
-    p_value = p_values(samples.n_samples, refined.densities, scores)
-    real = p_value < SIGNIFICANCE_LEVEL
-    centres, errors, chance, bias = sampling_errors(refined.filters, scores)
-    group, raised = dependent_groups(scores, chance, real)
-    sampling = np.einsum("bij,bij->i", errors, errors)
-    free = (raised - chance).sum(axis=1)
-    delays = real * delayed_leakage(samples, refined.filters)
+    best = _examine(samples, refined, noise)
+    cosines = filters @ best.filters.T
+    best = best.reordered(scipy.optimize.linear_sum_assignment(cosines**2, maximize=True)[1])
+    cosines = np.einsum("ij,ij->i", filters, best.filters)
+    cosines = np.copysign(np.maximum(abs(cosines), 1e-3), cosines)
+    offsets, distance = filters / cosines[:, None] - best.filters, (cosines**-2 - 1).clip(0)
 
-    # From here on, each figure is in the order of `filters`.
-    cosines = filters @ centres.T
-    order = scipy.optimize.linear_sum_assignment(cosines**2, maximize=True)[1]
-    real, group, sampling, delays = real[order], group[order], sampling[order], delays[order]
-    own = np.maximum(abs(cosines[:, order].diagonal()), 1e-3)[:, None]
-    signs = np.copysign(1.0, cosines[:, order].diagonal())[:, None]
-    offsets = signs * filters / own - centres[order]
-    distance = (own[:, 0] ** -2 - 1).clip(0)
-    # Uncorrelated outputs err the same way as the bias, so the two add as vectors.
-    bias = real[:, None] * bias[order]
-    dependence = np.einsum("ij,ij->i", bias, bias + 2 * offsets).clip(0) + free[order]
-    overlaps = centres[order] @ centres[order].T + 1e-9 * np.eye(len(order))
-    leakage = np.linalg.solve(overlaps, centres[order] @ offsets.T).T ** 2 + raised[order][:, order]
+    overlaps = best.filters @ best.filters.T + 1e-9 * np.eye(len(filters))
+    leakage = np.linalg.solve(overlaps, best.filters @ offsets.T).T ** 2 + best.leakage
     np.fill_diagonal(leakage, 0)
-
-    information = scores.information.mean(axis=0)[order]
-    shares = None if noise is None else np.einsum("ij,ij->i", centres @ noise, centres)[order]
-    sensors = _noise_ratio(shares, information, real)
-    terms = np.array(
-        [distance, sampling, dependence, np.nan_to_num(sensors) * (1 + distance), delays]
-    )
+    sampling = np.einsum("ibj,ibj->i", best.errors, best.errors)
+    # Uncorrelated outputs err the same way as the bias, so the two add as vectors.
+    dependence = np.einsum("ij,ij->i", best.bias, best.bias + 2 * offsets).clip(0) + best.freedom
+    sensors = np.nan_to_num(best.noise) * (1 + distance)
+    terms = np.array([distance, sampling, dependence, sensors, best.delays])
     total = terms.sum(axis=0)
-    spread = spread_of_error(errors[:, order], offsets) + MODEL_ERRORS**2 @ terms**2
+    spread = spread_of_error(best.errors, offsets) + MODEL_ERRORS**2 @ terms**2
     low, middle, high = _decibels(total, spread)
-    low, middle = (
-        np.where(real, each, np.minimum(each, cap)) for each, cap in ((low, -10), (middle, 0))
-    )
+    # An output that may be noise has no source to be near, whatever its errors say.
+    doubtful = best.p_value >= SIGNIFICANCE_LEVEL
+    low[doubtful], middle[doubtful] = low[doubtful].clip(max=-10), middle[doubtful].clip(max=0)
 
-    inside = (leakage * ((group[:, None] == group) & (group >= 0))).sum(axis=1)
+    grouped = best.group >= 0
+    inside = (leakage * (best.group[:, None] == best.group)).sum(axis=1)
     outside = np.maximum(total - inside, 10 ** (-CEILING_DB / 10))
-    fourth = (refined.densities.shares * refined.densities.positions**4).sum(axis=1)
     return Quality(
         sinr_db=middle,
         interval_db=np.column_stack([low, high]),
         distance=distance,
         sampling=sampling,
         dependence=dependence,
-        noise=sensors,
-        delays=delays,
+        noise=best.noise,
+        delays=best.delays,
         leakage=leakage,
-        p_value=p_value[order],
-        support=samples.n_samples / fourth[order],
-        unmatched=np.zeros(len(order), bool),
-        group=group,
-        group_sinr_db=np.where(group >= 0, 10 * np.log10((1 + inside) / outside), middle),
+        p_value=best.p_value,
+        support=best.support,
+        unmatched=np.zeros(len(filters), bool),
+        group=best.group,
+        group_sinr_db=np.where(grouped, 10 * np.log10((1 + inside) / outside), middle),
     )
 
 
-def _noise_ratio(shares: Float64 | None, information: Float64, real: Array) -> Float64:
-    if shares is not None:
-        impossible = (shares * information > NOISE_EXCESS) | (shares > MOST_NOISE)
-        if 2 * np.count_nonzero(impossible & real) <= np.count_nonzero(real):
-            return np.where(impossible & real, np.nan, shares / np.maximum(1 - shares, 0.01))
-    return np.full(len(real), np.nan)
+class _Examined(NamedTuple):
+    """What is known of the refined outputs, with a first axis for the output."""
+
+    filters: Float64
+    errors: Float64
+    bias: Float64
+    leakage: Float64
+    freedom: Float64
+    """The leakage inside pairs that can turn freely."""
+    noise: Float64
+    delays: Float64
+    p_value: Float64
+    support: Float64
+    group: Array
+
+    def reordered(self, order: Array) -> "_Examined":
+        rows = _Examined(*(part[order] for part in self))
+        return rows._replace(leakage=rows.leakage[:, order])
+
+
+def _examine(samples: Samples, refined: Refined, noise: Float64 | None) -> _Examined:
+    filters, densities = refined
+    scores = block_scores(samples, filters, densities)
+    p_value = p_values(samples, densities, scores)
+    real = p_value < SIGNIFICANCE_LEVEL
+    centres, errors, chance, bias = sampling_errors(filters, scores)
+    group, leakage = dependent_groups(scores, chance, real)
+    sensors = noise_ratios(centres, noise, scores.information.mean(axis=0), real)
+    if noise is not None:
+        # What an error lets in from the dimensions of pure noise is in that ratio already.
+        errors -= np.isfinite(sensors)[:, None] * (errors @ noise)
+    return _Examined(
+        filters=centres,
+        errors=errors.transpose(1, 0, 2),
+        bias=real[:, None] * bias,
+        leakage=leakage,
+        freedom=(leakage - chance).sum(axis=1),
+        noise=sensors,
+        delays=real * delayed_leakage(samples, filters),
+        p_value=p_value,
+        support=samples.n_samples / (densities.shares * densities.positions**4).sum(axis=1),
+        group=group,
+    )
 
 
 def _decibels(mean: Float64, variance: Float64) -> Float64:

@@ -9,8 +9,7 @@ from simbec.refinement.oblique import smallest_curvature
 
 # In standard errors.
 CLEAR = 4.0
-# A pair whose curvature is below this, and below this share of what independence would give, can
-# be turned freely.
+# A pair with less than this share of the curvature that independence gives can be turned freely.
 FLAT = 0.2
 # The leak that a free pair is given, whatever its gradient shows.
 FREE_LEAK = 0.25
@@ -31,7 +30,7 @@ def dependent_groups(scores: Scores, leakage: Float64, real: Array) -> tuple[Arr
     dependent = loss.mean(axis=0) > CLEAR * loss.std(axis=0, ddof=1) / len(loss) ** 0.5
     dependent &= np.outer(real, real) & ~np.eye(len(real), dtype=bool)
 
-    flat = smallest_curvature(mean) < FLAT * np.minimum(1, smallest_curvature(own))
+    flat = smallest_curvature(mean) < FLAT * smallest_curvature(own)
     leakage = np.where(dependent & flat, np.maximum(leakage, FREE_LEAK), leakage)
     joined = dependent & (leakage + leakage.T > LARGE_LEAK)
     if not joined.any():

@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 from simbec.whitening import EIGENVALUE_RESOLUTION
 
 ROUNDS = 12
 # The eigenvalues of real noise spread further than those of independent samples, by this factor.
 SLACK = 1.25
+# Gaussian noise that makes up a share of an output caps its Fisher information at 1 / share.
+# A floor that breaks that cap by this factor is made of sources, not noise.
+NOISE_EXCESS = 1.5
+MOST_NOISE = 0.8
 
 
 class NoiseModel(NamedTuple):
@@ -24,6 +28,18 @@ class NoiseModel(NamedTuple):
         """The covariance of the noise there, if it can be seen."""
         noise = sensor_noise(self.covariance, self.n_samples, self.rank)
         return None if noise is None else self.whitening * noise @ self.whitening.T
+
+
+def noise_ratios(
+    filters: Float64, noise: Float64 | None, information: Float64, real: Array
+) -> Float64:
+    """Noise to signal in each output, or NaN where the floor cannot be Gaussian noise."""
+    if noise is not None:
+        shares = np.einsum("ij,ij->i", filters @ noise, filters)
+        impossible = real & ((shares * information > NOISE_EXCESS) | (shares > MOST_NOISE))
+        if 2 * np.count_nonzero(impossible) <= np.count_nonzero(real):
+            return np.where(impossible, np.nan, shares / np.maximum(1 - shares, 0.01))
+    return np.full(len(real), np.nan)
 
 
 def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float64 | None:

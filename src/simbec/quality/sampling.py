@@ -79,15 +79,14 @@ def _unexplained_correlation(filters: Float64, scores: Scores, pairs: Float64) -
 def spread_of_error(errors: Float64, offsets: Float64) -> Float64:
     """The variance of |offset + e|^2, for the actual error e of each filter.
 
-    With V the covariance of e, it is 4 offset' V offset + 2 trace(V^2). The doubt in the estimate
-    of trace(V) comes on top.
+    `errors` is P x blocks x R. With V the covariance of e, it is 4 offset' V offset + 2 trace(V^2).
+    The doubt in the estimate of trace(V) comes on top.
     """
-    n_blocks = len(errors)
-    by_output = errors.transpose(1, 0, 2)
-    products = by_output @ by_output.mT
+    n_blocks = errors.shape[1]
+    products = errors @ errors.mT
     own = np.einsum("ibb->ib", products)
     # Products of two different blocks hold trace(V^2). Their mean is an artefact of centring.
     crossed = (products**2).sum(axis=(1, 2)) - (own**2).sum(axis=1)
     crossed -= own.sum(axis=1) ** 2 / (n_blocks * (n_blocks - 1))
-    along = (np.einsum("bij,ij->bi", errors, offsets) ** 2).sum(axis=0)
+    along = (np.einsum("ibj,ij->ib", errors, offsets) ** 2).sum(axis=1)
     return 4 * along + 2 * crossed.clip(0) + n_blocks * own.var(axis=1)

@@ -5,58 +5,50 @@ import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import Samples
-from simbec.contrasts.negentropy import gaussian_shares
+from simbec.contrasts import Negentropy
+from simbec.contrasts.histograms import density_axis, spline_shares
 from simbec.quality.scores import Scores, block_scores
 from simbec.refinement.densities import OwnDensities, fit_densities
 
-# In n white dimensions, the largest z-score that the search and the refinement find is below
-# (a + b log n) sqrt(n). These were measured on Gaussian noise.
-SEARCH_GAIN, SEARCH_GROWTH = 2.3, 0.08
+# In n dimensions of white Gaussian noise, the search finds sqrt(2 T J) of about a sqrt(n) + b.
+SEARCH_GAIN, FITTING_GAIN = 1.8, 0.5
 
 
 def screen(samples: Samples, filters: Float64) -> Float64:
     """The p-values of outputs that have not been refined."""
     densities = fit_densities(samples, filters)
-    return p_values(samples.n_samples, densities, block_scores(samples, filters, densities))
+    return p_values(samples, densities, block_scores(samples, filters, densities))
 
 
-def p_values(n_samples: int, densities: OwnDensities, scores: Scores) -> Float64:
+def p_values(samples: Samples, densities: OwnDensities, scores: Scores) -> Float64:
     """An approximate bound on the chance that a search in Gaussian noise does as well.
 
-    The statistic is the z-score of the fitted log density against a Gaussian output. Its maximum
-    over all filters lies within a unit Gaussian of a mean that grows with the root of the number of
+    Near the Gaussian, sqrt(2 T J) is a z-score, where J is the negentropy. Its maximum over all
+    filters lies within a unit Gaussian of a mean that grows with the root of the number of
     dimensions. Autocorrelation widens the first and raises the second, each by the ratio of a
     variance over blocks to the one that independent samples would give.
     """
-    z, dimensions, memory = statistics(n_samples, densities, scores)
-    gain = SEARCH_GAIN + SEARCH_GROWTH * np.log(scores.covariance.shape[2])
-    return scipy.special.ndtr((gain * np.sqrt(dimensions) - z) / np.sqrt(memory))
+    axis, places = density_axis(samples), np.arcsinh(densities.positions)
+    shares = spline_shares(densities.shares, places, axis)
+    z = np.sqrt(2 * samples.n_samples * Negentropy().of_shares(shares, axis, samples)[0].clip(0))
 
-
-def statistics(
-    n_samples: int, densities: OwnDensities, scores: Scores
-) -> tuple[Float64, Float64, Float64]:
-    y, heights, shares = densities.positions, densities.table.heights, densities.shares
-    n_blocks, _, rank = scores.covariance.shape
-    length = n_samples / n_blocks
-
-    gaussian = gaussian_shares(densities.table.axis, densities.zoom[:, 0])
-    rest, _ = _beyond_quadratic(heights, y, gaussian)
-    z = abs(_mean(shares, rest)) * np.sqrt(n_samples / (_mean(gaussian, rest**2) + 1e-30))
-
+    length = samples.n_samples / len(scores.variance)
     across = scores.covariance.var(axis=0, ddof=1).sum(axis=1) - scores.variance.var(axis=0, ddof=1)
-    rest, curvature = _beyond_quadratic(heights, y, shares)
-    by_block = scores.log_density - curvature * scores.variance
-    memory = length * by_block.var(axis=0, ddof=1) / (_mean(shares, rest**2) + 1e-30)
-    return z, np.maximum(length * across, rank - 1), memory.clip(1, length)
+    dimensions = np.maximum(length * across, samples.rank - 1)
+    memory = (length * _block_variance_ratio(densities, scores)).clip(1, length)
+    return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
 
 
-def _mean(shares: Float64, values: Float64) -> Float64:
-    return np.einsum("ik,ik->i", shares, values)
+def _block_variance_ratio(densities: OwnDensities, scores: Scores) -> Float64:
+    """The variance of each log density's mean over a block, against that of one sample."""
+    y, shares = densities.positions, densities.shares
 
+    def centred(values: Float64) -> Float64:
+        return values - (shares * values).sum(axis=1, keepdims=True)
 
-def _beyond_quadratic(heights: Float64, y: Float64, shares: Float64) -> tuple[Float64, Float64]:
-    """What is left of a function after its regression on 1 and y^2, and the slope on y^2."""
-    square = y**2 - _mean(shares, y**2)[:, None]
-    curvature = _mean(shares, heights * square) / (_mean(shares, square**2) + 1e-9)
-    return heights - _mean(shares, heights)[:, None] - curvature[:, None] * square, curvature
+    # What the output's variance explains of its log density says nothing about its shape.
+    heights, square = centred(densities.table.heights), centred(y**2)
+    slope = (shares * heights * square).sum(axis=1) / ((shares * square**2).sum(axis=1) + 1e-9)
+    by_sample = (shares * (heights - slope[:, None] * square) ** 2).sum(axis=1)
+    by_block = (scores.log_density - slope * scores.variance).var(axis=0, ddof=1)
+    return by_block / (by_sample + 1e-30)

@@ -17,7 +17,7 @@ import scipy
 from simbec.arrays import Array, Float64
 from simbec.backends import Axis, Samples, Table
 from simbec.contrasts import Contrast, Evaluation
-from simbec.contrasts.histograms import SPARE_KNOTS
+from simbec.contrasts.histograms import SPARE_KNOTS, reach
 
 # The knots are this far apart times T^(-1/5).
 SPACING = 0.15
@@ -69,7 +69,7 @@ class OwnDensities(Contrast):
 def fit_densities(samples: Samples, filters: Float64) -> OwnDensities:
     zoom = _zoom(samples, filters)
     spacing = SPACING * samples.n_samples**-0.2
-    axis = Axis.covering(samples.reach * zoom.max(), spacing, SPARE_KNOTS)
+    axis = Axis.covering(reach(samples) * zoom.max(), spacing, SPARE_KNOTS)
     shares = samples.histograms(zoom[:, None] * filters, axis).clip(0)
     y = np.sinh(axis.knots) / zoom[:, None]
     widths = np.cosh(axis.knots) * (spacing / zoom[:, None])

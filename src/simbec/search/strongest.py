@@ -10,12 +10,14 @@ from simbec.contrasts import NAMED, Contrast
 from simbec.search import starts
 from simbec.search.candidates import candidate_count, find_candidates
 from simbec.search.ladder import Ladder
-from simbec.search.selection import contenders
+from simbec.search.selection import contenders, select_distinct
 from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
 from simbec.solvers.solution import Stopping
 
 SEPARATING_STEPS = 12
+# In units of what sampling noise leaves.
+UNEXPLAINED_SKEW = 3
 # A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
 COARSE_TOLERANCE = 0.3
 COARSE_ITERATIONS = 30
@@ -67,7 +69,19 @@ def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]
     """When most of the sources are wanted, it is quickest to take a look at them all."""
     rank = ladder.samples.rank
     nothing = np.empty((0, rank))
-    _, kurtosis = starts.fourth_order(ladder[0], nothing, 0)
+    skew, kurtosis = starts.fourth_order(ladder[0], nothing, 0)
     filters = starts.spectrum_ends(kurtosis, nothing, rank)
     level = ladder.faithful_level(filters, 0, contrast)
-    return explore(ladder[level], NAMED["logcosh"], filters, nothing, SEPARATING_STEPS), level
+    samples = ladder[level]
+    filters = explore(samples, NAMED["logcosh"], filters, nothing, SEPARATING_STEPS)
+    if not contrast.sees_skew:
+        return filters, level
+
+    # Log cosh can settle between two skewed sources, and then some skew is left unexplained.
+    missed = skew - samples.moments(filters, 3)[:, 3] @ filters / (2 * rank) ** 0.5
+    if missed @ missed < UNEXPLAINED_SKEW * rank / ladder[0].n_samples:
+        return filters, level
+    skewed = starts.spectrum_ends(starts.third_order(samples, nothing, skew, 0), nothing, rank)
+    skewed = explore(samples, NAMED["skewness"], skewed, nothing, SEPARATING_STEPS)
+    both = np.vstack([filters, skewed])
+    return select_distinct(both, contrast.indices(samples, both), rank), level

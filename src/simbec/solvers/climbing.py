@@ -25,7 +25,7 @@ def climb(
     indices, sizes = [point.index], [objective.gradient_size(point)]
     steps: list[float] = []
     remedy = None
-    while not sizes[-1] <= stopping.tol:
+    while not sizes[-1] <= max(stopping.tol, stopping.reduction * sizes[0]):
         if stopping.report:
             stopping.report(
                 f"{objective.samples.n_samples:,} samples, iteration {len(steps)},"

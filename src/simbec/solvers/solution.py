@@ -14,6 +14,8 @@ class Stopping(NamedTuple):
     max_iter: int
     report: Callable[[str], object] | None = None
     """Is told how each iteration went."""
+    reduction: float = 0.0
+    """It also stops once the gradient is down to this share of its first size."""
 
 
 class History(NamedTuple):

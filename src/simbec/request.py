@@ -1,0 +1,110 @@
+"""The parameters of one call to `extract`, checked."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from simbec import inputs, options, references
+from simbec.arrays import Array, Float64
+from simbec.contrasts import Contrast
+from simbec.fitting import Method
+from simbec.whitening import Whitening
+
+
+class Request(NamedTuple):
+    data: Array
+    names: tuple[str, ...] | None
+    n_sources: options.Count
+    contrast: Contrast
+    method: Method
+    mask: Array | None
+    excluded: Float64
+    references: list[Array]
+    weights: Any
+    init: Any
+    generator: np.random.Generator
+
+
+class Sized(NamedTuple):
+    """The parameters that can be checked only once the rank is known."""
+
+    n_sources: int | None
+    """None leaves it to significance."""
+    weights: Float64 | None
+    init: Float64 | Literal["random"] | None
+
+
+def checked_request(
+    X: Any,
+    n_sources: Any,
+    contrast: Any,
+    method: Method,
+    *,
+    reference: Any,
+    mask: Any,
+    weights: Any,
+    init: Any,
+    exclude: Any,
+    random_state: Any,
+    channel_names: Sequence[str] | None,
+) -> Request:
+    data = inputs.as_matrix(X)
+    names = inputs.column_names(X) if channel_names is None else channel_names
+    names = inputs.checked_names(names, data.shape[1])
+    count, contrast = options.checked_count(n_sources), options.checked_contrast(contrast)
+    refine, solver, step, rank, tol, max_iter = method
+    options.check_solver(solver, step=step, init=init, weights=weights)
+    method = Method(
+        options.checked_switch("refine", refine),
+        solver,
+        None if step is None else options.positive_number("step", step),
+        None if rank is None else options.positive_integer("rank", rank),
+        None if tol is None else options.positive_number("tol", tol),
+        options.positive_integer("max_iter", max_iter),
+    )
+    options.check_shape(data.shape, method.rank)
+    vectors = [] if reference is None else references.checked_references(reference, data, names)
+    return Request(
+        data,
+        names,
+        options.implied_count(contrast, vectors, init, weights) if count == "auto" else count,
+        contrast,
+        method,
+        None if mask is None else options.checked_mask(mask, len(data)),
+        options.checked_exclusion(exclude, data.shape[1], names),
+        vectors,
+        weights,
+        init,
+        options.checked_generator(random_state),
+    )
+
+
+def check_against_rank(request: Request, whitening: Whitening) -> Sized:
+    rank, n_channels = whitening.matrix.shape
+    count, init, weights = _count(request, whitening), request.init, request.weights
+    options.check_references(request.references, count, request.contrast, init)
+    options.check_outputs(request.contrast, count or 1)
+    options.check_dimensions(request.method.solver, rank - len(request.excluded))
+    if not (init is None or (isinstance(init, str) and init == "random")):
+        init = options.checked_filters("init", init, count, n_channels, request.names)
+    weights = None if weights is None else options.checked_weights(weights, count or 1)
+    return Sized(count, weights, init)
+
+
+def _count(request: Request, whitening: Whitening) -> int | None:
+    (rank, n_channels), count, n_excluded = (
+        whitening.matrix.shape,
+        request.n_sources,
+        len(request.excluded),
+    )
+    left = rank - n_excluded
+    if left >= (1 if isinstance(count, str) else count):
+        return {"all": left, "auto": None}[count] if isinstance(count, str) else count
+    cause = " ".join(whitening.notes) or f"X has {n_channels} channels."
+    if not n_excluded:
+        raise ValueError(f"n_sources={count} is more than the rank, which is {rank}. {cause}")
+    raise ValueError(
+        f"Only {max(left, 0)} sources are left, since the rank is {rank} and {n_excluded} are"
+        f" excluded. {cause}"
+    )

@@ -1,0 +1,98 @@
+"""The work on the whitened samples: search, maximise, refine, arrange and judge."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simbec import fitting, references
+from simbec.arrangement import Arranged, arrange
+from simbec.arrays import Float64
+from simbec.assessment import assess_maximum
+from simbec.backends import Samples
+from simbec.coordinates import deflated, unit_rows, whitened_filters
+from simbec.preparation import Prepared
+from simbec.progress import Report
+from simbec.quality.estimation import estimate
+from simbec.quality.figures import Quality
+from simbec.quality.noise import NoiseModel
+from simbec.refinement.polishing import Refined, default_tolerance
+from simbec.refinement.refining import refine
+from simbec.request import Request, check_against_rank
+from simbec.solvers.solution import Solution, Stopping
+from simbec.whitening import Whitening
+
+
+class Separation(NamedTuple):
+    solution: Solution
+    closeness: Float64 | None
+    quality: Quality | None
+    """None if it can be found later from the sources alone."""
+    notes: list[str]
+
+
+def separate(
+    request: Request, prepared: Prepared, noise: NoiseModel, report: Report | None
+) -> Separation:
+    """The whitened copy of the data lives only here, so it is gone before the sources are made."""
+    recording, (mean, covariance), whitening, _ = prepared
+    method, excluded = request.method, request.excluded
+    count, weights, init = check_against_rank(request, whitening)
+
+    def enter(space: Whitening) -> tuple[Samples, fitting.Goal]:
+        samples = recording.whiten(mean, space.matrix, space.needs_double)
+        bound = references.bind(request.references, request.data, prepared, samples, space.matrix)
+        return samples, fitting.Goal(request.contrast, count, weights, bound)
+
+    searched = deflated(whitening, covariance, excluded) if len(excluded) else whitening
+    if isinstance(init, np.ndarray):
+        init = whitened_filters("init", init, covariance, searched)
+    samples, goal = enter(searched)
+    solution = fitting.solve(samples, goal, method, init, request.generator, report)
+    if not len(solution.filters):
+        return Separation(Solution.empty(len(whitening.matrix)), None, Quality.empty(), [])
+
+    others = np.empty((0, len(whitening.matrix)))
+    if len(excluded):
+        # The excluded sources leak into these like any other, so they come back in.
+        del samples
+        samples, goal = enter(whitening)
+        others = whitened_filters("exclude", excluded, covariance, whitening)
+        rows = unit_rows("exclude", solution.filters @ searched.matrix, covariance, whitening)
+        solution = replace(solution, filters=rows)
+
+    refined: Refined | None = None
+    notes: list[str] = []
+    if method.refine:
+        stopping = Stopping(method.tol or default_tolerance(samples), method.max_iter, report)
+        solution, refined, notes = refine(samples, goal.contrast, solution, others, stopping)
+    arranged = arrange(samples, goal, solution)
+    if not refined and count == samples.rank and arranged.unmatched is None:
+        return Separation(arranged.solution, None, None, notes)
+
+    quality = _judge(samples, arranged, others, refined, noise)
+    kept = np.flatnonzero(quality.significant | (count is not None))
+    return Separation(
+        arranged.solution.reordered(kept), arranged.closeness, quality.take(kept), notes
+    )
+
+
+def _judge(
+    samples: Samples,
+    arranged: Arranged,
+    others: Float64,
+    refined: Refined | None,
+    noise: NoiseModel,
+) -> Quality:
+    n_sources, filters = (
+        len(arranged.solution.filters),
+        np.vstack([arranged.solution.filters, others]),
+    )
+    if refined:
+        quality = estimate(samples, filters, refined, noise.whitened())
+    else:
+        quality = assess_maximum(samples, filters, noise)
+    quality = quality.take(range(n_sources))
+    if arranged.unmatched is None:
+        return quality
+    return replace(quality, unmatched=arranged.unmatched | ~quality.significant)

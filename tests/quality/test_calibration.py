@@ -1,0 +1,130 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import signal, stats
+
+import simbec
+
+FAMILIES = ["laplace", "uniform", "exponential", "student", "bimodal", "spikes"] * 2
+
+
+def true_db(sources, outputs):
+    return -10 * np.log10(simbec.metrics.interference_ratio(outputs, sources))
+
+
+def independent(generator):
+    planted = simbec.datasets.mixture(FAMILIES, n_samples=4000, random_state=generator)
+    return planted.sources, planted.data
+
+
+def few_of_many(generator):
+    planted = simbec.datasets.mixture(
+        FAMILIES[:6], 24, 8000, background="coloured", random_state=generator
+    )
+    return planted.sources, planted.data
+
+
+def autocorrelated(generator):
+    """Each source has some 15 times fewer independent samples than it seems to."""
+    sources = signal.lfilter([1], [1, -0.95], generator.normal(size=(20_000, 10)), axis=0)
+    sources = np.c_[sources[:, :5] ** 3, np.tanh(sources[:, 5:] / 3)]
+    return sources, sources @ generator.normal(size=(10, 10))
+
+
+def noisy(generator):
+    sources = simbec.datasets.mixture(FAMILIES[:4], n_samples=8000, random_state=generator).sources
+    noise = generator.uniform(0.05, 0.3, 12) * generator.normal(size=(8000, 12))
+    return sources, (sources @ generator.normal(size=(4, 12)) + noise) * np.geomspace(1e-9, 1e3, 12)
+
+
+@pytest.mark.parametrize("draw", [independent, few_of_many, autocorrelated, noisy])
+@pytest.mark.parametrize("settings", [{}, {"contrast": "logcosh", "refine": False}], ids=str)
+def test_the_estimate_and_its_interval_match_the_truth(draw, settings, generator):
+    rows = []
+    for _ in range(12):
+        sources, data = draw(generator)
+        result = simbec.extract(data, sources.shape[1], **settings)
+        rows.append(
+            np.c_[
+                true_db(sources, result.sources), result.quality.sinr_db, result.quality.interval_db
+            ]
+        )
+    truth, estimate, low, high = np.vstack(rows).T
+    assert np.median(abs(estimate - truth)) < 1.8
+    assert abs(np.median(estimate - truth)) < 1
+    assert 0.75 < np.mean((low < truth) & (truth < high)) < 0.99
+
+
+def test_a_poor_filter_scores_low_and_its_leak_is_named():
+    planted = simbec.datasets.mixture(FAMILIES[:4])
+    gains = np.eye(4)
+    gains[0, 2], gains[1, 3] = 0.5, -0.1
+    quality = simbec.assess(planted.data, 1e6 * gains @ np.linalg.inv(planted.patterns))
+    assert_allclose(quality.sinr_db[:2], [6, 20], atol=1)
+    assert_allclose(quality.correlation[0], 1.25**-0.5, atol=0.01)
+    assert_allclose(quality.leakage[[0, 1], [2, 3]], [0.25, 0.01], rtol=0.2)
+    assert quality.verdict[0] == "poor"
+    assert quality.sinr_db[2:].min() > 28
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("n_filters", [1, 4, 12])
+def test_random_and_repeated_filters_are_never_good(seed, n_filters):
+    generator = np.random.default_rng(seed)
+    _, data = independent(generator)
+    filters = generator.normal(size=(n_filters, 12))
+    filters[-1] = filters[0]
+    assert simbec.assess(data, filters).sinr_db.max() < 10
+
+
+def test_an_unconverged_fit_scores_low(generator):
+    sources, data = independent(generator)
+    with pytest.warns(simbec.ConvergenceWarning):
+        result = simbec.extract(data, 4, init="random", refine=False, max_iter=1)
+    assert result.quality.sinr_db.max() < true_db(sources, result.sources).max() + 2 < 12
+
+
+def test_noise_is_counted_only_where_it_shows(generator):
+    sources, data = noisy(generator)
+    assert all("noise" in terms for terms in simbec.extract(data, 4).quality.counted)
+    square = simbec.extract(data[:, :4], 4)
+    assert not any("noise" in terms for terms in square.quality.counted)
+    assert "leaves out sensor noise" in repr(square)
+    # Sources that were never mixed have a flat spectrum too, and that is no noise floor.
+    assert (
+        simbec.extract(np.c_[sources, generator.laplace(size=(8000, 8))], 12).quality.sinr_db.min()
+        > 20
+    )
+
+
+def test_one_spare_dimension_shows_the_noise_if_the_rank_is_given(generator):
+    sources = generator.uniform(size=(20_000, 3))
+    data = stats.zscore(sources @ generator.normal(size=(3, 4))) + generator.normal(
+        0, 0.05, (20_000, 4)
+    )
+    result = simbec.extract(data, 3, rank=3)
+    assert_allclose(result.quality.sinr_db, true_db(sources, result.sources), atol=1)
+    assert_allclose(simbec.assess(data, result, rank=3).sinr_db, result.quality.sinr_db, atol=0.3)
+
+
+def test_a_deferred_quality_is_the_same_and_survives_a_changed_input(generator):
+    _, data = noisy(generator)
+    result = simbec.extract(data, "all", contrast="logcosh", refine=False, rank=4)
+    direct = simbec.assess(data, result.filters, rank=4)
+    data[:] = 0
+    assert_allclose(pickle.loads(pickle.dumps(result)).quality.sinr_db, direct.sinr_db, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("filters", "cause"),
+    [
+        (np.ones((2, 7)), "expected"),
+        (np.zeros((1, 8)), "constant"),
+        (np.ones((9, 8)), "rank of X is 8"),
+    ],
+)
+def test_bad_filters_are_named(mixture, filters, cause):
+    with pytest.raises(ValueError, match=cause):
+        simbec.assess(mixture.data, filters)

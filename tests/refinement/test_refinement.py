@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import simbec
+from simbec.contrasts import NAMED
+from simbec.metrics import interference_ratio, match
+from simbec.refinement.densities import fit_densities
+from simbec.refinement.oblique import Oblique
+from simbec.refinement.refining import refine
+from simbec.solvers.solution import Solution, Stopping
+
+FAMILIES = ["laplace", "uniform", "exponential", "student", "bimodal", "sine", "spikes", "binary"]
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2, 4])
+def test_the_gradient_matches_finite_differences(n_outputs, as_samples, whitened, generator):
+    samples = as_samples(whitened(simbec.datasets.mixture(FAMILIES[:4], n_samples=5000).sources))
+    filters = np.eye(n_outputs, 4) + generator.normal(0, 0.15, (n_outputs, 4))
+    filters /= np.linalg.norm(filters, axis=1, keepdims=True)
+    objective = Oblique(samples, fit_densities(samples, np.eye(n_outputs, 4)))
+    point = objective.at(filters)
+    step = generator.normal(0, 1e-3, point.gradient.shape)
+    ahead, behind = (objective.at(objective.moved(point, sign * step)).value for sign in (1, -1))
+    assert (ahead - behind) / 2 == pytest.approx(np.vdot(point.gradient, step), rel=0.02)
+
+
+@pytest.mark.parametrize("distribution", [stats.logistic(), stats.t(5), stats.gamma(8)])
+def test_the_fitted_score_has_the_true_fisher_information(distribution, as_samples, generator):
+    samples = as_samples(stats.zscore(distribution.rvs(size=(200_000, 1), random_state=generator)))
+    kappa = fit_densities(samples, np.eye(1)).evaluate(samples, np.eye(1)).kappa(np.eye(1))
+    assert kappa == pytest.approx(simbec.stability.score_factor(distribution), rel=0.08)
+
+
+@pytest.mark.parametrize("n_channels", [8, 24])
+def test_it_gains_several_db_over_log_cosh(n_channels):
+    planted = simbec.datasets.mixture(FAMILIES, n_channels)
+    refined, plain = (
+        np.median(interference_ratio(planted.sources, result.sources))
+        for result in (
+            simbec.extract(planted.data, 8),
+            simbec.extract(planted.data, 8, contrast="logcosh", refine=False),
+        )
+    )
+    assert 10 * np.log10(plain / refined) > 5
+
+
+def test_it_recovers_correlated_sources_that_uncorrelated_outputs_cannot(generator):
+    sources = stats.norm.cdf(generator.multivariate_normal([0, 0], [[1, 0.3], [0.3, 1]], 20_000))
+    assert (
+        match(sources, simbec.extract(sources @ [[1, 2], [3, 1]], 2).sources).correlation.min()
+        > 0.998
+    )
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("contrast", ["negentropy", "kurtosis", "skewness"])
+def test_it_neither_merges_nor_swaps_even_with_outputs_to_spare(seed, contrast):
+    data = simbec.datasets.mixture(
+        ["binary", "spikes", "exponential"], 10, 600, random_state=seed
+    ).data
+    plain = simbec.extract(data, 5, contrast=contrast, refine=False)
+    refined = simbec.extract(data, 5, contrast=contrast)
+    assert abs(np.corrcoef(refined.sources.T) - np.eye(5)).max() < 0.3
+    kept = (refined.sources.T @ plain.sources / len(data)) ** 2
+    assert kept[refined.quality.significant].sum(axis=1).min() > 0.5
+
+
+def test_an_output_that_would_become_another_source_is_held(as_samples, whitened, generator):
+    samples = as_samples(
+        whitened(np.c_[generator.choice([-1, 1], 20_000), generator.normal(size=20_000)])
+    )
+    start = np.array([[0.65, (1 - 0.65**2) ** 0.5]])
+    solution = replace(Solution.empty(2), filters=start)
+    held = refine(samples, NAMED["skewness"], solution, np.empty((0, 2)), Stopping(1e-3, 100))
+    assert abs(held.refined.filters[0, 0]) > 0.99
+    assert_allclose(held.solution.filters, start)
+    assert "left unrefined" in held.notes[0]
+
+
+def test_short_recordings_are_not_overfitted(generator):
+    """Log cosh is the best there is for logistic sources, so any detail could only do harm."""
+    ratios = []
+    for _ in range(60):
+        sources = generator.logistic(size=(500, 3))
+        fits = (
+            simbec.extract(sources, 3),
+            simbec.extract(sources, 3, contrast="logcosh", refine=False),
+        )
+        ratios.append([interference_ratio(sources, fit.sources) for fit in fits])
+    refined, plain = np.median(ratios, axis=(0, 2))
+    assert 10 * np.log10(refined / plain) < 0.5
+
+
+def test_several_skewed_sources_do_not_settle_between_each_other():
+    planted = simbec.datasets.mixture(["lopsided"] * 8, n_samples=2000)
+    assert (
+        match(planted.sources, simbec.extract(planted.data, "all").sources).correlation.min() > 0.99
+    )
+
+
+def test_refined_sources_keep_unit_variance_and_exact_patterns(mixture):
+    result = simbec.extract(mixture.data, "all")
+    assert_allclose(result.sources.std(axis=0), 1)
+    assert_allclose(result.keep(mixture.data, range(8)) + result.mean, mixture.data, atol=1e-9)

@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import simbec
+
+
+@pytest.fixture
+def planted():
+    """The first source is weaker than twelve others."""
+    families = ["student", *["binary", "spikes", "exponential", "sine"] * 3]
+    return simbec.datasets.mixture(families, 30, 30_000)
+
+
+def agreement(planted, result, wanted):
+    return (result.sources * planted.sources[:, wanted]).mean(axis=0)
+
+
+@pytest.mark.parametrize("noise", [0, 3, 10])
+def test_a_signal_picks_a_weak_source_and_sets_its_sign(planted, generator, noise):
+    lead = 5 - planted.sources[:, 0] + generator.normal(0, noise, 30_000)
+    lead[:50] = np.nan
+    result = simbec.extract(planted.data, reference=lead)
+    assert agreement(planted, result, [0]) < -0.99
+    assert result.closeness == pytest.approx((1 + noise**2) ** -0.5, abs=0.02)
+
+
+def test_the_nearest_source_wins_over_a_stronger_one_beside_it(planted):
+    lead = planted.sources[:, :3] @ [0.7, 0.6, 0.4]
+    assert agreement(planted, simbec.extract(planted.data, reference=lead), [0]) > 0.99
+
+
+@pytest.mark.parametrize("error", [0, 0.3])
+def test_a_rough_pattern_picks_its_source(planted, generator, error):
+    pattern = planted.patterns[:, 0] + generator.normal(0, error, 30)
+    assert agreement(planted, simbec.extract(planted.data, reference=pattern), [0]) > 0.99
+
+
+def test_several_references_keep_their_order_under_a_mask(planted):
+    train = planted.sources[:, 3] > 3
+    references = [planted.sources[:, 0], planted.patterns[:, 1], train]
+    result = simbec.extract(planted.data, reference=references, mask=np.arange(30_000) % 3 > 0)
+    assert agreement(planted, result, [0, 1, 3]).min() > 0.98
+    columns = simbec.extract(planted.data, reference=planted.patterns[:, [4, 2]])
+    assert agreement(planted, columns, [4, 2]).min() > 0.99
+
+
+def test_a_channel_can_be_named(mixture):
+    frame = pd.DataFrame(mixture.data, columns=list("abcdefgh")).assign(h=mixture.sources[:, 1])
+    assert agreement(mixture, simbec.extract(frame, reference="h"), [1]) > 0.99
+
+
+@pytest.mark.parametrize("kind", ["unrelated", "gaussian part", "pattern"])
+def test_it_says_when_no_source_matches(planted, generator, kind):
+    fitted = planted.sources @ np.linalg.lstsq(planted.sources, planted.data[:, 0])[0]
+    reference = {
+        "unrelated": generator.laplace(size=30_000),
+        "gaussian part": planted.data[:, 0] - fitted,
+        "pattern": generator.normal(size=30),
+    }[kind]
+    with pytest.warns(simbec.NoMatchWarning):
+        result = simbec.extract(planted.data, reference=reference)
+    assert result.quality.verdict == ("no match",)
