@@ -6,7 +6,18 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_info
 
-SECTIONS = ("planted", "top_sources", "full_separation", "criteria", "overheads")
+SECTIONS = (
+    "planted",
+    "top_sources",
+    "full_separation",
+    "criteria",
+    "overheads",
+    "accuracy",
+    "calibration",
+    "counting",
+    "trust",
+    "recordings",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)

@@ -19,12 +19,12 @@ def small_inputs(seed: int) -> None:
     inputs = {"synthetic": synthetic(8, 2500, seed)}
     if (fetal := RECORDINGS / "daisy" / "FOETAL_ECG.dat").exists():
         inputs["fetal ECG"] = np.loadtxt(fetal)[:, 1:]
-    names = ("simbec, logcosh", "simbec, negentropy", "FastICA")
+    names = ("simbec, logcosh", "simbec, defaults", "FastICA")
     print_header("All of 8 x 2,500: milliseconds, log cosh contrast", "Input", *names)
     for name, values in inputs.items():
         data = peers.standardised(values)
         calls = (
-            lambda data=data: simbec.extract(data, "all", contrast="logcosh").sources,
+            lambda data=data: simbec.extract(data, "all", contrast="logcosh", refine=False).sources,
             lambda data=data: simbec.extract(data, "all").sources,
             # Without the wrapper that sets threads, whose own cost would show here.
             partial(peers.FastICA(whiten_solver="eigh", random_state=0).fit_transform, data),

@@ -14,8 +14,12 @@ def run(seed: int) -> None:
     times = race(
         {
             "X.T @ X": lambda: data.T @ data,
-            "simbec, logcosh": lambda: simbec.extract(data, 8, contrast="logcosh").sources,
-            "simbec, negentropy": lambda: simbec.extract(data, 8).sources,
+            "simbec, logcosh": lambda: (
+                simbec.extract(data, 8, contrast="logcosh", refine=False).sources
+            ),
+            "simbec, negentropy": lambda: simbec.extract(data, 8, refine=False).sources,
+            "simbec, negentropy, refined": lambda: simbec.extract(data, 8).sources,
+            "simbec, all defaults": lambda: simbec.extract(data).sources,
         },
         rounds=7,
     )

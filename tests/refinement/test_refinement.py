@@ -10,6 +10,7 @@ from simbec.contrasts import NAMED
 from simbec.metrics import interference_ratio, match
 from simbec.refinement.densities import fit_densities
 from simbec.refinement.oblique import Oblique
+from simbec.refinement.polishing import polish
 from simbec.refinement.refining import refine
 from simbec.solvers.solution import Solution, Stopping
 
@@ -106,3 +107,12 @@ def test_refined_sources_keep_unit_variance_and_exact_patterns(mixture):
     result = simbec.extract(mixture.data, "all")
     assert_allclose(result.sources.std(axis=0), 1)
     assert_allclose(result.keep(mixture.data, range(8)) + result.mean, mixture.data, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_source_of_atoms_is_not_lost_on_the_way_in(seed, as_samples, whitened):
+    generator = np.random.default_rng(seed)
+    levels = generator.integers(2 + seed % 3, size=5000)
+    samples = as_samples(whitened(np.c_[levels, generator.normal(size=(5000, 2))]))
+    start = np.array([[0.8, 0.6, 0]])
+    assert polish(samples, start, Stopping(1e-3, 100)).refined.filters[0, 0] > 0.999

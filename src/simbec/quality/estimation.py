@@ -52,6 +52,8 @@ def estimate(
     doubtful = best.p_value >= SIGNIFICANCE_LEVEL
     low[doubtful], middle[doubtful] = low[doubtful].clip(max=-10), middle[doubtful].clip(max=0)
 
+    # The noise that a sampling error lets in is reported as sampling error.
+    shared = np.minimum(best.sampling - sampling, np.nan_to_num(best.noise))
     grouped = best.group >= 0
     inside = (leakage * (best.group[:, None] == best.group)).sum(axis=1)
     outside = np.maximum(total - inside, 10 ** (-CEILING_DB / 10))
@@ -59,9 +61,9 @@ def estimate(
         sinr_db=middle,
         interval_db=np.column_stack([low, high]),
         distance=distance,
-        sampling=sampling,
+        sampling=sampling + shared,
         dependence=dependence,
-        noise=best.noise,
+        noise=best.noise - shared,
         delays=best.delays,
         leakage=leakage,
         p_value=best.p_value,
@@ -77,6 +79,8 @@ class _Examined(NamedTuple):
 
     filters: Float64
     errors: Float64
+    """Without the part that `noise` holds."""
+    sampling: Float64
     bias: Float64
     leakage: Float64
     freedom: Float64
@@ -100,12 +104,14 @@ def _examine(samples: Samples, refined: Refined, noise: Float64 | None) -> _Exam
     centres, errors, chance, bias = sampling_errors(filters, scores)
     group, leakage = dependent_groups(scores, chance, real)
     sensors = noise_ratios(centres, noise, scores.information.mean(axis=0), real)
+    sampling = np.einsum("bij,bij->i", errors, errors)
     if noise is not None:
         # What an error lets in from the dimensions of pure noise is in that ratio already.
         errors -= np.isfinite(sensors)[:, None] * (errors @ noise)
     return _Examined(
         filters=centres,
         errors=errors.transpose(1, 0, 2),
+        sampling=sampling,
         bias=real[:, None] * bias,
         leakage=leakage,
         freedom=(leakage - chance).sum(axis=1),

@@ -9,6 +9,9 @@ from simbec.contrasts import Contrast
 from simbec.solvers.objective import SMALLEST_CURVATURE, Objective, Point
 from simbec.solvers.stiefel import largest_turn
 
+# A step may blur an output by this many times the width of its density's sharpest features.
+MOST_BLUR = 1.0
+
 
 class Oblique(Objective):
     """The sum of the negentropies, plus log det Corr(y) / 2.
@@ -49,6 +52,11 @@ class Oblique(Objective):
         if n_outputs < rank:
             moved += outside(step[:, n_outputs:], point.filters)
         return moved / np.linalg.norm(moved, axis=1, keepdims=True)
+
+    def boldness(self, point: Point, step: Float64, turn: float) -> float:
+        """A fitted density means nothing beyond its own samples, which a sharp one soon leaves."""
+        blur = largest_turn(step * np.sqrt(point.curvature)) / MOST_BLUR
+        return max(blur, super().boldness(point, step, turn))
 
     def newton_step(self, point: Point, gradient: Float64) -> Float64:
         return newton_step(point.curvature, gradient)

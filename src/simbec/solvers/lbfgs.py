@@ -15,8 +15,8 @@ from simbec.solvers.objective import Objective, Point
 from simbec.solvers.solution import Solution, Stopping
 
 MEMORY = 10
-# In radians. The quadratic model means nothing much further out.
-LARGEST_TURN = 0.5
+# If the objective has changed its curvature by this factor, what was learnt of it misleads.
+STALE_CURVATURE = 3
 # Passes run in float32, so values that differ by less than this share may differ by rounding.
 ROUNDING = 2e-7
 MOST_BACKTRACKS = 8
@@ -49,6 +49,8 @@ class _Secant(NamedTuple):
 class Lbfgs:
     """It keeps what it learnt of the Hessian from one climb to the next."""
 
+    last: Point
+
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
         self.memory: deque[_Secant] = deque(maxlen=MEMORY)
@@ -59,6 +61,10 @@ class Lbfgs:
         return climb(self.objective, filters, stopping, self._advance, IF_SLOW)
 
     def _advance(self, point: Point) -> tuple[float, Point] | None:
+        if self.memory and point is not self.last:
+            change = (1 + point.curvature) / (1 + self.last.curvature)
+            if max(change.max(), 1 / change.min()) > STALE_CURVATURE:
+                self.memory.clear()
         found = self._line_search(point)
         if found is None and self.memory:
             self.memory.clear()
@@ -69,6 +75,7 @@ class Lbfgs:
         fall = (point.gradient - reached.gradient).ravel()
         if (overlap := float(step @ fall)) > 0:
             self.memory.append(_Secant(step, fall, overlap))
+        self.last = reached
         return turn, reached
 
     def _direction(self, point: Point) -> Float64:
@@ -89,7 +96,7 @@ class Lbfgs:
         """Shorten the step until the value does not fall. The first try nearly always serves."""
         step = self._direction(point)
         turn = stiefel.largest_turn(step)
-        share = LARGEST_TURN / max(turn, LARGEST_TURN)
+        share = 1 / max(1, self.objective.boldness(point, step, turn))
         value = point.value
         for _ in range(MOST_BACKTRACKS):
             step, turn = share * step, share * turn

@@ -12,6 +12,8 @@ from simbec.solvers import stiefel
 # Between Gaussian outputs the curvature is near zero, and away from a maximum it can be negative.
 SMALLEST_CURVATURE = 0.01
 FLANK = 4
+# In radians. The quadratic model means nothing much further out.
+LARGEST_TURN = 0.5
 
 
 @dataclass(slots=True)
@@ -55,6 +57,10 @@ class Objective:
 
     def moved(self, point: Point, step: Float64) -> Float64:
         return stiefel.retraction(point.filters, step)
+
+    def boldness(self, point: Point, step: Float64, turn: float) -> float:
+        """The size of a step, whose largest angle is `turn`, against the most that is safe."""
+        return turn / LARGEST_TURN
 
     def newton_step(self, point: Point, gradient: Float64) -> Float64:
         """The step that cancels `gradient`, if the Hessian is that of a separating solution."""
