@@ -41,7 +41,7 @@ def memory(seed: int) -> None:
         simbec.extract(data, n_sources)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print_row(f"{n_sources} of {n_channels} x {n_samples:,}", f"{peak / data.nbytes:.2f}")
+        print_row(f"{n_sources} of {n_channels} x {n_samples:,}", f"{peak / data.nbytes:.3f}")
 
 
 def starting_up() -> None:

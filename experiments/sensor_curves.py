@@ -26,7 +26,7 @@ CASES = {
     "dependent, 60 dB (fig. 3)": (True, 60),
 }
 # Signed so that higher should mean better separated.
-MEASURES = ("correlation", "minus entropy", "minus kurtosis")
+MEASURES = ("correlation", "minus entropy", "minus kurtosis", "blind SINR, dB")
 
 
 def draw(dependent: bool, snr_db: float, generator: np.random.Generator) -> tuple[Float64, Float64]:
@@ -40,33 +40,30 @@ def draw(dependent: bool, snr_db: float, generator: np.random.Generator) -> tupl
     return sources, clean + 10 ** (-snr_db / 20) * stats.zscore(generator.random(clean.shape))
 
 
-def separate(sources: Float64, sensors: Float64) -> Float64:
-    """JADE on four principal components, with outputs in the order and signs of the sources."""
-    outputs = simbec.extract(sensors, "all", solver="jade", rank=4, refine=False).sources
-    found = simbec.metrics.match(sources, outputs)
-    return found.sign * outputs[:, found.estimated]
+def shapes(outputs: Float64) -> Float64:
+    return -np.array([measures.entropy(stats.zscore(outputs)), measures.kurtosis(outputs)])
 
 
-def score(sources: Float64, outputs: Float64) -> Float64:
-    """Measures x sources."""
-    correlation = np.corrcoef(sources.T, outputs.T).diagonal(4)
-    return np.array(
-        [correlation, -measures.entropy(stats.zscore(outputs)), -measures.kurtosis(outputs)]
-    )
+def score(sources: Float64, sensors: Float64) -> Float64:
+    """Measures x sources, for JADE on four principal components."""
+    result = simbec.extract(sensors, "all", solver="jade", rank=4, refine=False)
+    found = simbec.metrics.match(sources, result.sources)
+    outputs, blind = result.sources[:, found.estimated], result.quality.sinr_db[found.estimated]
+    return np.vstack([found.correlation, shapes(outputs), blind])
 
 
 def curves(sources: Float64, sensors: Float64) -> Float64:
     """Measures x sources x numbers of sensors."""
-    return np.dstack([score(sources, separate(sources, sensors[:, :n])) for n in SENSOR_COUNTS])
+    return np.dstack([score(sources, sensors[:, :n]) for n in SENSOR_COUNTS])
 
 
 def gain_from_truth(sources: Float64, sensors: Float64) -> Float64:
-    """How much better each measure rates the true sources than the outputs from all sensors."""
-    return score(sources, sources) - score(sources, separate(sources, sensors))
+    """How much better entropy and kurtosis rate the true sources than the outputs."""
+    return shapes(sources) - score(sources, sensors)[1:3]
 
 
 def draw_curves(examples: dict[str, Float64], path: Path) -> None:
-    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    figure = Figure(figsize=(11, 8), layout="constrained")
     grid = figure.subplots(len(MEASURES), len(examples), sharex=True)
     for column, (name, values) in zip(grid.T, examples.items(), strict=True):
         for axes, lines in zip(column, values, strict=True):
@@ -80,22 +77,25 @@ def draw_curves(examples: dict[str, Float64], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
+def agreement(values: Float64) -> Float64:
+    """Each measure's rank correlation with the first, which is the truth."""
+    return stats.spearmanr(values.T).statistic[0, 1:]
+
+
 def run(seed: int, figures: Path) -> None:
     print_header(
-        f"Rank correlation with the true quality over 4 to 15 sensors, median of {TRIALS} trials",
-        *("Case", *MEASURES[1:], "Each one's gain from output to true source"),
+        f"Rank correlation with the true quality ({', '.join(MEASURES[1:])}), {TRIALS} trials",
+        *("Case", "Over 4 to 15 sensors", "Over all outputs", "Gain from output to true source"),
     )
     examples = {}
     for name, case in CASES.items():
         draws = [draw(*case, np.random.default_rng([seed, trial])) for trial in range(TRIALS)]
-        trials = list(itertools.starmap(curves, draws))
+        trials = np.array(list(itertools.starmap(curves, draws)))
         examples[name] = trials[0]
-        agreement = [
-            stats.spearmanr(trial[:, source].T).statistic[0, 1:]
-            for trial in trials
-            for source in range(4)
-        ]
-        changes = np.median(list(itertools.starmap(gain_from_truth, draws)), axis=(0, 2))[1:]
-        cells = (f"{value:.2f}" for value in np.median(agreement, axis=0))
-        print_row(name, *cells, ", ".join(f"{change:+.3f}" for change in changes))
+        by_source = np.concatenate(trials.transpose(0, 2, 1, 3))
+        along = np.median([agreement(source) for source in by_source], axis=0)
+        pooled = agreement(np.hstack(by_source))
+        gains = np.median(list(itertools.starmap(gain_from_truth, draws)), axis=(0, 2))
+        cells = (", ".join(f"{value:.2f}" for value in row) for row in (along, pooled))
+        print_row(name, *cells, ", ".join(f"{gain:+.3f}" for gain in gains))
     draw_curves(examples, figures / "sensor-curves.png")

@@ -28,5 +28,4 @@ def test_one_call_finds_what_the_papers_algorithm_needs_several_runs_for(generat
 
 def test_with_dependence_the_measures_prefer_outputs_to_the_true_sources(generator):
     gains = sensor_curves.gain_from_truth(*sensor_curves.draw(True, 60, generator))
-    assert (gains[0] > 0).all()
-    assert (gains[1:] < 0).all()
+    assert (gains < 0).all()

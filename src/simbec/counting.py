@@ -1,4 +1,4 @@
-"""How many sources a recording holds."""
+"""Finding all the sources that are significantly non-Gaussian."""
 
 import numpy as np
 
@@ -7,27 +7,46 @@ from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.progress import Report
 from simbec.quality.figures import SIGNIFICANCE_LEVEL
-from simbec.quality.significance import screen
-from simbec.search.candidates import candidate_count
+from simbec.quality.significance import could_be_significant, screen
+from simbec.search.candidates import FEW_STARTS, explore_round
+from simbec.search.ladder import Ladder
+from simbec.search.selection import select_distinct
 from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.solvers.lbfgs import maximise
 
-FIRST_COUNT = 8
-GROWTH = 4
-# The order of the index is not quite that of significance, so one failure does not end the list.
-FAILURES = 2
+FIRST_STARTS = 22
+# In this many dimensions, a source that a quarter of the samples cannot hold is too faint to show
+# in any spectrum, so the last round need not use them all.
+WIDE_RANK = 150
 
 
 def find_significant(
     samples: Samples, contrast: Contrast, generator: np.random.Generator, report: Report | None
 ) -> Float64:
-    """Ask for more and more sources until some are noise, and keep the others."""
-    count = FIRST_COUNT
-    while True:
-        count = samples.rank if candidate_count(count) >= samples.rank else count
-        start = find_strongest(samples, contrast, count, False, generator, report)
-        filters = maximise(samples, contrast, start, rough_stopping(samples, report)).filters
-        real = screen(samples, filters) < SIGNIFICANCE_LEVEL
-        if count == samples.rank or np.count_nonzero(~real) >= FAILURES:
-            return filters[real]
-        count *= GROWTH
+    """Search outside what has been found, until a round on many samples finds nothing."""
+    ladder = Ladder(samples, generator)
+    last_level = ladder.top - (samples.rank >= WIDE_RANK)
+    found, level, count, thorough = np.empty((0, samples.rank)), 0, FIRST_STARTS, False
+    while len(found) + count < samples.rank:
+        if report:
+            report(f"Searching, with {len(found)} sources so far")
+        candidates, level = explore_round(ladder, contrast, found, count, level, thorough)
+        new = select_distinct(candidates, contrast.indices(ladder[level], candidates), count)
+        new = _significant(samples, new[could_be_significant(samples, new)])
+        found = np.vstack([found, new])
+        if 2 * len(new) >= count:
+            count *= 2
+        elif thorough and level >= last_level and not len(new):
+            return found
+        else:
+            level, count = max(level, last_level), FEW_STARTS
+        thorough = True
+
+    # So much of the space is taken that it is quickest to separate it all.
+    start = find_strongest(samples, contrast, samples.rank, False, generator, report)
+    solution = maximise(samples, contrast, start, rough_stopping(samples, report))
+    return _significant(samples, solution.filters)
+
+
+def _significant(samples: Samples, filters: Float64) -> Float64:
+    return filters[screen(samples, filters) < SIGNIFICANCE_LEVEL] if len(filters) else filters

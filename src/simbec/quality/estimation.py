@@ -47,6 +47,8 @@ def estimate(
     terms = np.array([distance, sampling, dependence, sensors, best.delays])
     total = terms.sum(axis=0)
     spread = spread_of_error(best.errors, offsets) + MODEL_ERRORS**2 @ terms**2
+    # The more of an output looks like its channels' own noise, the likelier that is the source.
+    spread += (2 * sensors**2 / (1 + sensors)) ** 2
     low, middle, high = _decibels(total, spread)
     # An output that may be noise has no source to be near, whatever its errors say.
     doubtful = best.p_value >= SIGNIFICANCE_LEVEL

@@ -14,7 +14,7 @@ from simbec.refinement.densities import OwnDensities
 
 MOST_BLOCKS = 32
 FEWEST_BLOCKS = 8
-SHORTEST_BLOCK = 50
+SHORTEST_BLOCK = 125
 # With blocks this many times as long as there are outputs, the sums stay smaller than the data.
 SAMPLES_PER_OUTPUT = 10
 

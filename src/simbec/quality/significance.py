@@ -3,15 +3,11 @@
 import numpy as np
 import scipy
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Negentropy
-from simbec.contrasts.histograms import density_axis, spline_shares
 from simbec.quality.scores import Scores, block_scores
-from simbec.refinement.densities import OwnDensities, fit_densities
-
-# In n dimensions of white Gaussian noise, the search finds sqrt(2 T J) of about a sqrt(n) + b.
-SEARCH_GAIN, FITTING_GAIN = 1.8, 0.5
+from simbec.refinement.densities import FITTING_GAIN, SEARCH_GAIN, OwnDensities, fit_densities
 
 
 def screen(samples: Samples, filters: Float64) -> Float64:
@@ -20,20 +16,29 @@ def screen(samples: Samples, filters: Float64) -> Float64:
     return p_values(samples, densities, block_scores(samples, filters, densities))
 
 
+def could_be_significant(samples: Samples, filters: Float64) -> Array:
+    """A quick first test, which allows for no autocorrelation and so passes too many."""
+    negentropy = Negentropy().indices(samples, filters)
+    return 2 * samples.n_samples * negentropy > SEARCH_GAIN**2 * samples.rank
+
+
 def p_values(samples: Samples, densities: OwnDensities, scores: Scores) -> Float64:
     """An approximate bound on the chance that a search in Gaussian noise does as well.
 
-    Near the Gaussian, sqrt(2 T J) is a z-score, where J is the negentropy. Its maximum over all
-    filters lies within a unit Gaussian of a mean that grows with the root of the number of
-    dimensions. Autocorrelation widens the first and raises the second, each by the ratio of a
-    variance over blocks to the one that independent samples would give.
+    The maximum of an output's z-score over all filters lies within a unit Gaussian of a mean that
+    grows with the root of the number of dimensions. Autocorrelation widens the first and raises the
+    second, each by the ratio of a variance over blocks to the one that independent samples would
+    give.
     """
-    axis, places = density_axis(samples), np.arcsinh(densities.positions)
-    shares = spline_shares(densities.shares, places, axis)
-    z = np.sqrt(2 * samples.n_samples * Negentropy().of_shares(shares, axis, samples)[0].clip(0))
-
+    z = densities.z_scores(samples)
     length = samples.n_samples / len(scores.variance)
-    across = scores.covariance.var(axis=0, ddof=1).sum(axis=1) - scores.variance.var(axis=0, ddof=1)
+    # Medians keep a real source's own bursts from passing for autocorrelation.
+    changes = scores.covariance - scores.covariance.mean(axis=0)
+    drift = np.einsum("bij,bij->bi", changes, changes)
+    # A drift can outlast a block, and then each block is like the one before.
+    likeness = np.einsum("bij,bij->i", changes[1:], changes[:-1]) / (drift.sum(axis=0) + 1e-300)
+    length *= (1 + likeness.clip(0)) / (1 - likeness.clip(0, 0.9))
+    across = np.median(drift - (scores.variance - scores.variance.mean(axis=0)) ** 2, axis=0)
     dimensions = np.maximum(length * across, samples.rank - 1)
     memory = (length * _block_variance_ratio(densities, scores)).clip(1, length)
     return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
@@ -50,5 +55,6 @@ def _block_variance_ratio(densities: OwnDensities, scores: Scores) -> Float64:
     heights, square = centred(densities.table.heights), centred(y**2)
     slope = (shares * heights * square).sum(axis=1) / ((shares * square**2).sum(axis=1) + 1e-9)
     by_sample = (shares * (heights - slope[:, None] * square) ** 2).sum(axis=1)
-    by_block = (scores.log_density - slope * scores.variance).var(axis=0, ddof=1)
+    means = scores.log_density - slope * scores.variance
+    by_block = np.pi / 2 * abs(means - np.median(means, axis=0)).mean(axis=0) ** 2
     return by_block / (by_sample + 1e-30)

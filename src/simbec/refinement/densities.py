@@ -16,8 +16,8 @@ import scipy
 
 from simbec.arrays import Array, Float64
 from simbec.backends import Axis, Samples, Table
-from simbec.contrasts import Contrast, Evaluation
-from simbec.contrasts.histograms import SPARE_KNOTS, reach
+from simbec.contrasts import Contrast, Evaluation, Negentropy
+from simbec.contrasts.histograms import SPARE_KNOTS, density_axis, reach, spline_shares
 
 # The knots are this far apart times T^(-1/5).
 SPACING = 0.15
@@ -39,6 +39,8 @@ CAUTION_PER_DIMENSION = 0.05
 MOST_WEIGHT = 20.0
 # Kernels are blended by this power of their gains, so that a small change in the data stays small.
 BLEND_POWER = 4
+# In n dimensions of white Gaussian noise, a search finds a z-score of about a sqrt(n) + b.
+SEARCH_GAIN, FITTING_GAIN = 1.8, 0.5
 
 
 class OwnDensities(Contrast):
@@ -55,6 +57,13 @@ class OwnDensities(Contrast):
     def positions(self) -> Float64:
         """The value of each output at each knot."""
         return np.sinh(self.table.axis.knots) / self.zoom
+
+    def z_scores(self, samples: Samples) -> Float64:
+        """sqrt(2 T J), with J each output's negentropy. Near the Gaussian, that is a z-score."""
+        axis = density_axis(samples)
+        shares = spline_shares(self.shares, np.arcsinh(self.positions), axis)
+        negentropy, _ = Negentropy().of_shares(shares, axis, samples)
+        return np.sqrt(2 * samples.n_samples * negentropy.clip(0))
 
     def indices(self, samples: Samples, filters: Float64) -> Float64:
         return self.evaluate(samples, filters).index

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.solvers.objective import SMALLEST_CURVATURE, Objective, Point
@@ -24,6 +24,8 @@ class Oblique(Objective):
 
     def __init__(self, samples: Samples, contrast: Contrast) -> None:
         super().__init__(samples, contrast, None)
+        self.idle: Array | None = None
+        """Outputs of noise. They shed the other outputs, but seek no maximum of their own."""
 
     def at(self, filters: Float64, paired: bool = False) -> Point:
         evaluation = self.contrast.evaluate(self.samples, filters, paired)
@@ -43,6 +45,9 @@ class Oblique(Objective):
             gradient = np.hstack([gradient, outside(evaluation.gradient, filters)])
             outward = np.maximum(kappa, SMALLEST_CURVATURE)
             curvature = np.hstack([curvature, outward.repeat(rank, axis=1)])
+        if self.idle is not None:
+            noise = np.append(self.idle, np.ones(gradient.shape[1] - n_outputs, bool))
+            gradient[np.ix_(self.idle, noise)] = 0
         value = float(evaluation.index.sum() + volume)
         return Point(filters, evaluation.index, evaluation, gradient, curvature, value)
 

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from simbec.arrays import Float64
 from simbec.backends import Samples
-from simbec.refinement.densities import OwnDensities, fit_densities
+from simbec.refinement.densities import FITTING_GAIN, SEARCH_GAIN, OwnDensities, fit_densities
 from simbec.refinement.oblique import Oblique
 from simbec.solvers.lbfgs import Lbfgs
 from simbec.solvers.solution import Solution, Stopping
 
 # Iterations between fits of the densities. After the last, they stay fixed, so that the climb ends.
 ROUNDS = (2, 4, 8, *[10] * 12)
+# An output that is within the margin of noise after this many iterations has no maximum to find.
+PATIENCE, NOISE_MARGIN = 14, 2.0
 # The default tolerance, as a share of a filter's sampling error.
 SAMPLING_SHARE = 0.1
 
@@ -46,4 +48,7 @@ def polish(samples: Samples, filters: Float64, stopping: Stopping) -> Polished:
         if (solution.converged and steps <= 1) or not length or n_iter == stopping.max_iter:
             break
         objective.contrast = densities = fit_densities(samples, filters)
+        if n_iter >= PATIENCE and len(filters) < samples.rank:
+            noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN + NOISE_MARGIN
+            objective.idle = densities.z_scores(samples) < noise_level
     return Polished(solution, Refined(filters, densities), n_iter)
