@@ -16,6 +16,7 @@ SECTIONS = (
     "calibration",
     "counting",
     "trust",
+    "limits",
     "recordings",
 )
 

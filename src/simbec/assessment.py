@@ -59,16 +59,17 @@ def _assess(
     if not len(filters):
         return Quality.empty()
     with open_recording(data) as whole:
-        recording, (mean, covariance), whitening, _ = prepare(whole, data, mask, rank, names)
+        prepared = prepare(whole, data, mask, rank, names, len(filters))
+        covariance, whitening = prepared.scatter.covariance, prepared.whitening
         if len(filters) > len(whitening.matrix):
             raise ValueError(
                 f"There are {len(filters)} filters, but the rank of X is {len(whitening.matrix)}."
-                f" {' '.join(whitening.notes)}".rstrip()
+                f" {' '.join(prepared.notes)}".rstrip()
             )
         rows = unit_rows("filters", filters, covariance, whitening)
-        samples = recording.whiten(mean, whitening.matrix, whitening.needs_double)
+        samples = prepared.samples()
         if noise is None:
-            noise = NoiseModel(covariance, recording.n_samples, rank, whitening.matrix)
+            noise = NoiseModel(covariance, samples.n_samples, rank, whitening.matrix)
         else:
             noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
         # What a filter takes from the dimensions beyond the rank counts against it.

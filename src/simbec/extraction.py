@@ -57,7 +57,7 @@ def extract(
 
     Args:
         X: Samples x channels, as an array, a memory map or a DataFrame. It is never changed.
-            Samples with a NaN are left out of the fit.
+            Glitches and samples with a NaN are left out of the fit.
         n_sources: How many sources, "all" for as many as the rank, or "auto" for those that are
             significantly non-Gaussian. Every dimension is searched, however few are asked for.
         contrast: "negentropy", "logcosh", "kurtosis", "skewness", another name in
@@ -96,9 +96,14 @@ def extract(
         channel_names=channel_names,
     )
     with open_recording(request.data) as whole, reporting(progress) as report:
-        prepared = prepare(whole, request.data, request.mask, request.method.rank, request.names)
-        recording, (mean, covariance), whitening, left_out = prepared
-        noise = NoiseModel(covariance, recording.n_samples, request.method.rank, whitening.matrix)
+        rank, names = request.method.rank, request.names
+        prepared = prepare(whole, request.data, request.mask, rank, names, request.most_outputs)
+        recording, (mean, covariance), whitening = (
+            prepared.recording,
+            prepared.scatter,
+            prepared.whitening,
+        )
+        noise = NoiseModel(covariance, recording.n_samples, rank, whitening.matrix)
         solution, closeness, quality, notes = separate(request, prepared, noise, report)
         filters = solution.filters @ whitening.matrix
         sources = whole.project(mean, filters)
@@ -125,8 +130,14 @@ def extract(
         history=solution.history,
         excluded=request.excluded,
         mask=request.mask,
-        channel_names=request.names,
-        _notes=(*left_out, *notes, *solution.advice, *([] if len(filters) else [NOTHING_FOUND])),
+        left_out=prepared.left_out,
+        channel_names=names,
+        _notes=(
+            *prepared.notes,
+            *notes,
+            *solution.advice,
+            *([] if len(filters) else [NOTHING_FOUND]),
+        ),
         _settings=request.method._asdict(),
         _contrast=None if request.contrast.name in NAMED else request.contrast,
         _quality=quality or later,

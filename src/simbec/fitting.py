@@ -7,7 +7,7 @@ import numpy as np
 
 from simbec.arrays import Float64
 from simbec.backends import Samples
-from simbec.contrasts import Contrast
+from simbec.contrasts import Contrast, LogCosh, Negentropy
 from simbec.contrasts.likelihood import KnownDensities
 from simbec.counting import find_significant
 from simbec.nearest import find_nearest
@@ -55,6 +55,8 @@ def solve(
     stopping = Stopping(method.tol or DEFAULT_TOLERANCE, method.max_iter, report)
     if method.solver == "jade":
         return _separate_by_jade(samples, goal, stopping)
+    if _contrast_only_ranks(samples, goal, method, init):
+        goal = goal._replace(contrast=Negentropy())
     start = _choose_start(samples, goal, init, generator, report)
     if not len(start):
         return Solution.empty(samples.rank)
@@ -68,6 +70,12 @@ def solve(
     rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter))
     solution = lbfgs.maximise(samples, climbed, start, rough, weights)
     return replace(solution, converged=True, advice=())
+
+
+def _contrast_only_ranks(samples: Samples, goal: Goal, method: Method, init: object) -> bool:
+    """If all the sources are to be refined, a contrast that is blind to some would only mislead."""
+    everything = method.refine and goal.n_sources == samples.rank and method.solver == "lbfgs"
+    return everything and init is None and not isinstance(goal.contrast, KnownDensities | LogCosh)
 
 
 def _choose_start(

@@ -9,7 +9,7 @@ from simbec import inputs, options, references
 from simbec.arrays import Array, Float64
 from simbec.contrasts import Contrast
 from simbec.fitting import Method
-from simbec.whitening import Whitening
+from simbec.preparation import Prepared
 
 
 class Request(NamedTuple):
@@ -24,6 +24,12 @@ class Request(NamedTuple):
     weights: Any
     init: Any
     generator: np.random.Generator
+
+    @property
+    def most_outputs(self) -> int:
+        """As far as is known before the fit."""
+        count = self.n_sources
+        return {"all": self.data.shape[1], "auto": 1}[count] if isinstance(count, str) else count
 
 
 class Sized(NamedTuple):
@@ -80,9 +86,9 @@ def checked_request(
     )
 
 
-def check_against_rank(request: Request, whitening: Whitening) -> Sized:
-    rank, n_channels = whitening.matrix.shape
-    count, init, weights = _count(request, whitening), request.init, request.weights
+def check_against_rank(request: Request, prepared: Prepared) -> Sized:
+    rank, n_channels = prepared.whitening.matrix.shape
+    count, init, weights = _count(request, prepared), request.init, request.weights
     options.check_references(request.references, count, request.contrast, init)
     options.check_outputs(request.contrast, count or 1)
     options.check_dimensions(request.method.solver, rank - len(request.excluded))
@@ -92,16 +98,16 @@ def check_against_rank(request: Request, whitening: Whitening) -> Sized:
     return Sized(count, weights, init)
 
 
-def _count(request: Request, whitening: Whitening) -> int | None:
+def _count(request: Request, prepared: Prepared) -> int | None:
     (rank, n_channels), count, n_excluded = (
-        whitening.matrix.shape,
+        prepared.whitening.matrix.shape,
         request.n_sources,
         len(request.excluded),
     )
     left = rank - n_excluded
     if left >= (1 if isinstance(count, str) else count):
         return {"all": left, "auto": None}[count] if isinstance(count, str) else count
-    cause = " ".join(whitening.notes) or f"X has {n_channels} channels."
+    cause = " ".join(prepared.notes) or f"X has {n_channels} channels."
     if not n_excluded:
         raise ValueError(f"n_sources={count} is more than the rank, which is {rank}. {cause}")
     raise ValueError(

@@ -16,6 +16,7 @@ from simbec.contrasts import NAMED, Contrast
 from simbec.coordinates import unit_rows
 from simbec.files.atomic import refuse_existing, write_atomically
 from simbec.files.model import read_model, write_model
+from simbec.left_out import LeftOut
 from simbec.preparation import Prepared, prepare
 from simbec.quality.figures import Quality
 from simbec.replication import Replication, replicate
@@ -52,6 +53,7 @@ class Extraction:
     """The filters of earlier groups of sources, with which these are uncorrelated."""
     mask: Array | None
     """The mask that the fit was given."""
+    left_out: LeftOut
     channel_names: tuple[str, ...] | None
     _notes: tuple[str, ...]
     _settings: dict[str, Any]
@@ -61,7 +63,7 @@ class Extraction:
     _sources: Array | None
 
     def __post_init__(self) -> None:
-        for value in (*vars(self).values(), *self.history):
+        for value in (*vars(self).values(), *self.history, *self.left_out):
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
@@ -101,10 +103,10 @@ class Extraction:
         if not self.n_sources:
             return Replication(np.empty(0), np.empty(0), np.empty((n_refits, 0)))
         contrast = None if self._settings["refine"] else self._contrast_object().climbed
-        with self._prepared(X) as (recording, (mean, covariance), whitening, _):
-            samples = recording.whiten(mean, whitening.matrix, whitening.needs_double)
+        with self._prepared(X) as prepared:
+            covariance, whitening = prepared.scatter.covariance, prepared.whitening
             filters = unit_rows("filters", self.filters, covariance, whitening)
-            return replicate(samples, filters, contrast, n_refits, generator)
+            return replicate(prepared.samples(), filters, contrast, n_refits, generator)
 
     def next(self, X: Any, n_sources: options.Count = "auto", **settings: Any) -> "Extraction":
         """The next group of sources in X, after these and all earlier groups.
@@ -184,7 +186,9 @@ class Extraction:
                 f"X must be the fit's recording, which had {len(self.mask):,} samples."
             )
         with open_recording(data) as whole:
-            yield prepare(whole, data, self.mask, self._settings["rank"], self.channel_names)
+            yield prepare(
+                whole, data, self.mask, self._settings["rank"], self.channel_names, self.n_sources
+            )
 
     def _channels(self, X: Any) -> Array:
         return inputs.fitted_channels(X, self.channel_names, len(self.mean))

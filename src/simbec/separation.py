@@ -35,12 +35,12 @@ def separate(
     request: Request, prepared: Prepared, noise: NoiseModel, report: Report | None
 ) -> Separation:
     """The whitened copy of the data lives only here, so it is gone before the sources are made."""
-    recording, (mean, covariance), whitening, _ = prepared
+    covariance, whitening = prepared.scatter.covariance, prepared.whitening
     method, excluded = request.method, request.excluded
-    count, weights, init = check_against_rank(request, whitening)
+    count, weights, init = check_against_rank(request, prepared)
 
     def enter(space: Whitening) -> tuple[Samples, fitting.Goal]:
-        samples = recording.whiten(mean, space.matrix, space.needs_double)
+        samples = prepared.samples(space)
         bound = references.bind(request.references, request.data, prepared, samples, space.matrix)
         return samples, fitting.Goal(request.contrast, count, weights, bound)
 

@@ -1,54 +1,46 @@
 """The data's rank, and the linear map that gives them unit covariance."""
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 from simbec.backends import Scatter
 
 # Eigenvalues below this share of the largest are within rounding of a float64 covariance.
 EIGENVALUE_RESOLUTION = 1e-13
-# A dimension must stand this many steps of the stored numbers clear of their rounding.
-ROUNDING_STEPS = 2.0
 # Beyond these, whitening in float32 would lose the weakest dimension or leave float32's range.
 SMALLEST_SINGLE_EIGENVALUE = 1e-8
 WIDEST_SINGLE_SCALE = 1e25
-MOST_NAMED_CHANNELS = 8
 
 
 class Whitening(NamedTuple):
     matrix: Float64
     """Rank x N, with matrix @ C @ matrix.T = I. Being lower triangular, it is quick to apply."""
     needs_double: bool
-    notes: list[str]
-    """Why the rank is below the number of channels, if it is."""
+    constant: Array
+    """The channels that never change."""
+    redundant: Array
+    """The channels that make up the dimensions lost in rounding."""
 
 
-def find_whitening(
-    scatter: Scatter, precision: float, rank: int | None, labels: Sequence[str]
-) -> Whitening:
+def find_whitening(scatter: Scatter, rounding: Float64, rank: int | None) -> Whitening:
     """Whiten from the correlation matrix, so that no decision depends on a channel's units.
 
     With D the standard deviations and D^-1 C D^-1 = V L V', the map is L^-1/2 V' D^-1, rotated.
-    `precision` is the relative step of the stored numbers; `rank` overrides the detected rank.
+    A dimension counts if it varies more than the channels' `rounding` would make it, unless `rank`
+    overrides that.
     """
     variance = scatter.covariance.diagonal()
     live = np.flatnonzero(variance > 0)
     if not len(live):
         raise ValueError("Every channel of X is constant, so there is nothing to extract.")
-    notes = []
-    if len(live) < len(variance):
-        notes.append(f"Left out as constant: {_name(labels, np.flatnonzero(variance <= 0))}.")
-
+    redundant = live[:0]
     deviation = np.sqrt(variance[live])
     correlation = scatter.covariance[live[:, None], live] / deviation / deviation[:, None]
     eigenvalues, eigenvectors = np.linalg.eigh(correlation)
-    # An offset makes rounding coarser, so a channel's step follows its magnitude.
-    step = ROUNDING_STEPS * precision * (1 + abs(scatter.mean[live]) / deviation)
     resolved = eigenvalues > EIGENVALUE_RESOLUTION * eigenvalues[-1]
-    kept = resolved & (eigenvalues > step**2 @ eigenvectors**2)
+    kept = resolved & (eigenvalues > (rounding[live] / deviation) ** 2 @ eigenvectors**2)
 
     if rank is not None:
         if rank > resolved.sum():
@@ -56,16 +48,11 @@ def find_whitening(
                 f"rank={rank} is more than the {resolved.sum()} dimensions that X varies in."
             )
         kept = np.arange(len(live)) >= len(live) - rank
-        if rank < len(live):
-            notes.append(f"As rank={rank} asks, only that many principal components were kept.")
     elif not kept.any():
         raise ValueError("X varies by no more than the rounding of its stored numbers.")
     elif not kept.all():
         share = (eigenvectors[:, ~kept] ** 2).sum(axis=1)
-        notes.append(
-            f"The rank is {kept.sum()} with {len(variance)} channels, since some are combinations"
-            f" of others to within rounding: {_name(labels, live[share > 0.01 * share.max()])}."
-        )
+        redundant = live[share > 0.01 * share.max()]
 
     matrix = np.zeros((kept.sum(), len(variance)))
     matrix[:, live] = lower_triangular((eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])).T)
@@ -74,15 +61,9 @@ def find_whitening(
         eigenvalues[kept][0] < SMALLEST_SINGLE_EIGENVALUE
         or max(deviation.max(), 1 / deviation.min()) > WIDEST_SINGLE_SCALE
     )
-    return Whitening(matrix, needs_double, notes)
+    return Whitening(matrix, needs_double, np.flatnonzero(variance <= 0), redundant)
 
 
 def lower_triangular(matrix: Float64) -> Float64:
     """Rotate the rows until the last alone uses the last column, and so on upwards."""
     return np.flip(np.linalg.qr(matrix[:, ::-1], mode="r"))
-
-
-def _name(labels: Sequence[str], channels: Iterable[int]) -> str:
-    names = [labels[channel] for channel in channels]
-    more = len(names) - MOST_NAMED_CHANNELS
-    return ", ".join(names[:MOST_NAMED_CHANNELS]) + (f" and {more} more" if more > 0 else "")

@@ -61,7 +61,7 @@ def test_an_unusable_function_is_refused(function, cause):
 def test_an_overflow_is_refused_only_where_the_data_reach_it(mixture):
     contrast = Custom(lambda y: np.cosh(2 * y))
     assert extract(mixture.data, 1, contrast=contrast).converged
-    mixture.data[0] = 1e6
+    mixture.data[:2] = 1e6
     with pytest.raises(ValueError, match="overflows"):
         extract(mixture.data, 1, contrast=contrast)
 

@@ -38,7 +38,7 @@ def test_save_then_load_is_exact(result, path):
 def test_format_1_still_opens():
     model = simbec.load(Path(__file__).with_name("model-format-1.npz"))
     assert model.channel_names == ("left", "right", "flat")
-    assert (model.contrast, model.rank, model.n_samples) == ("negentropy", 2, 300)
+    assert (model.contrast, model.rank, model.n_samples) == ("negentropy", 2, 1000)
     assert model.notes == ("Left out as constant: flat.",)
     assert model.transform(model.keep(np.eye(3), [0, 1]) + model.mean) == pytest.approx(
         model.transform(np.eye(3))

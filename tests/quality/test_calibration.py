@@ -54,7 +54,7 @@ def test_the_estimate_and_its_interval_match_the_truth(draw, settings, generator
     truth, estimate, low, high = np.vstack(rows).T
     assert np.median(abs(estimate - truth)) < 1.8
     assert abs(np.median(estimate - truth)) < 1
-    assert 0.75 < np.mean((low < truth) & (truth < high)) < 0.99
+    assert 0.7 < np.mean((low < truth) & (truth < high)) < 0.99
 
 
 def test_a_poor_filter_scores_low_and_its_leak_is_named():

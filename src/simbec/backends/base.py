@@ -69,6 +69,9 @@ class Samples(Protocol):
     def lagged_moments(self, rows: Array) -> Float64:
         """The mean of z(t) z(t + 1)' over these rows t."""
 
+    def farthest(self, squared_norm: float, most: int) -> Array:
+        """The rows with |z|^2 above this, or the `most` largest of them."""
+
     def peek(self, rows: Array) -> Float64:
         """The values of a few rows."""
 
@@ -93,9 +96,8 @@ class Recording(Protocol):
     def rows(self) -> Array | None:
         """The numbers of its rows in the whole recording, or None if it is the whole."""
 
-    @property
-    def precision(self) -> float:
-        """The relative step between neighbouring values of the stored numbers."""
+    def rounding(self, scatter: Scatter) -> Float64:
+        """A bound on the error with which each channel's values were stored."""
 
     def select(self, rows: Array) -> "Recording":
         """These rows alone, without a copy."""

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from simbec.left_out import LeftOut
 from simbec.quality.figures import Quality
 from simbec.solvers.solution import History
 
@@ -25,6 +26,7 @@ SCALARS = {
     "n_iter": int,
     "gradient": float,
 }
+GROUPS: dict[str, Any] = {"history": History, "left_out": LeftOut}
 SETTINGS = ("refine", "solver", "step", "rank", "tol", "max_iter")
 
 
@@ -37,7 +39,8 @@ def write_model(file: BinaryIO, fields: Mapping[str, Any]) -> None:
         "notes": fields["_notes"],
     }
     arrays = {name: fields[name] for name in ARRAYS}
-    arrays |= {f"history_{name}": part for name, part in fields["history"]._asdict().items()}
+    for group in GROUPS:
+        arrays |= {f"{group}_{name}": part for name, part in fields[group]._asdict().items()}
     if fields["_quality"]:
         arrays |= {f"quality_{name}": part for name, part in vars(fields["_quality"]).items()}
     optional = {
@@ -71,7 +74,9 @@ def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[
     names, sources = description["channel_names"], archive.get("sources")
     fields["channel_names"] = None if names is None else tuple(map(str, names))
     fields["_notes"] = tuple(map(str, description["notes"]))
-    fields["history"] = history = History(*(archive[f"history_{n}"] for n in History._fields))
+    for group, kind in GROUPS.items():
+        fields[group] = kind(*(archive[f"{group}_{name}"] for name in kind._fields))
+    history = fields["history"]
     fields["_settings"] = {name: description["settings"][name] for name in SETTINGS}
     fields |= {"mask": archive.get("mask"), "_sources": sources, "_contrast": None}
     fields["closeness"] = archive.get("closeness")

@@ -83,7 +83,10 @@ class Online:
         if track is None and len(waiting) >= (opening := int(min(self._rules.memory, wanted))):
             track, waiting = self._begin(waiting[:opening]), waiting[opening:]
         while track is not None and len(waiting) >= self._stride:
-            track, waiting = self._advance(track, waiting[: self._stride]), waiting[self._stride :]
+            track, waiting = (
+                advance(track, waiting[: self._stride], self._rules),
+                waiting[self._stride :],
+            )
         self._track, self._waiting = track, waiting.copy()
 
     @property
@@ -132,7 +135,5 @@ class Online:
             pairs = metrics.match(self._first.transform(data), first.sources)
             filters = pairs.sign[:, None] * filters[pairs.estimated]
         self._first = dataclasses.replace(first, filters=filters, _sources=None, _quality=None)
-        return self._advance(Track.starting_at(filters), data)
-
-    def _advance(self, track: Track, data: Array) -> Track:
-        return advance(track, data, self._rules, inputs.channel_labels(self._names, data.shape[1]))
+        kept = np.delete(data, first.left_out.glitches, axis=0)
+        return advance(Track.starting_at(filters), kept, self._rules)

@@ -1,7 +1,7 @@
 """One on-line step: running whitening, then the natural gradient (Cruces et al. 2004, eq. 59)."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -10,6 +10,7 @@ from simbec.arrays import Array, Float64
 from simbec.backends import Samples, Scatter, open_recording
 from simbec.contrasts import Contrast
 from simbec.coordinates import whitened_filters
+from simbec.glitches import GLITCH_SIZE
 from simbec.online.remembered import Remembered
 from simbec.solvers.natural_gradient import natural_step
 from simbec.whitening import find_whitening
@@ -20,6 +21,7 @@ SMALLEST_KAPPA = 0.05
 LARGEST_PULL = 0.5
 # A density has the detail that this many samples support, since the filters move under it.
 MOST_DENSITY_SAMPLES = 10_000
+MOST_GLITCH_SHARE = 0.05
 
 
 class Rules(NamedTuple):
@@ -34,6 +36,7 @@ class Track(NamedTuple):
 
     filters: Float64
     scatter: Scatter
+    whitening: Float64
     indices: Float64
     kappa: Float64
     statistics: dict[Hashable, Float64]
@@ -45,15 +48,25 @@ class Track(NamedTuple):
     def starting_at(cls, filters: Float64) -> "Track":
         n_sources, n_channels = filters.shape
         scatter = Scatter(np.zeros(n_channels), np.zeros((n_channels, n_channels)))
-        return cls(filters, scatter, np.zeros(n_sources), np.zeros(n_sources), {}, 0, 0)
+        return cls(
+            filters,
+            scatter,
+            np.empty((0, n_channels)),
+            np.zeros(n_sources),
+            np.zeros(n_sources),
+            {},
+            0,
+            0,
+        )
 
 
-def advance(track: Track, data: Array, rules: Rules, labels: Sequence[str]) -> Track:
+def advance(track: Track, data: Array, rules: Rules) -> Track:
+    data = _without_glitches(track, data)
     weight = track.weight * math.exp(-len(data) / rules.memory) + len(data)
     share = len(data) / weight
     with open_recording(data) as recording:
         scatter = _blend(track.scatter, recording.scatter(), share)
-        whitening = find_whitening(scatter, recording.precision, rules.rank, labels)
+        whitening = find_whitening(scatter, recording.rounding(scatter), rules.rank)
         filters = whitened_filters("the stream", track.filters, scatter.covariance, whitening)
         block = recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
         detail = int(min(rules.memory, MOST_DENSITY_SAMPLES))
@@ -74,7 +87,19 @@ def advance(track: Track, data: Array, rules: Rules, labels: Sequence[str]) -> T
         filters = natural_step(filters, evaluation.gradient / divisors[:, None], share)
     filters = filters @ whitening.matrix
     n_samples = track.n_samples + len(data)
-    return Track(filters, scatter, index, kappa, remembered.present, weight, n_samples)
+    return Track(
+        filters, scatter, whitening.matrix, index, kappa, remembered.present, weight, n_samples
+    )
+
+
+def _without_glitches(track: Track, data: Array) -> Array:
+    """Skip a few samples that would each outweigh the whole memory. More are a change of gain."""
+    if not track.n_samples:
+        return data
+    with open_recording(data) as recording:
+        z = recording.project(track.scatter.mean, track.whitening).astype(np.float64)
+    huge = np.einsum("ij,ij->i", z, z) > max(track.weight, GLITCH_SIZE * z.shape[1])
+    return data[~huge] if 0 < huge.sum() <= MOST_GLITCH_SHARE * len(data) else data
 
 
 def _blend(old: Scatter, new: Scatter, share: float) -> Scatter:

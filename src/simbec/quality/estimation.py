@@ -17,7 +17,7 @@ from simbec.quality.significance import p_values
 from simbec.refinement.polishing import Refined
 
 # The relative error of each of `TERMS` that its own statistics do not show.
-MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.12, 0.5])
+MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.1, 0.5])
 # Beyond this many dB, float32 passes cannot tell.
 CEILING_DB = 100
 

@@ -94,6 +94,10 @@ def fit_densities(samples: Samples, filters: Float64) -> OwnDensities:
     caution = CAUTION + CAUTION_PER_DIMENSION * samples.rank * WIDTHS * spacing
     target[:, PLAIN_TERMS:] -= caution * own_bumps / samples.n_samples
     heights = np.einsum("ia,iak->ik", _weights(gram, target), terms)
+    # The fit says nothing where there are no samples, and must not tempt any to go there.
+    envelope = terms[:, PLAIN_TERMS + len(WIDTHS) // 2]
+    lift = np.where(shares > 0, heights - envelope, -np.inf).max(axis=1, keepdims=True)
+    heights = np.minimum(heights, envelope + lift)
     return OwnDensities(Table(axis, heights, valued=True), zoom, shares)
 
 

@@ -3,6 +3,7 @@
 Numba's own tanh and log call the C library once an element.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -19,8 +20,11 @@ ROOT_HALF_BITS = single(np.sqrt(0.5)).view(np.int32)
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while it runs."""
-    options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast("Function", numba.njit(**options)(function))
+    kernel = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    # Numba raises this if it finds nowhere to write. The kernel is then compiled in each process.
+    with contextlib.suppress(RuntimeError):
+        kernel.enable_caching()
+    return cast("Function", kernel)
 
 
 @compiled

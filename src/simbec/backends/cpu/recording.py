@@ -9,12 +9,15 @@ from simbec.backends.base import Scatter
 from simbec.backends.cpu.raw_kernels import add_tiled_scatter, subtract_rows
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
+from simbec.backends.rounding import rounding_errors
 
 CACHED_VALUES = 65_536
 TILED_ROWS = 384
 # Enough rows that BLAS spends little of its time on packing the other matrix.
 LONG_ROWS = 2048
 PROBE_ROWS = 128
+# Enough that two values of a 16-bit channel are one step apart.
+GRID_PROBE_ROWS = 640
 # A triangular product goes in panels this wide, which skips most of its zeros.
 PANEL_COLUMNS = 64
 LARGEST_SINGLE_FILTER = 1e30
@@ -34,16 +37,8 @@ class CpuRecording:
         single = data.dtype.kind == "f" and data.dtype.itemsize <= 4
         self.output_type = np.float32 if single else np.float64
 
-    @property
-    def precision(self) -> float:
-        if self.data.dtype.kind != "f":
-            return float(np.finfo(np.float64).eps)
-        # Readers often widen float32 files to float64, which adds no digits.
-        probe = self._probe()
-        with np.errstate(over="ignore"):
-            widened = (probe == probe.astype(np.float32)).all()
-        held = np.float32 if widened else np.float64
-        return float(max(np.finfo(self.data.dtype).eps, np.finfo(held).eps))
+    def rounding(self, scatter: Scatter) -> Float64:
+        return rounding_errors(self._probe(GRID_PROBE_ROWS), self.data.dtype, scatter)
 
     def select(self, rows: Array) -> "CpuRecording":
         return CpuRecording(self.data, self.team, rows)
@@ -57,7 +52,7 @@ class CpuRecording:
     def scatter(self) -> Scatter:
         # Any centre within the data's spread avoids cancellation, and this one is exact on a
         # flat channel.
-        probe = self._probe()
+        probe = self._probe(PROBE_ROWS)
         centre = probe[0] + (probe - probe[0]).mean(axis=0)
         tiled = has_quick_small_products()
 
@@ -155,8 +150,8 @@ class CpuRecording:
     def _read(self, place: slice) -> Array:
         return self.data[place if self.rows is None else self.rows[place]]
 
-    def _probe(self) -> Float64:
-        return self._read(slice(None, None, 1 + self.n_samples // PROBE_ROWS)).astype(np.float64)
+    def _probe(self, most: int) -> Float64:
+        return self._read(slice(None, None, 1 + self.n_samples // most)).astype(np.float64)
 
     def _work(self, n_outputs: int) -> int:
         return self.n_channels * (n_outputs + MOVE_WORK)

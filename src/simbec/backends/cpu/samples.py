@@ -93,6 +93,10 @@ class CpuSamples:
 
         return self.team.total(totals, len(rows), self.rank**2)[0] / len(rows)
 
+    def farthest(self, squared_norm: float, most: int) -> Array:
+        rows = np.flatnonzero(self.squared_norms > squared_norm)
+        return rows[np.argsort(self.squared_norms[rows])[-most:]]
+
     def peek(self, rows: Array) -> Float64:
         return self.z[rows].astype(np.float64)
 

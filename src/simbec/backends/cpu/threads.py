@@ -42,41 +42,50 @@ def has_quick_small_products() -> bool:
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread while any fit runs.
+    """Holds BLAS to one thread while any job runs.
 
-    The setting belongs to the process, so overlapping fits must share one change and one undo.
+    The setting belongs to the process, and threadpoolctl lets only the thread that changed it
+    change it back. So one job at a time holds it, and when that ends another takes over.
     """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.users = 0
+        self.holder: object = None
         self.threads = 1
         self.limit: Any = None
 
-    def __enter__(self) -> int:
+    def claim(self, job: object) -> int:
         """Return how many threads BLAS was allowed, which is how users and joblib set a limit."""
         with self.lock:
-            if self.users == 0:
+            if self.holder is None:
                 allowed = [library.num_threads for library in _blas().lib_controllers]
                 self.threads = min(allowed, default=os.cpu_count() or 1)
-                self.limit = _blas().limit(limits=1)
-            self.users += 1
+                self.limit, self.holder = _blas().limit(limits=1).__enter__(), job
             return self.threads
 
-    def __exit__(self, *exception: object) -> None:
+    def release(self, job: object) -> None:
         with self.lock:
-            self.users -= 1
-            if self.users == 0:
-                self.limit.restore_original_limits()
+            if self.holder is job:
+                self.holder = None
+                self.limit.__exit__(None, None, None)
+
+    def forget_other_threads(self) -> None:
+        """A forked child has none of the jobs that were running, but has their lock and limit."""
+        if self.holder is not None:
+            self.limit.restore_original_limits()
+        self.lock, self.holder = threading.Lock(), None
 
 
 _serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_serial_blas.forget_other_threads)
 
 
 class Team:
     """The calling thread and its helpers."""
 
-    def __init__(self, size: int, helpers: ThreadPoolExecutor) -> None:
+    def __init__(self, job: object, size: int, helpers: ThreadPoolExecutor) -> None:
+        self.job = job
         self.size = size
         self.helpers = helpers
 
@@ -87,6 +96,7 @@ class Team:
 
         The split is fixed in advance, so sums come out the same on every run.
         """
+        _serial_blas.claim(self.job)
         work = n_rows * row_work
         size = max(1, min(self.size, work // SMALLEST_SHARE))
         count = size * (1 + work // (size * LARGEST_SHARE))
@@ -117,5 +127,10 @@ class Team:
 @contextmanager
 def team() -> Iterator[Team]:
     """Threads for one job. None outlives it, so a later fork is safe."""
-    with _serial_blas as size, ThreadPoolExecutor(max(1, size - 1), "simbec") as helpers:
-        yield Team(size, helpers)
+    job = object()
+    try:
+        size = _serial_blas.claim(job)
+        with ThreadPoolExecutor(max(1, size - 1), "simbec") as helpers:
+            yield Team(job, size, helpers)
+    finally:
+        _serial_blas.release(job)

@@ -1,0 +1,66 @@
+"""Telling glitches from the large samples of sparse sources.
+
+A source always points the same way, so each of its large samples has another on the same line. A
+glitch is huge and has none.
+"""
+
+import numpy as np
+import scipy
+
+from simbec.arrays import Array, Float64
+from simbec.backends import Samples
+
+# Sizes are of |z|^2 over the rank, which is 1 for a typical sample.
+SUSPECT_SIZE = 12.0
+GLITCH_SIZE = 100.0
+MOST_SUSPECTS = 512
+PEER_RATIO = 10.0
+# The smaller of two samples on one line is off it by the other sources' size, and by this share of
+# its own, since the shape of a heartbeat or a blink varies a little.
+OTHERS_SIZE = 2.5
+WOBBLE = 0.02
+# In few dimensions, lines often meet by chance. Company must be less likely than this.
+COINCIDENCE = 0.12
+
+
+def find_glitches(samples: Samples) -> Array:
+    """Their rows. It costs no pass, since the sizes are known from whitening."""
+    rows = _suspects(samples)
+    if not len(rows):
+        return rows
+    z = samples.peek(rows)
+    alone = np.flatnonzero(~_has_company(z, z, itself=True))
+    huge = _sizes_without_them(z[alone] @ z[alone].T, samples.n_samples) > GLITCH_SIZE * z.shape[1]
+    return np.sort(rows[alone[huge]])
+
+
+def belong_to_sources(samples: Samples, glitches: Float64) -> Array:
+    """A second look at whitened samples that were left out, now that they dwarf no others."""
+    return _has_company(glitches, samples.peek(_suspects(samples)), itself=False)
+
+
+def _suspects(samples: Samples) -> Array:
+    rank, n_samples = samples.rank, samples.n_samples
+    if n_samples < 4 * rank or rank == 1:
+        return np.empty(0, int)
+    # No sample can exceed T, which on a short recording is not many times the rank.
+    return samples.farthest(min(SUSPECT_SIZE * rank, (n_samples + 3 * rank) / 4), MOST_SUSPECTS)
+
+
+def _has_company(z: Float64, others: Float64, itself: bool) -> Array:
+    """Whether more of `others` lie on each sample's line than chance would put there."""
+    rank, sizes, other_sizes = z.shape[1], (z**2).sum(axis=1), (others**2).sum(axis=1)
+    squared_sines = 1 - (z @ others.T) ** 2 / np.outer(sizes, other_sizes)
+    allowed = [(OTHERS_SIZE * rank / each + WOBBLE).clip(max=0.25) for each in (sizes, other_sizes)]
+    # The ordinary tail of a source does not vouch for a sample that is far beyond it.
+    peers = other_sizes >= np.minimum(sizes / PEER_RATIO, GLITCH_SIZE * rank)[:, None]
+    counts = (peers & (squared_sines < np.maximum.outer(*allowed))).sum(axis=1) - itself
+    chances = [scipy.special.betainc((rank - 1) / 2, 0.5, each) for each in allowed]
+    expected = (peers * np.maximum.outer(*chances)).sum(axis=1) - itself * chances[0]
+    return (counts > 0) & (scipy.special.gammainc(counts.clip(1), expected.clip(0)) < COINCIDENCE)
+
+
+def _sizes_without_them(products: Float64, n_samples: int) -> Float64:
+    """|z|^2 under the covariance of the other samples, since a glitch inflates its own."""
+    shares, axes = np.linalg.eigh(products / n_samples)
+    return n_samples * axes**2 @ (shares / np.maximum(1 - shares, 1e-9))
