@@ -85,6 +85,17 @@ def test_ctrl_c_ends_a_fit_and_leaves_nothing_behind(data):
     assert (blas_threads(), threading.active_count()) == (before, threads)
 
 
+def test_ctrl_c_inside_a_kernel_is_still_a_keyboard_interrupt(data, alone):
+    def fit_for_ever(timer):
+        timer.start()
+        while True:
+            simbec.extract(data, "all")
+
+    for delay in np.linspace(0.01, 0.1, 10):
+        with pytest.raises(KeyboardInterrupt):
+            fit_for_ever(threading.Timer(delay, signal.raise_signal, [signal.SIGINT]))
+
+
 def run_python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
 

@@ -53,7 +53,7 @@ def sampling_errors(filters: Float64, scores: Scores) -> Sampling:
     step = steps.mean(axis=0)
     centres = (filters + step) / np.linalg.norm(filters + step, axis=1, keepdims=True)
     errors = (steps - step) / np.sqrt(n_blocks * (n_blocks - 1))
-    taken = np.sqrt(1 + kappa / 2) / kappa
+    taken = np.sqrt(1 + kappa) / kappa
     bias = -taken[:, None] * _unexplained_correlation(filters, scores, pairs) @ filters
     return Sampling(centres, errors, pairs.var(axis=0, ddof=1) / n_blocks, bias)
 
@@ -62,8 +62,8 @@ def _unexplained_correlation(filters: Float64, scores: Scores, pairs: Float64) -
     """The correlations between the outputs, shrunk by what chance alone would give.
 
     Independent sources would end up uncorrelated. If they are correlated, the likelihood unmixes
-    part of that. An output that keeps a correlation c has then taken in between c / kappa and
-    c sqrt(1 + kappa) / kappa of the other source, by how much of the dependence its score sees.
+    part of that. An output that keeps a correlation c has then taken in c sqrt(1 + kappa) / kappa
+    of the other source, if its score sees the dependence as strongly as the correlation does.
     """
     by_block = scores.covariance @ filters.T + pairs + pairs.mT
     by_block[:, range(len(filters)), range(len(filters))] = 0

@@ -1,6 +1,9 @@
 """Compiled passes over whitened samples, block by block so that outputs never leave the cache.
 
 Products run in float32 and totals in float64. Totals come back as stripes (see `activations`).
+
+The caller supplies the arrays for results. Returning one would run Python inside Numba's wrapper,
+where a Ctrl-C turns into a SystemError.
 """
 
 import numpy as np
@@ -52,16 +55,15 @@ def activation_totals(
     number: single,
     table: Float32,
     levels: Float32,
-    paired: bool,
-) -> tuple[Float64, Float64, Float64]:
-    """Sums of a(y) z, of (a'(y), value) in stripes, and if `paired` of a'(y_i) y_j^2.
+    correlation: Float64,
+    stripes: Float64,
+    pairs: Float64,
+) -> None:
+    """Sums of a(y) z, of (a'(y), value) in stripes, and of a'(y_i) y_j^2 unless `pairs` is empty.
 
     `number` is the linear term of tanh or the spacing of a table. `levels` may be empty.
     """
     rank, n_outputs = filters.shape
-    correlation = np.zeros((n_outputs, rank))
-    stripes = np.zeros((2, centres.size))
-    pairs = np.zeros((n_outputs, n_outputs if paired else 0))
     scratch = _scratch(4, block_rows * n_outputs)
     product = _scratch(1, n_outputs * rank)[0]
     words = _words(block_rows * n_outputs)
@@ -85,19 +87,16 @@ def activation_totals(
             activations.apply_table(y, number, rows, out, slope)
         activations.add_stripes(slope, stripes[0])
         _add_product(out, block, product, correlation)
-        if paired:
+        if pairs.size:
             for j in range(y.size):
                 y[j] *= y[j]
             _add_product(slope, y.reshape(len(block), -1), product, pairs)
-    return correlation, stripes, pairs
 
 
 @compiled
-def power_totals(
-    z: Float32, filters: Float32, block_rows: int, width: int, order: int
-) -> tuple[Float64]:
+def power_totals(z: Float32, filters: Float32, block_rows: int, stripes: Float64) -> None:
     """Stripes of the sums of y, y^2, ..., y^order."""
-    stripes = np.zeros((order, width))
+    order, width = stripes.shape
     scratch = _scratch(1, block_rows * filters.shape[1])[0]
     # float64, since the seventh power of an outlier can exceed what float32 resolves.
     power = np.empty(width)
@@ -113,15 +112,14 @@ def power_totals(
                 for j in range(outputs.size):
                     power[j] *= outputs[j]
                     totals[j] += power[j]
-    return (stripes,)
 
 
 @compiled
 def spline_totals(
-    z: Float32, filters: Float32, block_rows: int, centres: Array, spacing: single, size: int
-) -> tuple[Float64]:
+    z: Float32, filters: Float32, block_rows: int, centres: Array, spacing: single, out: Float64
+) -> None:
     """Sums of each knot's quadratic B-spline, P x size."""
-    n_outputs = filters.shape[1]
+    n_outputs, size = out.shape
     powers, tallies = np.zeros((3, n_outputs * size)), np.zeros(n_outputs * size, np.uint64)
     words = _words(block_rows * n_outputs)
     scratch = _scratch(3, block_rows * n_outputs)
@@ -134,31 +132,26 @@ def spline_totals(
             activations.tally(knot[: y.size], offset, words, tallies)
         activations.empty_tallies(tallies, powers)
     # A sample at offset t gives (1/2 - t)^2 / 2, 3/4 - t^2 and (1/2 + t)^2 / 2 to three knots.
-    totals = np.zeros(n_outputs * size)
+    totals = out.reshape(-1)
     for k in range(1, totals.size - 1):
         count, first, second = powers[0, k], powers[1, k], powers[2, k]
         totals[k - 1] += (0.25 * count - first + second) / 2
         totals[k] += 0.75 * count - second
         totals[k + 1] += (0.25 * count + first + second) / 2
-    return (totals.reshape(n_outputs, size),)
 
 
 @compiled
-def spline_levels(heights: Float64) -> Float32:
+def spline_levels(heights: Float64, levels: Float32) -> None:
     """The value of each output's quadratic spline at each knot."""
     flat = heights.ravel()
-    levels = np.zeros(flat.size, single)
     for k in range(1, flat.size - 1):
         levels[k] = (flat[k + 1] + 6 * flat[k] + flat[k - 1]) / 8
-    return levels
 
 
 @compiled
-def spline_derivatives(heights: Float64, spacing: float) -> Float32:
+def spline_derivatives(heights: Float64, spacing: float, table: Float32) -> None:
     """The first and second derivative of each output's quadratic spline, a row a knot."""
     flat = heights.ravel()
-    table = np.zeros((flat.size, 2), single)
     for k in range(1, flat.size - 1):
         table[k, 0] = (flat[k + 1] - flat[k - 1]) / (2 * spacing)
         table[k, 1] = (flat[k + 1] - 2 * flat[k] + flat[k - 1]) / spacing**2
-    return table

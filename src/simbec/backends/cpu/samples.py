@@ -19,7 +19,7 @@ SMALL_PRODUCT = 1_000_000
 ELEMENT_WORK = 60
 MOMENT_BLOCK_ROWS = 2048
 
-Kernel = Callable[..., tuple[Float64, ...]]
+Kernel = Callable[..., None]
 Task = Callable[[slice], tuple[Float64, ...]]
 
 
@@ -34,14 +34,12 @@ class CpuSamples:
         self.reach = math.sqrt(squared_norms.max())
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        settings = _activation_settings(activation, len(filters))
-        return _averages(self._run(kernels.activation_totals, filters, *settings, paired), paired)
+        return _averages(self._average(*self._activating(filters, activation, paired)), paired)
 
     def block_averages(
         self, filters: Float64, activation: Activation, paired: bool, n_blocks: int
     ) -> Averages:
-        settings = _activation_settings(activation, len(filters))
-        task, work = self._task(kernels.activation_totals, filters, *settings, paired)
+        task, work = self._activating(filters, activation, paired)
         return _averages(self._average_blocks(task, work, n_blocks), paired)
 
     def block_regressions(self, signal: Array, n_blocks: int) -> Float64:
@@ -51,15 +49,18 @@ class CpuSamples:
         return self._average_blocks(totals, self.rank * MOVE_WORK, n_blocks)[0]
 
     def moments(self, filters: Float64, order: int) -> Float64:
-        (stripes,) = self._run(kernels.power_totals, filters, len(_stripe(len(filters))), order)
+        shape = order, len(_stripe(len(filters)))
+        (stripes,) = self._average(*self._task(kernels.power_totals, filters, [shape]))
         moments = np.ones((len(filters), order + 1))
         moments[:, 1:] = _fold(stripes, len(filters)).T
         return moments
 
     def histograms(self, filters: Float64, axis: Axis) -> Float64:
         centres = _centres(len(filters), axis.size)
-        spacing = np.float32(axis.spacing)
-        return self._run(kernels.spline_totals, filters, centres, spacing, axis.size)[0]
+        spacing, shape = np.float32(axis.spacing), (len(filters), axis.size)
+        return self._average(
+            *self._task(kernels.spline_totals, filters, [shape], centres, spacing)
+        )[0]
 
     def radial_moments(
         self, excluded: Float64, polynomial: Float64, cutoff: float
@@ -139,15 +140,27 @@ class CpuSamples:
         vector, matrix = self._average(totals, self.rank * (self.rank + MOVE_WORK) // 2)
         return vector, matrix
 
-    def _run(self, kernel: Kernel, filters: Float64, *settings: object) -> list[Float64]:
-        return self._average(*self._task(kernel, filters, *settings))
+    def _activating(
+        self, filters: Float64, activation: Activation, paired: bool
+    ) -> tuple[Task, int]:
+        n_outputs = len(filters)
+        shapes = [filters.shape, (2, len(_stripe(n_outputs))), (n_outputs, n_outputs * paired)]
+        settings = _activation_settings(activation, n_outputs)
+        return self._task(kernels.activation_totals, filters, shapes, *settings)
 
-    def _task(self, kernel: Kernel, filters: Float64, *settings: object) -> tuple[Task, int]:
-        """The kernel as a function of rows, and its work for each."""
+    def _task(
+        self, kernel: Kernel, filters: Float64, shapes: list[tuple[int, ...]], *settings: object
+    ) -> tuple[Task, int]:
+        """The kernel as a function from rows to totals of these shapes, and its work for a row."""
         columns = np.ascontiguousarray(filters.T, np.float32)
         block_rows = _block_rows(filters)
-        work = len(filters) * (2 * self.rank + ELEMENT_WORK)
-        return lambda rows: kernel(self.z[rows], columns, block_rows, *settings), work
+
+        def task(rows: slice) -> tuple[Float64, ...]:
+            totals = tuple(map(np.zeros, shapes))
+            kernel(self.z[rows], columns, block_rows, *settings, *totals)
+            return totals
+
+        return task, len(filters) * (2 * self.rank + ELEMENT_WORK)
 
     def _average(self, task: Task, work: int) -> list[Float64]:
         totals = self.team.total(task, self.n_samples, work)
@@ -172,8 +185,11 @@ def _activation_settings(activation: Activation, n_outputs: int) -> tuple[object
             table = coefficients[_stripe(n_outputs), ::-1].T
         case Table(axis, heights, valued):
             form, number, size = kernels.TABLE, axis.spacing, axis.size
-            table = kernels.spline_derivatives(heights, axis.spacing)
-            levels = kernels.spline_levels(heights) if valued else levels
+            table = np.zeros((heights.size, 2), np.float32)
+            kernels.spline_derivatives(heights, axis.spacing, table)
+            if valued:
+                levels = np.zeros(heights.size, np.float32)
+                kernels.spline_levels(heights, levels)
     table = np.ascontiguousarray(table, np.float32)
     return _centres(n_outputs, size), form, np.float32(number), table, levels
 
