@@ -54,7 +54,7 @@ def choose_sensors(
     cross, noise = covariance @ weights, None
     if "noise" in result.quality.counted[source]:
         noise = sensor_noise(covariance, n_samples, result._settings["rank"])
-    if noise is None:
+    if noise is None or noise @ weights**2 >= cross @ weights:
         # The output's own error looks like information, by `each` for every dimension.
         illusion = each * (result.rank - sizes).clip(0)
     else:
