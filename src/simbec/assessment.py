@@ -21,7 +21,7 @@ MOST_ITERATIONS = 300
 # Filters closer than this to repeating each other are parted before they are refined.
 SMALLEST_SINGULAR_VALUE = 0.1
 # Within this ratio of the best filter, one Newton step measures the distance to it.
-NEAR = 0.002
+NEAR = 0.02
 
 
 def assess(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -> Quality:

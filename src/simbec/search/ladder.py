@@ -31,6 +31,9 @@ class Ladder:
             self.levels[level] = self.samples.take(self.rows(level))
         return self.levels[level]
 
+    def forget_below(self, level: int) -> None:
+        self.levels = {kept: samples for kept, samples in self.levels.items() if kept >= level}
+
     def rows(self, level: int) -> Array:
         """One row from each stretch, at a random place so that no period is aliased."""
         stretch = GROWTH ** (self.top - level)

@@ -89,8 +89,10 @@ class CpuSamples:
 
     def lagged_moments(self, rows: Array) -> Float64:
         def totals(part: slice) -> tuple[Float64]:
-            now, later = self.z.take(rows[part], axis=0), self.z.take(rows[part] + 1, axis=0)
-            return ((now.T @ later).astype(np.float64),)
+            matrix = np.zeros((self.rank, self.rank))
+            for block in blocks(part, MOMENT_BLOCK_ROWS):
+                matrix += self.z.take(rows[block], axis=0).T @ self.z.take(rows[block] + 1, axis=0)
+            return (matrix,)
 
         return self.team.total(totals, len(rows), self.rank**2)[0] / len(rows)
 
