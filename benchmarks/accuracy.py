@@ -21,7 +21,7 @@ SMOOTH = {
     "flat, exp(-y^4)": stats.gennorm(4),
 }
 # Channels, samples, trials.
-SIZES = ((4, 500, 300), (12, 500, 60), (8, 2000, 100), (8, 20_000, 60))
+SIZES = ((4, 500, 200), (12, 500, 40), (8, 2000, 60), (8, 20_000, 30))
 
 
 def interference(draw: Draw, trials: int, seed: int) -> Float64:

@@ -13,7 +13,7 @@ from benchmarks.cases import RECORDINGS
 from benchmarks.timing import print_header, print_row
 from simbec.arrays import Float64
 
-TRIALS = 25
+TRIALS = 15
 FILTERS = ("simbec", "FastICA", "spoilt")
 
 

@@ -37,7 +37,7 @@ def count_found(group: tuple, size: tuple[int, int], background: str, seed: list
     return int((matching.correlation > FOUND).sum())
 
 
-def run(seed: int, trials: int = 2) -> None:
+def run(seed: int, trials: int = 1) -> None:
     backgrounds = list(simbec.datasets.BACKGROUNDS)
     print_header(
         f"Planted sources found, of {N_SOURCES * trials} ({' / '.join(backgrounds)} background)",

@@ -28,11 +28,11 @@ class Ladder:
 
     def __getitem__(self, level: int) -> Samples:
         if level not in self.levels:
+            if level == self.top - 1:
+                # The largest subsample sets the peak of memory, so the others make room.
+                self.levels = {self.top: self.samples}
             self.levels[level] = self.samples.take(self.rows(level))
         return self.levels[level]
-
-    def forget_below(self, level: int) -> None:
-        self.levels = {kept: samples for kept, samples in self.levels.items() if kept >= level}
 
     def rows(self, level: int) -> Array:
         """One row from each stretch, at a random place so that no period is aliased."""

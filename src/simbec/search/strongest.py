@@ -46,7 +46,6 @@ def find_strongest(
         filters, first_level = find_candidates(ladder, contrast, n_sources, report)
 
     for level in range(first_level, ladder.top + 1):
-        ladder.forget_below(level)
         if level == ladder.top and len(filters) == n_sources and not ordered:
             break
         if first_level < level == ladder.top - 1 and NARROW * len(filters) <= samples.rank:
