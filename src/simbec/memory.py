@@ -1,5 +1,7 @@
 """Refusing a job that cannot fit, before any work is spent on it."""
 
+import mmap
+
 import numpy as np
 
 # Smaller jobs are not worth asking about.
@@ -44,7 +46,7 @@ def check_memory(n_samples: int, n_channels: int, rank: int, n_outputs: int) -> 
 
 def _can_reserve(size: int) -> bool:
     try:
-        np.empty(size, np.uint8)
-    except MemoryError:
+        mmap.mmap(-1, max(size, 1)).close()
+    except OSError:
         return False
     return True
