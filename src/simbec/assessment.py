@@ -7,7 +7,7 @@ import numpy as np
 from simbec import inputs, options
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples, open_recording
-from simbec.coordinates import unit_rows
+from simbec.coordinates import whitened_rows
 from simbec.preparation import prepare
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
@@ -66,18 +66,15 @@ def _assess(
                 f"There are {len(filters)} filters, but the rank of X is {len(whitening.matrix)}."
                 f" {' '.join(prepared.notes)}".rstrip()
             )
-        rows = unit_rows("filters", filters, covariance, whitening)
+        # What a filter takes from the dimensions beyond the rank counts against it.
+        rows = whitened_rows("filters", filters, covariance, whitening)
         samples = prepared.samples()
         if noise is None:
             noise = NoiseModel(covariance, samples.n_samples, rank, whitening.matrix)
         else:
             noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
-        # What a filter takes from the dimensions beyond the rank counts against it.
-        cross = filters @ covariance
-        inside = (
-            cross @ whitening.matrix.T / np.sqrt(np.einsum("ij,ij->i", cross, filters))[:, None]
-        )
-        return estimate(samples, inside, _refined(samples, rows), noise.whitened())
+        unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        return estimate(samples, rows, _refined(samples, unit), noise.whitened())
 
 
 def assess_maximum(samples: Samples, filters: Float64, noise: NoiseModel) -> Quality:

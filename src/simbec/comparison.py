@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from simbec import metrics
 from simbec.arrays import Array, Float64
@@ -40,10 +39,7 @@ def match_sources(first: Extraction, second: Extraction, X: Any = None) -> Pairs
     scale = np.where(scale > 0, scale, np.inf)
     one, other = first.patterns[here] / scale, second.patterns[there] / scale
     cosines = one.T @ other / np.outer(np.linalg.norm(one, axis=0), np.linalg.norm(other, axis=0))
-    pairs = scipy.optimize.linear_sum_assignment(abs(cosines), maximize=True)
-    return Pairs(
-        pairs[0], pairs[1], abs(cosines[pairs]).clip(max=1), np.copysign(1.0, cosines[pairs])
-    )
+    return Pairs(*metrics.pair_up(cosines))
 
 
 def _shared_channels(first: Extraction, second: Extraction) -> tuple[Array, Array]:

@@ -7,17 +7,27 @@ from simbec.solvers.stiefel import complement, nearest_orthonormal
 from simbec.whitening import Whitening, lower_triangular
 
 
-def unit_rows(name: str, filters: Float64, covariance: Float64, whitening: Whitening) -> Float64:
-    """The whitened filters of unit length whose outputs are nearest to those of `filters`."""
+def whitened_rows(
+    name: str, filters: Float64, covariance: Float64, whitening: Whitening
+) -> Float64:
+    """Each filter's output, at unit variance, as a row in the whitened space.
+
+    A row is shorter than 1 if part of its output lies outside that space.
+    """
     cross = filters @ covariance
-    rows = cross @ whitening.matrix.T
-    lengths = np.linalg.norm(rows, axis=1)
-    if (empty := lengths**2 <= 1e-12 * abs(np.einsum("ij,ij->i", cross, filters))).any():
+    rows, variances = cross @ whitening.matrix.T, abs(np.einsum("ij,ij->i", cross, filters))
+    if (empty := ((rows**2).sum(axis=1) <= 1e-12 * variances) | (variances == 0)).any():
         raise ValueError(
             f"Row {empty.argmax()} of {name} gives an output that is constant, or lies outside the"
             " dimensions that are left to search."
         )
-    return rows / lengths[:, None]
+    return rows / np.sqrt(variances)[:, None]
+
+
+def unit_rows(name: str, filters: Float64, covariance: Float64, whitening: Whitening) -> Float64:
+    """The whitened filters of unit length whose outputs are nearest to those of `filters`."""
+    rows = whitened_rows(name, filters, covariance, whitening)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def whitened_filters(

@@ -6,8 +6,7 @@ from simbec.arrays import Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.progress import Report
-from simbec.quality.figures import SIGNIFICANCE_LEVEL
-from simbec.quality.significance import could_be_significant, screen
+from simbec.quality.significance import are_significant, could_be_significant
 from simbec.search.candidates import FEW_STARTS, explore_round
 from simbec.search.ladder import Ladder
 from simbec.search.selection import select_distinct
@@ -49,4 +48,4 @@ def find_significant(
 
 
 def _significant(samples: Samples, filters: Float64) -> Float64:
-    return filters[screen(samples, filters) < SIGNIFICANCE_LEVEL] if len(filters) else filters
+    return filters[are_significant(samples, filters)] if len(filters) else filters

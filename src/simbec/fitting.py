@@ -12,8 +12,7 @@ from simbec.contrasts.likelihood import KnownDensities
 from simbec.counting import find_significant
 from simbec.nearest import find_nearest
 from simbec.progress import Report
-from simbec.quality.figures import SIGNIFICANCE_LEVEL
-from simbec.quality.significance import screen
+from simbec.quality.significance import are_significant
 from simbec.references import Reference
 from simbec.search.matching import find_matching
 from simbec.search.starts import random_directions
@@ -104,7 +103,7 @@ def _separate_by_jade(samples: Samples, goal: Goal, stopping: Stopping) -> Solut
     """JADE has a contrast of its own, so the user's only chooses among the sources."""
     solution = jade.separate(samples, stopping)
     if goal.n_sources is None:
-        real = screen(samples, solution.filters) < SIGNIFICANCE_LEVEL
+        real = are_significant(samples, solution.filters)
         if not real.any():
             return Solution.empty(samples.rank)
         solution = solution.reordered(np.flatnonzero(real))

@@ -31,7 +31,11 @@ def match(true: Any, estimated: Any) -> Matching:
             f"true has shape {true.shape} and estimated has {estimated.shape};"
             " both must be (samples, sources), with the same samples."
         )
-    correlations = true.T @ estimated
+    return pair_up(true.T @ estimated)
+
+
+def pair_up(correlations: Float64) -> Matching:
+    """Pair the rows of a matrix of correlations or cosines with its columns, one to one."""
     rows, columns = scipy.optimize.linear_sum_assignment(abs(correlations), maximize=True)
     paired = correlations[rows, columns]
     return Matching(rows, columns, np.minimum(abs(paired), 1), np.copysign(1.0, paired))

@@ -7,8 +7,7 @@ from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.progress import Report
-from simbec.quality.figures import SIGNIFICANCE_LEVEL
-from simbec.quality.significance import screen
+from simbec.quality.significance import are_significant
 from simbec.references import Reference
 from simbec.search.selection import select_distinct
 from simbec.search.strongest import find_strongest, rough_stopping
@@ -38,7 +37,7 @@ def find_nearest(
 
     def settle(starts: Float64) -> tuple[Float64, Array]:
         filters = maximise(samples, contrast, starts, rough_stopping(samples, report)).filters
-        return filters, screen(samples, filters) < SIGNIFICANCE_LEVEL
+        return filters, are_significant(samples, filters)
 
     for number, reference in enumerate(references):
         for climb in range(MOST_CLIMBS):

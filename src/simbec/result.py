@@ -50,7 +50,7 @@ class Extraction:
     """The largest entry of the final gradient, which `tol` bounds."""
     history: History
     excluded: Float64
-    """The filters of earlier groups of sources, with which these are uncorrelated."""
+    """The filters of earlier groups of sources, outside which these were sought."""
     mask: Array | None
     """The mask that the fit was given."""
     left_out: LeftOut

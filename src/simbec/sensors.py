@@ -12,6 +12,7 @@ from simbec.arrays import Array, Float64
 from simbec.quality.estimation import CEILING_DB
 from simbec.quality.noise import sensor_noise
 from simbec.result import Extraction
+from simbec.whitening import live_correlation
 
 # It lets channels that repeat each other be dropped at no loss.
 RIDGE = 1e-9
@@ -45,7 +46,7 @@ def choose_sensors(
     (source,) = result._numbers(source)
     with result._prepared(X) as prepared:
         covariance, n_samples = prepared.scatter.covariance, prepared.recording.n_samples
-    live = np.flatnonzero(covariance.diagonal() > 0)
+    live, deviations, correlation = live_correlation(covariance)
     if count is not None and options.positive_integer("count", count) > len(live):
         raise ValueError(f"count={count} is more than the {len(live)} channels that vary.")
 
@@ -61,8 +62,6 @@ def choose_sensors(
         # Without the noise that it lets in, the output is a much better guide to its source.
         cross, illusion = cross - noise * weights, np.zeros(len(live))
 
-    deviations = np.sqrt(covariance.diagonal()[live])
-    correlation = covariance[np.ix_(live, live)] / np.outer(deviations, deviations)
     order, missed = _eliminate(correlation, cross[live] / deviations / np.sqrt(cross @ weights))
     ratios = missed / np.maximum(1 - missed, 1e-9) - illusion
     count = count or 1 + int(np.argmin(ratios + (each + SMALLEST_GAIN) * sizes))

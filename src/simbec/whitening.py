@@ -32,12 +32,10 @@ def find_whitening(scatter: Scatter, rounding: Float64, rank: int | None) -> Whi
     overrides that.
     """
     variance = scatter.covariance.diagonal()
-    live = np.flatnonzero(variance > 0)
+    live, deviation, correlation = live_correlation(scatter.covariance)
     if not len(live):
         raise ValueError("Every channel of X is constant, so there is nothing to extract.")
     redundant = live[:0]
-    deviation = np.sqrt(variance[live])
-    correlation = scatter.covariance[live[:, None], live] / deviation / deviation[:, None]
     eigenvalues, eigenvectors = np.linalg.eigh(correlation)
     resolved = eigenvalues > EIGENVALUE_RESOLUTION * eigenvalues[-1]
     kept = resolved & (eigenvalues > (rounding[live] / deviation) ** 2 @ eigenvectors**2)
@@ -62,6 +60,13 @@ def find_whitening(scatter: Scatter, rounding: Float64, rank: int | None) -> Whi
         or max(deviation.max(), 1 / deviation.min()) > WIDEST_SINGLE_SCALE
     )
     return Whitening(matrix, needs_double, np.flatnonzero(variance <= 0), redundant)
+
+
+def live_correlation(covariance: Float64) -> tuple[Array, Float64, Float64]:
+    """The channels that vary, their standard deviations, and their correlation matrix."""
+    live = np.flatnonzero(covariance.diagonal() > 0)
+    deviation = np.sqrt(covariance.diagonal()[live])
+    return live, deviation, covariance[live[:, None], live] / deviation / deviation[:, None]
 
 
 def lower_triangular(matrix: Float64) -> Float64:

@@ -53,14 +53,14 @@ class Negentropy(HistogramContrast):
         return estimates[0] + (gains * trust).sum(axis=0), derivatives[0] + detail
 
 
-def gaussian_shares(axis: Axis, deviations: Float64) -> Float64:
-    """The histograms of centred Gaussians."""
-    shares = _bell(np.sinh(axis.knots), deviations[:, None]) * np.cosh(axis.knots)
+def _gaussian_shares(axis: Axis) -> Float64:
+    """The histogram of one standard Gaussian output."""
+    shares = _bell(np.sinh(axis.knots[None]), 1.0) * np.cosh(axis.knots)
     shares[:, 1:-1] += np.diff(shares, 2) / 8
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def first_order_bias(gaussian: Float64, estimates: Float64, derivatives: Float64) -> Float64:
+def _first_order_bias(gaussian: Float64, estimates: Float64, derivatives: Float64) -> Float64:
     """What to take off for each sample so that an estimate is zero and flat at the Gaussian.
 
     Smoothing costs a flat density more than a peaked one, enough to hide a mildly flat source.
@@ -84,8 +84,8 @@ class _Estimator:
         widths = BANDWIDTHS[:, None, None] * axis.spacing
         # The cut keeps subnormal numbers, which are slow, out of the products.
         self.kernels = _bell(u[:, None] - u, widths) * (abs(u[:, None] - u) < 6.1 * widths)
-        gaussian = gaussian_shares(axis, np.ones(1))
-        self.bias = first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
+        gaussian = _gaussian_shares(axis)
+        self.bias = _first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
 
     def at_each_bandwidth(self, shares: Float64) -> tuple[Float64, Float64]:
         """J for each bandwidth and output, and its derivative with respect to each share."""

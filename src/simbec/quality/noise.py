@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.whitening import EIGENVALUE_RESOLUTION
+from simbec.whitening import EIGENVALUE_RESOLUTION, live_correlation
 
 ROUNDS = 12
 # The eigenvalues of real noise spread further than those of independent samples, by this factor.
@@ -48,9 +48,7 @@ def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float
     `rank` is the user's word on the number of sources, if there is one.
     """
     variances = covariance.diagonal()
-    live = np.flatnonzero(variances > 0)
-    deviations = np.sqrt(variances[live])
-    correlation = covariance[live[:, None], live] / deviations / deviations[:, None]
+    live, _, correlation = live_correlation(covariance)
     shares = _factor_analysis(correlation, n_samples)
     if shares is None and rank is not None and rank < len(live):
         # With too few spare dimensions to tell the channels apart, all get the same share.

@@ -6,14 +6,16 @@ import scipy
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Negentropy
+from simbec.quality.figures import SIGNIFICANCE_LEVEL
 from simbec.quality.scores import Scores, block_scores
 from simbec.refinement.densities import FITTING_GAIN, SEARCH_GAIN, OwnDensities, fit_densities
 
 
-def screen(samples: Samples, filters: Float64) -> Float64:
-    """The p-values of outputs that have not been refined."""
+def are_significant(samples: Samples, filters: Float64) -> Array:
+    """The test, for outputs that have not been refined."""
     densities = fit_densities(samples, filters)
-    return p_values(samples, densities, block_scores(samples, filters, densities))
+    scores = block_scores(samples, filters, densities)
+    return p_values(samples, densities, scores) < SIGNIFICANCE_LEVEL
 
 
 def could_be_significant(samples: Samples, filters: Float64) -> Array:
