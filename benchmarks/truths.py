@@ -72,6 +72,18 @@ def dependent(generator: Generator) -> Case:
     return Case(sources, mixed(sources, generator))
 
 
+def coupled(generator: Generator) -> Case:
+    """Each source follows the rank of one of two drivers in a fifth of its samples."""
+    length = int(5000 * 10 ** generator.random())
+    drivers = generator.normal(size=(length, 2))[:, generator.integers(2, size=16)]
+    follows = generator.random((length, 16)) < 0.2
+    gaussian = np.where(
+        follows, drivers * generator.choice([-1, 1], 16), generator.normal(size=follows.shape)
+    )
+    sources = _with_marginals(gaussian, generator)
+    return Case(sources, mixed(sources, generator))
+
+
 def noisy(generator: Generator) -> Case:
     """8 sources in 20 sensors, each with its own noise, 10 to 40 dB down."""
     sources = varied(generator, 8)
@@ -115,6 +127,7 @@ SYNTHETIC: dict[str, Callable[[Generator], Case]] = {
     "autocorrelated": autocorrelated,
     "noisy": noisy,
     "slightly dependent": dependent,
+    "coupled now and then": coupled,
     "8 of 48": few_of_many,
 }
 RECORDED: dict[str, Callable[[Generator], Case]] = {

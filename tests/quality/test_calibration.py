@@ -39,7 +39,16 @@ def noisy(generator):
     return sources, (sources @ generator.normal(size=(4, 12)) + noise) * np.geomspace(1e-9, 1e3, 12)
 
 
-@pytest.mark.parametrize("draw", [independent, few_of_many, autocorrelated, noisy])
+def dependent(generator):
+    """The ranks are correlated. Heavy tails hide most of that from the outputs' correlations."""
+    values = np.sort(independent(generator)[0], axis=0)
+    shared = generator.normal(size=(4000, 2)) @ generator.normal(0, 0.22, (2, 12))
+    ranks = (generator.normal(size=(4000, 12)) + shared).argsort(axis=0).argsort(axis=0)
+    sources = np.take_along_axis(values, ranks, axis=0)
+    return sources, sources @ generator.normal(size=(12, 12))
+
+
+@pytest.mark.parametrize("draw", [independent, few_of_many, autocorrelated, noisy, dependent])
 @pytest.mark.parametrize("settings", [{}, {"contrast": "logcosh", "refine": False}], ids=str)
 def test_the_estimate_and_its_interval_match_the_truth(draw, settings, generator):
     rows = []
@@ -52,8 +61,10 @@ def test_the_estimate_and_its_interval_match_the_truth(draw, settings, generator
             ]
         )
     truth, estimate, low, high = np.vstack(rows).T
-    assert np.median(abs(estimate - truth)) < 1.8
-    assert abs(np.median(estimate - truth)) < 1
+    # On so short a recording, some of the dependence is lost in chance.
+    slack = 0.7 if draw is dependent else 0
+    assert np.median(abs(estimate - truth)) < 1.8 + slack
+    assert abs(np.median(estimate - truth)) < 1 + slack
     assert 0.7 < np.mean((low < truth) & (truth < high)) < 0.99
 
 

@@ -8,6 +8,7 @@ import scipy
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.quality.delays import delayed_leakage
+from simbec.quality.dependence import dependence_errors
 from simbec.quality.figures import SIGNIFICANCE_LEVEL, Quality
 from simbec.quality.groups import dependent_groups
 from simbec.quality.noise import noise_ratios
@@ -86,7 +87,7 @@ class _Examined(NamedTuple):
     bias: Float64
     leakage: Float64
     freedom: Float64
-    """The leakage inside pairs that can turn freely."""
+    """The leakage inside pairs that can turn freely, and from dependence that is lost in chance."""
     noise: Float64
     delays: Float64
     p_value: Float64
@@ -103,7 +104,8 @@ def _examine(samples: Samples, refined: Refined, noise: Float64 | None) -> _Exam
     scores = block_scores(samples, filters, densities)
     p_value = p_values(samples, densities, scores)
     real = p_value < SIGNIFICANCE_LEVEL
-    centres, errors, chance, bias = sampling_errors(filters, scores)
+    centres, errors, chance, correlations = sampling_errors(filters, scores)
+    bias, unseen = dependence_errors(correlations, densities, scores, real)
     group, leakage = dependent_groups(scores, chance, real)
     sensors = noise_ratios(centres, noise, scores.information.mean(axis=0), real)
     sampling = np.einsum("bij,bij->i", errors, errors)
@@ -114,9 +116,9 @@ def _examine(samples: Samples, refined: Refined, noise: Float64 | None) -> _Exam
         filters=centres,
         errors=errors.transpose(1, 0, 2),
         sampling=sampling,
-        bias=real[:, None] * bias,
+        bias=bias @ filters,
         leakage=leakage,
-        freedom=(leakage - chance).sum(axis=1),
+        freedom=(leakage - chance).sum(axis=1) + unseen,
         noise=sensors,
         delays=real * delayed_leakage(samples, filters),
         p_value=p_value,

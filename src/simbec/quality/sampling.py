@@ -9,8 +9,6 @@ from simbec.quality.scores import Scores
 from simbec.refinement.oblique import newton_step, outside, pair_curvature
 from simbec.solvers.objective import SMALLEST_CURVATURE
 
-# An excess of this many standard deviations counts half.
-CLEAR = 3.0
 MOST_LEVERAGE = 0.7
 
 
@@ -22,8 +20,8 @@ class Sampling(NamedTuple):
     variance of the filter."""
     leakage: Float64
     """P x P: the part of that variance which lies along each other output."""
-    bias: Float64
-    """P x R: the error of each filter that comes from the sources' not being independent."""
+    correlations: Float64
+    """Blocks x P x P: the outputs' correlations, after each block's own step."""
 
 
 def sampling_errors(filters: Float64, scores: Scores) -> Sampling:
@@ -53,27 +51,8 @@ def sampling_errors(filters: Float64, scores: Scores) -> Sampling:
     step = steps.mean(axis=0)
     centres = (filters + step) / np.linalg.norm(filters + step, axis=1, keepdims=True)
     errors = (steps - step) / np.sqrt(n_blocks * (n_blocks - 1))
-    taken = np.sqrt(1 + kappa) / kappa
-    bias = -taken[:, None] * _unexplained_correlation(filters, scores, pairs) @ filters
-    return Sampling(centres, errors, pairs.var(axis=0, ddof=1) / n_blocks, bias)
-
-
-def _unexplained_correlation(filters: Float64, scores: Scores, pairs: Float64) -> Float64:
-    """The correlations between the outputs, shrunk by what chance alone would give.
-
-    Independent sources would end up uncorrelated. If they are correlated, the likelihood unmixes
-    part of that. An output that keeps a correlation c has then taken in c sqrt(1 + kappa) / kappa
-    of the other source, if its score sees the dependence as strongly as the correlation does.
-    """
-    by_block = scores.covariance @ filters.T + pairs + pairs.mT
-    by_block[:, range(len(filters)), range(len(filters))] = 0
-    chance = by_block.var(axis=0, ddof=1) / len(by_block)
-    correlation = by_block.mean(axis=0)
-    power = (correlation**2).sum(axis=1)
-    excess = (power - chance.sum(axis=1)).clip(0)
-    doubt = 2 * (chance**2).sum(axis=1)
-    kept = excess**3 / ((excess**2 + CLEAR**2 * doubt) * power + 1e-300)
-    return np.sqrt(kept)[:, None] * correlation
+    correlations = scores.covariance @ filters.T + pairs + pairs.mT
+    return Sampling(centres, errors, pairs.var(axis=0, ddof=1) / n_blocks, correlations)
 
 
 def spread_of_error(errors: Float64, offsets: Float64) -> Float64:
