@@ -13,7 +13,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bi
 JOBS = {
     "demo": (".", ["simbec demo"]),
     "test": (".[test]", ["ruff check", "ruff format --check", "mypy", "pytest"]),
-    "experiments": (".[experiments]", ["experiments"]),
+    "experiments": (".", ["experiments"]),
     "benchmark": (".[benchmark]", ["benchmarks"]),
 }
 

@@ -12,6 +12,7 @@ def run_python(code):
 def test_importing_loads_no_heavy_library():
     loaded = run_python("import sys, simbec, simbec.cli; print(*sys.modules)").stdout.split()
     heavy = {"numba", "pandas", "sklearn", "mne", "matplotlib", "scipy.stats", "scipy.linalg"}
+    heavy |= {"torch", "dask", "jinja2", "rich", "h5py", "soundfile"}
     assert not heavy.intersection(loaded)
 
 

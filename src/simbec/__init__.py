@@ -1,14 +1,20 @@
 """Extract the few strongest independent sources from a many-channel recording."""
 
+from typing import TYPE_CHECKING, Any
+
 from simbec import contrasts, datasets, measures, metrics, stability
 from simbec.assessment import assess
 from simbec.comparison import match_sources
 from simbec.extraction import ConvergenceWarning, NoMatchWarning, extract
+from simbec.extras import require
 from simbec.online import Online
 from simbec.pursuit import PursuitDensity
 from simbec.quality.figures import Quality
 from simbec.result import Extraction, load
 from simbec.sensors import choose_sensors
+
+if TYPE_CHECKING:
+    from simbec.estimator import SIMBEC as SIMBEC
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,3 +35,13 @@ __all__ = [
     "metrics",
     "stability",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """scikit-learn is optional and slow to load, so `SIMBEC` waits until it is asked for."""
+    if name != "SIMBEC":
+        raise AttributeError(f"module 'simbec' has no attribute {name!r}")
+    require("sklearn", "simbec.SIMBEC")
+    from simbec.estimator import SIMBEC
+
+    return SIMBEC

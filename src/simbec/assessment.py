@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs, options
+from simbec import options
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples, open_recording
 from simbec.coordinates import whitened_rows
-from simbec.preparation import prepare
+from simbec.extras import comes_from
+from simbec.given import Given, checked_input
+from simbec.mne_bridge.ica import ica_filters
+from simbec.preparation import Prepared, prepare
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel
@@ -29,52 +32,65 @@ def assess(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -
 
     Args:
         X: Samples x channels, as for `extract`.
-        filters: P x channels, at any scale, or a result of `extract`. For scikit-learn's FastICA
-            they are `components_`.
+        filters: P x channels, at any scale, or a result of `extract`, or a fitted ICA object of
+            MNE or scikit-learn.
         rank: The number of sources, if the other dimensions hold only sensor noise.
         mask: True for each sample to judge on.
     """
-    names = getattr(filters, "channel_names", None) or inputs.column_names(X)
-    data = inputs.fitted_channels(X, names, len(names)) if names else inputs.as_matrix(X)
+    given, rank, filters = checked_assessment(X, filters, rank, mask)
+    return _assess(given, filters, rank, None)
+
+
+def checked_assessment(
+    X: Any, filters: Any, rank: Any, mask: Any
+) -> tuple[Given, int | None, Float64]:
+    names = getattr(filters, "channel_names", None)
+    if comes_from("mne", filters):
+        filters, names = ica_filters(filters), tuple(filters.ch_names)
     rank = None if rank is None else options.positive_integer("rank", rank)
-    options.check_shape(data.shape, rank)
-    mask = None if mask is None else options.checked_mask(mask, len(data))
-    filters = options.checked_filters("filters", filters, None, data.shape[1], names)
-    return _assess(data, filters, rank, mask, names, None)
+    given = checked_input(X, mask, rank, fitted=names)
+    filters = getattr(filters, "components_", filters)
+    return (
+        given,
+        rank,
+        options.checked_filters("filters", filters, None, given.data.shape[1], given.names),
+    )
 
 
 def assess_outputs(outputs: Array, mask: Array | None, noise: NoiseModel) -> Quality:
     """Outputs that span the data hold all that their quality needs, but for the sensors' noise."""
-    return _assess(outputs, np.eye(outputs.shape[1]), None, mask, None, noise)
+    return _assess(Given(outputs, mask=mask), np.eye(outputs.shape[1]), None, noise)
 
 
-def _assess(
-    data: Array,
-    filters: Float64,
-    rank: int | None,
-    mask: Array | None,
-    names: tuple[str, ...] | None,
-    noise: NoiseModel | None,
-) -> Quality:
+def _assess(given: Given, filters: Float64, rank: int | None, noise: NoiseModel | None) -> Quality:
     if not len(filters):
         return Quality.empty()
-    with open_recording(data) as whole:
-        prepared = prepare(whole, data, mask, rank, names, len(filters))
-        covariance, whitening = prepared.scatter.covariance, prepared.whitening
-        if len(filters) > len(whitening.matrix):
-            raise ValueError(
-                f"There are {len(filters)} filters, but the rank of X is {len(whitening.matrix)}."
-                f" {' '.join(prepared.notes)}".rstrip()
-            )
-        # What a filter takes from the dimensions beyond the rank counts against it.
-        rows = whitened_rows("filters", filters, covariance, whitening)
-        samples = prepared.samples()
-        if noise is None:
-            noise = NoiseModel(covariance, samples.n_samples, rank, whitening.matrix)
-        else:
-            noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
-        unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-        return estimate(samples, rows, _refined(samples, unit), noise.whitened())
+    with open_recording(given.data) as whole:
+        prepared = prepare(whole, given, rank, len(filters))
+        return assess_filters(prepared, prepared.samples(), filters, rank, noise)
+
+
+def assess_filters(
+    prepared: Prepared,
+    samples: Samples,
+    filters: Float64,
+    rank: int | None,
+    noise: NoiseModel | None = None,
+) -> Quality:
+    covariance, whitening = prepared.scatter.covariance, prepared.whitening
+    if len(filters) > len(whitening.matrix):
+        raise ValueError(
+            f"There are {len(filters)} filters, but the rank of X is {len(whitening.matrix)}."
+            f" {' '.join(prepared.notes)}".rstrip()
+        )
+    # What a filter takes from the dimensions beyond the rank counts against it.
+    rows = whitened_rows("filters", filters, covariance, whitening)
+    if noise is None:
+        noise = NoiseModel(covariance, samples.n_samples, rank, whitening.matrix)
+    else:
+        noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
+    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return estimate(samples, rows, _refined(samples, unit), noise.whitened())
 
 
 def assess_maximum(samples: Samples, filters: Float64, noise: NoiseModel) -> Quality:

@@ -52,4 +52,5 @@ def patterns_of(filters: Float64, covariance: Float64) -> Array:
     The pseudo-inverse of W equals it only when there are as many sources as channels.
     """
     cross = filters @ covariance
-    return np.linalg.solve(filters @ cross.T, cross).T
+    # The ridge is far below rounding, unless another tool's filters repeat each other.
+    return np.linalg.solve(filters @ cross.T + 1e-14 * np.eye(len(filters)), cross).T

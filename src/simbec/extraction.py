@@ -56,8 +56,8 @@ def extract(
     (Cruces, Cichocki and Amari 2004, eq. 32). It then refines the sources and judges each one.
 
     Args:
-        X: Samples x channels, as an array, a memory map or a DataFrame. It is never changed.
-            Glitches and samples with a NaN are left out of the fit.
+        X: Samples x channels, as an array or a DataFrame, or MNE's Raw or Epochs.
+            It is never changed. Glitches and samples with a NaN are left out of the fit.
         n_sources: How many sources, "all" for as many as the rank, or "auto" for those that are
             significantly non-Gaussian. Every dimension is searched, however few are asked for.
         contrast: "negentropy", "logcosh", "kurtosis", "skewness", another name in
@@ -95,9 +95,9 @@ def extract(
         random_state=random_state,
         channel_names=channel_names,
     )
-    with open_recording(request.data) as whole, reporting(progress) as report:
-        rank, names = request.method.rank, request.names
-        prepared = prepare(whole, request.data, request.mask, rank, names, request.most_outputs)
+    given, rank = request.given, request.method.rank
+    with open_recording(given.data) as whole, reporting(progress) as report:
+        prepared = prepare(whole, given, rank, request.most_outputs)
         recording, (mean, covariance), whitening = (
             prepared.recording,
             prepared.scatter,
@@ -113,7 +113,7 @@ def extract(
     if quality and len(unmatched := np.flatnonzero(quality.unmatched)):
         message = f"Nothing in X is like what was asked for as source {unmatched.tolist()}."
         warnings.warn(message, NoMatchWarning, stacklevel=2)
-    later = partial(assess_outputs, sources, request.mask, noise._replace(whitening=filters))
+    later = partial(assess_outputs, sources, given.mask, noise._replace(whitening=filters))
     return Extraction(
         filters=filters,
         patterns=patterns_of(filters, covariance),
@@ -129,9 +129,9 @@ def extract(
         gradient=solution.gradient,
         history=solution.history,
         excluded=request.excluded,
-        mask=request.mask,
+        mask=given.mask,
         left_out=prepared.left_out,
-        channel_names=names,
+        channel_names=given.names,
         _notes=(
             *prepared.notes,
             *notes,
@@ -142,4 +142,6 @@ def extract(
         _contrast=None if request.contrast.name in NAMED else request.contrast,
         _quality=quality or later,
         _sources=sources,
+        _info=given.info,
+        _covariance=None if given.info is None else covariance,
     )

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, Float64
+from simbec.mne_bridge import objects
 
 
 def as_matrix(data: Any) -> Array:
     """The data as a real samples x channels array, without a copy where it already is one."""
     if hasattr(data, "toarray"):
         raise TypeError("X is a sparse matrix. Pass X.toarray(), since centring fills it anyway.")
-    if hasattr(data, "get_data"):
-        raise TypeError("X is an MNE object. Pass its samples x channels array: raw.get_data().T.")
+    if objects.is_mne(data):
+        data = objects.samples(data, objects.fitted_places(data, None))
     if hasattr(data, "columns") and hasattr(data, "select_dtypes"):
         data = _frame_values(data)
     try:
@@ -64,7 +65,9 @@ def _frame_values(frame: Any) -> Any:
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
-    """A DataFrame's labels. Numbers are pandas' stand-in for none."""
+    """The names of the channels of `as_matrix(data)`. Numbers are pandas' stand-in for none."""
+    if objects.is_mne(data):
+        return objects.signal_names(data)
     columns = getattr(data, "columns", None)
     if columns is None or not all(isinstance(name, str) for name in columns):
         return None
@@ -88,6 +91,8 @@ def channel_labels(names: tuple[str, ...] | None, n_channels: int) -> Sequence[s
 
 def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -> Array:
     """The data as a matrix with the channels of a fit, in the fit's order."""
+    if objects.is_mne(data):
+        data = objects.samples(data, objects.fitted_places(data, names))
     columns = matching_columns(names, data)
     matrix = as_matrix(data if columns is None else data.iloc[:, columns])
     if matrix.shape[1] != n_channels:
@@ -96,6 +101,17 @@ def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -
             " the fit."
         )
     return matrix
+
+
+def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> Any:
+    """The reverse of `fitted_channels`: a copy of `data` in which those channels hold `values`."""
+    if objects.is_mne(data):
+        return objects.with_samples(data, objects.fitted_places(data, names), values)
+    if not hasattr(data, "iloc"):
+        return values
+    frame = data.copy()
+    frame.isetitem(matching_columns(names, data) or list(range(values.shape[1])), values)
+    return frame
 
 
 def matching_columns(fitted: tuple[str, ...] | None, data: Any) -> list[int] | None:

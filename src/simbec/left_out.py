@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from simbec.arrays import Array
 
-MOST_NAMED = 8
+MOST_NAMED, MOST_CHANNELS = 8, 20
 
 
 class LeftOut(NamedTuple):
@@ -45,6 +45,16 @@ class LeftOut(NamedTuple):
         return notes
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+def channel_notes(names: Sequence[str], reasons: Sequence[str | None]) -> list[str]:
+    """What to say of a recording's channels that are no part of the data."""
+    pairs = list(zip(names, reasons, strict=True))
+    groups = [
+        f"{_listed([name for name, reason in pairs if reason == why], MOST_CHANNELS)} ({why})"
+        for why in dict.fromkeys(filter(None, reasons))
+    ]
+    return [f"Channels left out: {'; '.join(groups)}."] if groups else []
+
+
+def _listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.arrays import Array, Float64
 from simbec.backends import Recording, Samples, Scatter
+from simbec.given import Given
 from simbec.glitches import belong_to_sources, find_glitches
 from simbec.inputs import channel_labels
 from simbec.left_out import LeftOut
@@ -23,6 +24,7 @@ class Prepared:
     """The usable samples."""
     scatter: Scatter
     whitening: Whitening
+    rounding: Float64
     left_out: LeftOut
     notes: list[str]
     _samples: Samples | None
@@ -36,15 +38,9 @@ class Prepared:
         return _whiten(self.recording, self.scatter, whitening or self.whitening)
 
 
-def prepare(
-    whole: Recording,
-    data: Array,
-    mask: Array | None,
-    rank: int | None,
-    names: tuple[str, ...] | None,
-    n_outputs: int,
-) -> Prepared:
+def prepare(whole: Recording, given: Given, rank: int | None, n_outputs: int) -> Prepared:
     """Gaps show in the covariance and glitches in the whitening, so clean data cost no more."""
+    data, names, mask = given.data, given.names, given.mask
     n_samples, n_channels = data.shape
     check_memory(n_samples, n_channels, min(rank or n_channels, n_channels), n_outputs)
     labels = channel_labels(names, n_channels)
@@ -64,7 +60,8 @@ def prepare(
     samples: Samples | None
     cleared = none
     for round_number in range(GLITCH_ROUNDS + 1):
-        whitening = find_whitening(scatter, recording.rounding(scatter), rank)
+        rounding = recording.rounding(scatter) if given.rounding is None else given.rounding
+        whitening = find_whitening(scatter, rounding, rank)
         samples = _whiten(recording, scatter, whitening)
         if round_number == GLITCH_ROUNDS:
             break
@@ -84,8 +81,8 @@ def prepare(
         scatter = recording.scatter()
 
     left_out = LeftOut(masked, gaps, glitches, whitening.constant, whitening.redundant)
-    notes = left_out.notes(n_samples, len(whitening.matrix), labels)
-    return Prepared(recording, scatter, whitening, left_out, notes, samples)
+    notes = [*given.notes, *left_out.notes(n_samples, len(whitening.matrix), labels)]
+    return Prepared(recording, scatter, whitening, rounding, left_out, notes, samples)
 
 
 def _whiten(recording: Recording, scatter: Scatter, whitening: Whitening) -> Samples:

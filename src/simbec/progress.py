@@ -13,8 +13,10 @@ def reporting(progress: bool | Report) -> Iterator[Report | None]:
         yield progress
     elif progress:
         from rich.console import Console
+        from rich.text import Text
 
         with Console(stderr=True).status("Whitening") as status:
-            yield status.update
+            # As plain text, since a file's name may look like markup.
+            yield lambda message: status.update(Text(message))
     else:
         yield None

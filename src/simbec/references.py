@@ -8,6 +8,8 @@ import numpy as np
 from simbec import inputs
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
+from simbec.given import Given
+from simbec.mne_bridge import objects
 from simbec.preparation import Prepared
 
 BLOCKS = 64
@@ -77,22 +79,26 @@ class Pattern(Reference):
         return float(np.linalg.norm(self.pattern @ np.linalg.qr(self.mixing @ rest.T).Q))
 
 
-def checked_references(reference: Any, data: Array, names: tuple[str, ...] | None) -> list[Array]:
+def checked_references(reference: Any, given: Given, X: Any) -> list[Array]:
     """One vector a source: a signal as long as the data, or a pattern with an entry a channel."""
     if isinstance(reference, str):
         reference = [reference]
     if not isinstance(reference, list | tuple) or all(map(_is_number, reference)):
         array = np.asarray(reference)
         reference = list(array.T) if array.ndim == 2 else [array]
-    return [_checked_reference(each, data, names) for each in reference]
+    return [_checked_reference(each, given, X) for each in reference]
 
 
 def _is_number(value: Any) -> bool:
     return np.isscalar(value) and not isinstance(value, str)
 
 
-def _checked_reference(reference: Any, data: Array, names: tuple[str, ...] | None) -> Array:
+def _checked_reference(reference: Any, given: Given, X: Any) -> Array:
+    data, names = given.data, given.names
     if isinstance(reference, str):
+        # An EOG or ECG lead is no part of the fit.
+        if objects.is_mne(X) and reference in X.ch_names:
+            return objects.samples(X, [X.ch_names.index(reference)])[:, 0]
         if (names or ()).count(reference) != 1:
             raise ValueError(
                 f"reference={reference!r} is not the name of exactly one channel of X."

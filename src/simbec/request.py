@@ -5,20 +5,23 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from simbec import inputs, options, references
+from simbec import options, references
 from simbec.arrays import Array, Float64
 from simbec.contrasts import Contrast
 from simbec.fitting import Method
+from simbec.given import Given, checked_input
 from simbec.preparation import Prepared
 
 
+class RankError(ValueError):
+    """More sources were asked for than the data have dimensions."""
+
+
 class Request(NamedTuple):
-    data: Array
-    names: tuple[str, ...] | None
+    given: Given
     n_sources: options.Count
     contrast: Contrast
     method: Method
-    mask: Array | None
     excluded: Float64
     references: list[Array]
     weights: Any
@@ -29,7 +32,9 @@ class Request(NamedTuple):
     def most_outputs(self) -> int:
         """As far as is known before the fit."""
         count = self.n_sources
-        return {"all": self.data.shape[1], "auto": 1}[count] if isinstance(count, str) else count
+        return (
+            {"all": self.given.data.shape[1], "auto": 1}[count] if isinstance(count, str) else count
+        )
 
 
 class Sized(NamedTuple):
@@ -55,9 +60,6 @@ def checked_request(
     random_state: Any,
     channel_names: Sequence[str] | None,
 ) -> Request:
-    data = inputs.as_matrix(X)
-    names = inputs.column_names(X) if channel_names is None else channel_names
-    names = inputs.checked_names(names, data.shape[1])
     count, contrast = options.checked_count(n_sources), options.checked_contrast(contrast)
     refine, solver, step, rank, tol, max_iter = method
     options.check_solver(solver, step=step, init=init, weights=weights)
@@ -69,16 +71,14 @@ def checked_request(
         None if tol is None else options.positive_number("tol", tol),
         options.positive_integer("max_iter", max_iter),
     )
-    options.check_shape(data.shape, method.rank)
-    vectors = [] if reference is None else references.checked_references(reference, data, names)
+    given = checked_input(X, mask, method.rank, names=channel_names)
+    vectors = [] if reference is None else references.checked_references(reference, given, X)
     return Request(
-        data,
-        names,
+        given,
         options.implied_count(contrast, vectors, init, weights) if count == "auto" else count,
         contrast,
         method,
-        None if mask is None else options.checked_mask(mask, len(data)),
-        options.checked_exclusion(exclude, data.shape[1], names),
+        options.checked_exclusion(exclude, given.data.shape[1], given.names),
         vectors,
         weights,
         init,
@@ -93,7 +93,7 @@ def check_against_rank(request: Request, prepared: Prepared) -> Sized:
     options.check_outputs(request.contrast, count or 1)
     options.check_dimensions(request.method.solver, rank - len(request.excluded))
     if not (init is None or (isinstance(init, str) and init == "random")):
-        init = options.checked_filters("init", init, count, n_channels, request.names)
+        init = options.checked_filters("init", init, count, n_channels, request.given.names)
     weights = None if weights is None else options.checked_weights(weights, count or 1)
     return Sized(count, weights, init)
 
@@ -109,7 +109,7 @@ def _count(request: Request, prepared: Prepared) -> int | None:
         return {"all": left, "auto": None}[count] if isinstance(count, str) else count
     cause = " ".join(prepared.notes) or f"X has {n_channels} channels."
     if not n_excluded:
-        raise ValueError(f"n_sources={count} is more than the rank, which is {rank}. {cause}")
+        raise RankError(f"n_sources={count} is more than the rank, which is {rank}. {cause}")
     raise ValueError(
         f"Only {max(left, 0)} sources are left, since the rank is {rank} and {n_excluded} are"
         f" excluded. {cause}"

@@ -2,39 +2,43 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from simbec import inputs, options
+from simbec import options, presentation
 from simbec.arrays import Array, Float64
-from simbec.backends import open_recording
+from simbec.backends import Scatter, open_recording
 from simbec.contrasts import NAMED, Contrast
 from simbec.coordinates import unit_rows
-from simbec.files.atomic import refuse_existing, write_atomically
+from simbec.files.atomic import drafting_one
 from simbec.files.model import read_model, write_model
+from simbec.given import Given
 from simbec.left_out import LeftOut
+from simbec.mne_bridge import objects
+from simbec.mne_bridge.ica import to_ica
 from simbec.preparation import Prepared, prepare
 from simbec.quality.figures import Quality
 from simbec.replication import Replication, replicate
+from simbec.report import rows
+from simbec.report.rows import Findings
 from simbec.solvers.solution import History
 from simbec.summary import Summary, source_cells
+from simbec.unmixing import Unmixing, Which
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PLOTTED = 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Extraction:
+class Extraction(Unmixing):
     """P sources of a recording with N channels, strongest first. Its arrays are read-only."""
 
-    filters: Float64
-    """P x N, so that sources = (X - mean) @ filters.T."""
-    patterns: Float64
-    """N x P: what one unit of each source adds to each channel, in the channel's units."""
-    mean: Float64
-    deviation: Float64
-    """Each channel's standard deviation."""
     index: Float64
     """Each source's value of the contrast."""
     closeness: Float64 | None
@@ -54,13 +58,16 @@ class Extraction:
     mask: Array | None
     """The mask that the fit was given."""
     left_out: LeftOut
-    channel_names: tuple[str, ...] | None
     _notes: tuple[str, ...]
     _settings: dict[str, Any]
     _contrast: Contrast | None
     """The contrast, if its name does not stand for it."""
     _quality: Quality | Callable[[], Quality] | None
-    _sources: Array | None
+    _sources: Any
+    _info: Any = None
+    """MNE's description of the channels, if they came with one."""
+    _covariance: Float64 | None = None
+    """Kept along with that, for `to_mne`."""
 
     def __post_init__(self) -> None:
         for value in (*vars(self).values(), *self.history, *self.left_out):
@@ -68,15 +75,11 @@ class Extraction:
                 value.flags.writeable = False
 
     @property
-    def sources(self) -> Array:
+    def sources(self) -> Any:
         """Samples x P, with unit variance. They are float32 if X was, and otherwise float64."""
         if self._sources is None:
             raise AttributeError("This model holds no sources; use transform(X).")
         return self._sources
-
-    @property
-    def n_sources(self) -> int:
-        return len(self.filters)
 
     @property
     def quality(self) -> Quality:
@@ -122,52 +125,125 @@ class Extraction:
         if settings.get("solver", kept["solver"]) != kept["solver"]:
             kept["step"] = None
         kept |= {"channel_names": self.channel_names, "exclude": self}
-        return extract(self._channels(X), n_sources, **kept | settings)
+        result = extract(self._channels(X), n_sources, **kept | settings)
+        return dataclasses.replace(result, _info=self._info, _covariance=self._covariance)
 
-    def transform(self, X: Any) -> Array:
-        """The sources in other samples of the same channels."""
-        with open_recording(self._channels(X)) as recording:
-            return recording.project(self.mean, self.filters)
+    def plot(
+        self,
+        X: Any = None,
+        which: Which | None = None,
+        *,
+        remove: Which | None = None,
+        keep: Which | None = None,
+        rate: float | None = None,
+        positions: Any = None,
+        image_shape: tuple[int, ...] | None = None,
+    ) -> "Figure":
+        """The report's panels as a Matplotlib figure, for the sources `which` or the first ten.
 
-    def remove(self, X: Any, which: int | Iterable[int]) -> Any:
-        """X without the sources numbered `which`. A sample with a gap stays as it was."""
-        return self._rebuild(X, which, removing=True)
+        The other parameters are those of `report`.
+        """
+        # Matplotlib is slow to load.
+        from simbec.report.figure import draw
 
-    def keep(self, X: Any, which: int | Iterable[int]) -> Any:
-        """What the sources numbered `which` add to each channel: X - remove(X, which)."""
-        return self._rebuild(X, which, removing=False)
+        findings = self._findings(X, remove, keep, rate, positions, image_shape, False)
+        first = range(min(self.n_sources, PLOTTED))
+        shown = rows.source_rows(findings, first if which is None else self._numbers(which))
+        return draw([*rows.cleaning_rows(findings), *shown, *rows.leakage_rows(findings)])
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        *,
+        remove: Which | None = None,
+        keep: Which | None = None,
+        rate: float | None = None,
+        positions: Any = None,
+        image_shape: tuple[int, ...] | None = None,
+        audio: bool = False,
+        title: str = "simbec report",
+        overwrite: bool = False,
+    ) -> None:
+        """Write one HTML page that needs no other file and no network.
+
+        Args:
+            path: Where to write it.
+            X: The recording whose sources are drawn. By default, those of the fit.
+            remove: Show X before and after these sources are removed.
+            keep: Show X before and after all but these sources are removed.
+            rate: Samples a second. An MNE object gives its own.
+            positions: Channels x 2 or 3, for scalp maps, with x to the right and y to the nose. By
+                default they come from an MNE object, or from names such as Fp1 and Cz.
+            image_shape: Draw the sources as pictures of this shape, or else the patterns.
+            audio: Add a player for each source.
+            title: The page's heading.
+            overwrite: Replace an existing file.
+        """
+        with drafting_one(path, overwrite) as draft:
+            findings = self._findings(X, remove, keep, rate, positions, image_shape, audio)
+            self._write_report(draft, title, findings)
+
+    def to_mne(self, X: Any = None) -> Any:
+        """A fitted `mne.preprocessing.ICA` whose first components are these sources.
+
+        Its other components, listed in `labels_["residual"]`, are not separated. Unless the fit was
+        made on an MNE object, and not loaded since, pass the fit's Raw or Epochs as `X`.
+        """
+        info, covariance = self._info, self._covariance
+        if objects.is_mne(X):
+            info = objects.picked_info(X, objects.fitted_places(X, self.channel_names))
+            with self._prepared(X) as prepared:
+                covariance = prepared.scatter.covariance
+        elif X is not None or covariance is None:
+            raise ValueError("to_mne needs the fit's recording as an MNE object: to_mne(raw).")
+        rank, scatter = (
+            None if self._settings["rank"] else self.rank,
+            Scatter(self.mean, covariance),
+        )
+        return to_ica(self.filters, self.patterns, scatter, rank, info, self.n_samples, self.n_iter)
 
     def save(
         self, path: str | os.PathLike[str], *, sources: bool = True, overwrite: bool = False
     ) -> None:
         """Write a file for `simbec.load`. Without `sources` it is small and holds no samples."""
-        if not overwrite:
-            refuse_existing([Path(path)], "Pass overwrite=True to replace it.")
-        write_atomically({Path(path): lambda file: self._write(file, sources)})
+        quality = self.quality if self._quality else None
+        stored = {"_quality": quality, "_sources": self._sources if sources else None}
+        with drafting_one(path, overwrite) as draft:
+            write_model(draft, vars(self) | stored)
 
     def __repr__(self) -> str:
-        return self._summary().text()
+        return self._summary().shortened().text()
 
     def _repr_html_(self) -> str:
-        return self._summary().html()
+        return self._summary().shortened().html()
 
     def _summary(self) -> Summary:
-        labels = inputs.channel_labels(self.channel_names, len(self.mean))
         state = "converged" if self.converged else "not converged"
         title = (
-            f"{self.n_sources} of {self.rank} sources, from {len(labels)} channels and"
+            f"{self.n_sources} of {self.rank} sources, from {len(self.mean)} channels and"
             f" {self.n_samples:,} samples ({state})"
         )
-        correlations = self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
-        cells = source_cells(self.contrast, self.index, correlations, labels)
+        cells = source_cells(self.contrast, self.index, self._correlations, self._labels)
         if not self._quality:
             return Summary.of(title, cells, self.notes)
         return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality.caveats)
 
-    def _write(self, file: BinaryIO, sources: bool) -> None:
+    def _findings(self, X: Any, remove: Which | None, keep: Which | None, *known: Any) -> Findings:
+        """`known` is what `presentation.checked_display` takes of the user."""
+        sources, info = self.sources if X is None else self.transform(X), self._info
+        if objects.is_mne(X):
+            info = objects.picked_info(X, objects.fitted_places(X, self.channel_names))
+        display = presentation.checked_display((len(sources), len(self.mean)), info, *known)
+        cleaning = presentation.cleaning_of(self, X, remove, keep)
         quality = self.quality if self._quality else None
-        stored = {"_quality": quality, "_sources": self._sources if sources else None}
-        write_model(file, vars(self) | stored)
+        return presentation.findings_of(self, sources, quality, display, cleaning)
+
+    def _write_report(self, path: Path, title: str, findings: Findings) -> None:
+        # Jinja and Pillow would double the time that `import simbec` takes.
+        from simbec.report.page import render
+
+        path.write_text(render(title, self._summary(), findings), "utf-8", "replace")
 
     def _contrast_object(self) -> Contrast:
         if not (self._contrast or self.contrast in NAMED):
@@ -185,36 +261,9 @@ class Extraction:
             raise ValueError(
                 f"X must be the fit's recording, which had {len(self.mask):,} samples."
             )
+        given = Given(data, self.channel_names, self.mask)
         with open_recording(data) as whole:
-            yield prepare(
-                whole, data, self.mask, self._settings["rank"], self.channel_names, self.n_sources
-            )
-
-    def _channels(self, X: Any) -> Array:
-        return inputs.fitted_channels(X, self.channel_names, len(self.mean))
-
-    def _rebuild(self, X: Any, which: int | Iterable[int], removing: bool) -> Any:
-        data = self._channels(X)
-        chosen = self._numbers(which)
-        patterns = -self.patterns[:, chosen] if removing else self.patterns[:, chosen]
-        with open_recording(data) as recording:
-            values = recording.rebuild(self.mean, self.filters[chosen], patterns, removing)
-        if not hasattr(X, "iloc"):
-            return values
-        frame, columns = X.copy(), inputs.matching_columns(self.channel_names, X)
-        frame.isetitem(columns or list(range(len(self.mean))), values)
-        return frame
-
-    def _numbers(self, which: int | Iterable[int]) -> Array:
-        numbers = np.atleast_1d(np.array(list(which) if isinstance(which, Iterable) else which))
-        if numbers.size and (numbers.dtype.kind not in "iu" or numbers.ndim > 1):
-            raise TypeError(f"which must be a source's number or a list of them; got {which!r}.")
-        if outside := [int(n) for n in numbers if not 0 <= n < self.n_sources]:
-            raise ValueError(
-                f"There is no source {outside[0]}; they run from 0 to {self.n_sources - 1}."
-            )
-        # A number given twice must not be subtracted twice.
-        return np.unique(numbers).astype(int)
+            yield prepare(whole, given, self._settings["rank"], self.n_sources)
 
 
 def load(path: str | os.PathLike[str]) -> Extraction:

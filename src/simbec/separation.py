@@ -41,7 +41,9 @@ def separate(
 
     def enter(space: Whitening) -> tuple[Samples, fitting.Goal]:
         samples = prepared.samples(space)
-        bound = references.bind(request.references, request.data, prepared, samples, space.matrix)
+        bound = references.bind(
+            request.references, request.given.data, prepared, samples, space.matrix
+        )
         return samples, fitting.Goal(request.contrast, count, weights, bound)
 
     searched = deflated(whitening, covariance, excluded) if len(excluded) else whitening

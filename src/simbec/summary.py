@@ -21,8 +21,12 @@ class Summary(NamedTuple):
     ) -> "Summary":
         """`columns` has a cell a source under each heading."""
         rows = [(str(n), *row) for n, row in enumerate(zip(*columns.values(), strict=True))]
-        more = [f"... and {len(rows) - MOST_ROWS} more."] if len(rows) > MOST_ROWS else []
-        return cls(title, [("source", *columns), *rows[:MOST_ROWS]], [*more, *notes])
+        return cls(title, [("source", *columns), *rows], notes)
+
+    def shortened(self) -> "Summary":
+        hidden = len(self.rows) - 1 - MOST_ROWS
+        more = [f"... and {hidden} more."] if hidden > 0 else []
+        return Summary(self.title, self.rows[: 1 + MOST_ROWS], [*more, *self.notes])
 
     def text(self) -> str:
         rows = [[printable(cell) for cell in row] for row in self.rows]

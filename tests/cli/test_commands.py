@@ -18,9 +18,16 @@ def folder(mixture, tmp_path, monkeypatch):
 
 
 def test_the_demo_finds_what_it_hid(command):
-    rows = [line.split() for line in command("demo").stdout.splitlines()[-5:]]
+    rows = [line.split() for line in command("demo").stdout.splitlines()[-7:-2]]
     assert {row[1] for row in rows} == {"spikes", "sine", "sawtooth", "binary", "exponential"}
     assert min(float(row[2]) for row in rows) > 0.99
+
+
+def test_the_demo_writes_a_new_report_each_time(command, folder):
+    (folder / "simbec-demo.html").write_text("precious")
+    command("demo")
+    assert (folder / "simbec-demo.html").read_text() == "precious"
+    assert (folder / "simbec-demo-2.html").read_text().count("Scalp map") == 5
 
 
 @pytest.mark.parametrize("words", [["data.npy"], ["wide.npy", "--transpose"]])
@@ -81,7 +88,12 @@ def test_results_are_replaced_only_when_asked_and_the_input_never(command):
         ("data.npy -n 9", "rank, which is 8"),
         ("data.npy -n few", "whole number"),
         ("data.npy -n 1 --contrast tanh", "contrast must be"),
-        ("data.csv -n 1 --channels a,z", "no column 'z'"),
+        ("data.npy --highpass 1", "Give --rate"),
+        ("data.npy --rate 100 --highpass 10 --lowpass 5", "below --lowpass"),
+        ("data.npy --rate 100 --lowpass 50", "half the rate"),
+        ("data.csv --skip *", "No channel"),
+        ("data.csv --reference *", "matches 8 channels"),
+        ("data.csv -n 1 --channels a,z", "no channel 'z'"),
     ],
 )
 def test_a_failure_is_one_line_and_writes_nothing(command, folder, words, cause):

@@ -1,14 +1,26 @@
+import csv
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from simbec.files.recordings import read_signals
+from simbec.files.base import Hints
+from simbec.files.choosing import chosen_places
+from simbec.files.opening import open_file
 
 VALUES = np.random.default_rng(0).laplace(size=(40, 3)).round(2)
 NAMES = ["Fp1", "Cz", "Oz"]
 HEADER = "Fp1,Cz,Oz\n"
 BODY = "".join(",".join(map(str, row)) + "\n" for row in VALUES)
 CLEAN = HEADER + BODY
+
+
+def read_signals(path, channels, decimal):
+    file = open_file([path], Hints(decimal=decimal))
+    places = chosen_places(file, channels, None)
+    names = [file.names[place] for place in places]
+    return SimpleNamespace(file=file, places=places, data=file.read(places), names=names)
 
 
 @pytest.fixture
@@ -68,8 +80,53 @@ def test_no_header_costs_no_sample(read):
 
 
 def test_what_is_left_out_is_listed_and_can_be_asked_for(read):
-    assert "t (a time or counter)" in read(SAVED["time"]).notes[0]
-    assert read(SAVED["time"], ["Oz", "1"]).names == ["Oz", "t"]
+    assert read(SAVED["time"]).file.reasons == ["a time or counter", None, None, None]
+    assert read(SAVED["time"], "Oz,1").names == ["Oz", "t"]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_cleaned_table_differs_only_in_its_signals(read, form, tmp_path):
+    table, path = read(SAVED[form]), tmp_path / "cleaned.txt"
+    table.file.write_cleaned(path, table.places, lambda values: values * [1, -1 / 3, 1])
+    again = read_signals(path, None, None)
+    assert_allclose(again.data, VALUES * [1, -1 / 3, 1], atol=1e-6)
+    for name in "names", "layout", "encoding", "line_end":
+        assert getattr(again.file, name) == getattr(table.file, name)
+    for number, line in enumerate(table.file.lines):
+        assert number in table.file.layout.rows or again.file.lines[number] == line
+
+
+def test_other_cells_survive_cleaning_and_formulas_become_text(read, tmp_path):
+    notes = ["=1+1", '"two\nlines, and a comma"', "007", "-", *["rest"] * 36]
+    table = read(with_column("@SUM(A1)", notes).replace("Cz", "=Cz"))
+    table.file.write_cleaned(tmp_path / "cleaned.csv", table.places, lambda values: 2 * values)
+    with (tmp_path / "cleaned.csv").open(newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'@SUM(A1)", "Fp1", "'=Cz", "Oz"]
+    assert [row[0] for row in rows[:5]] == ["'=1+1", "two\nlines, and a comma", "007", "-", "rest"]
+    assert_allclose(np.array([row[1:] for row in rows], float), 2 * VALUES)
+    assert read_signals(tmp_path / "cleaned.csv", None, None).names == table.names
+
+
+@pytest.mark.parametrize(
+    ("content", "rate"),
+    [
+        (SAVED["time"], 250),
+        (with_column("Time (ms)", 4 * np.arange(40)), 250),
+        (with_column("timestamp", (np.arange(40) // 2) / 64), pytest.approx(128, rel=0.05)),
+        ("%Sample Rate = 0.5 kHz\n" + CLEAN, 500),
+        (with_column("time", 4 * np.arange(40)), None),
+        (SAVED["counter"], None),
+    ],
+    ids=["seconds", "milliseconds", "packets", "stated", "no unit", "counter"],
+)
+def test_the_rate_is_taken_only_where_it_is_clear(read, content, rate):
+    assert read(content).file.rate == rate
+
+
+def test_other_sensors_are_left_out_unless_they_are_all_there_is(read):
+    assert read(with_column("Accel X", VALUES[::-1, 0])).names == NAMES
+    assert read("acc_x,acc_y,acc_z\n" + BODY).data.shape == (40, 3)
 
 
 @pytest.mark.parametrize("cell", ["", "-", "NaN", "#N/A"])
@@ -107,6 +164,7 @@ def test_a_fault_is_placed(read, content, cause):
         ("formats/foetal_ecg.dat", (2500, 8)),
         ("cinc2013/a01.csv", (60_000, 4)),
         ("eeg_eye_state/eeg-eye-state.csv", (14_980, 14)),
+        ("formats/OpenBCI_GUI-v6-blinks-jawClench-alpha.txt", (22_490, 8)),
     ],
 )
 def test_real_tables_open_without_options(recordings, file, shape):

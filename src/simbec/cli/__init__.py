@@ -5,12 +5,23 @@ from typing import Annotated
 import typer
 
 from simbec import __version__
+from simbec.cli.apply import apply
+from simbec.cli.assess import assess
+from simbec.cli.clean import clean
 from simbec.cli.demo import demo
 from simbec.cli.extract import extract
+from simbec.cli.groups import expanded
+from simbec.cli.info import info
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(demo)
-app.command()(extract)
+# Rich's layout of the help would take longer to load than all the rest.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in demo, info, extract, clean, apply, assess:
+    app.command()(expanded(command))
 
 
 def _show_version(asked: bool) -> None:

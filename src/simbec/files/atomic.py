@@ -1,10 +1,10 @@
 """Writing files so that they appear whole or not at all."""
 
+import contextlib
 import os
-import secrets
-from collections.abc import Callable, Iterable, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 
 def refuse_existing(paths: Iterable[Path], remedy: str) -> None:
@@ -13,21 +13,41 @@ def refuse_existing(paths: Iterable[Path], remedy: str) -> None:
             raise FileExistsError(f"{path} already exists. {remedy}")
 
 
-def write_atomically(writers: Mapping[Path, Callable[[BinaryIO], object]]) -> None:
-    """Write every file under a temporary name, and rename them only when all are complete."""
-    # Not tempfile, whose files would keep permissions that shut out everyone else.
-    drafts = {path: path.with_name(f".simbec-{secrets.token_hex(8)}.part") for path in writers}
+@contextlib.contextmanager
+def drafting(folder: Path, check: Callable[[list[Path]], object]) -> Iterator[Path]:
+    """A place to write files. If all goes well and `check` lets their paths, they move to `folder`.
+
+    Libraries name a format's further files themselves, so a temporary name for each would not do.
+    """
+    draft = None
     try:
-        for path, write in writers.items():
-            with drafts[path].open("xb") as file:
-                write(file)
-                file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
+        with tempfile.TemporaryDirectory(".part", ".simbec-", folder) as name:
+            draft = Path(name)
+            yield draft
+            written = sorted(draft.iterdir())
+            check([folder / path.name for path in written])
+            for path in written:
+                if (folder / path.name).is_dir():
+                    raise IsADirectoryError(f"{folder / path.name} is a folder.")
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+            for path in written:
+                path.replace(folder / path.name)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-    finally:
-        for draft in drafts.values():
-            if draft.exists():
-                draft.unlink()
+        # The user has never heard of the draft, and a full disk names no file at all.
+        if error.errno and (draft is None or str(error.filename or draft).startswith(str(draft))):
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+        raise
+
+
+@contextlib.contextmanager
+def drafting_one(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+    """The same for a single file."""
+
+    def check(paths: list[Path]) -> None:
+        refuse_existing([] if overwrite else paths, "Pass overwrite=True to replace it.")
+
+    path = Path(path)
+    check([path])
+    with drafting(path.parent, check) as draft:
+        yield draft / path.name

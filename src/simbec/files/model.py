@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +30,7 @@ GROUPS: dict[str, Any] = {"history": History, "left_out": LeftOut}
 SETTINGS = ("refine", "solver", "step", "rank", "tol", "max_iter")
 
 
-def write_model(file: BinaryIO, fields: Mapping[str, Any]) -> None:
+def write_model(path: Path, fields: Mapping[str, Any]) -> None:
     described = {name: fields[name] for name in (*SCALARS, "channel_names")}
     description = {
         "format": FORMAT,
@@ -49,7 +49,8 @@ def write_model(file: BinaryIO, fields: Mapping[str, Any]) -> None:
         "sources": fields["_sources"],
     }
     arrays |= {name: array for name, array in optional.items() if array is not None}
-    np.savez(file, description=np.array(json.dumps(description | described)), **arrays)
+    with path.open("wb") as file:
+        np.savez(file, description=np.array(json.dumps(description | described)), **arrays)
 
 
 def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:

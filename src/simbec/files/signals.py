@@ -1,10 +1,11 @@
-"""Telling a table's signals from its clocks, counters and markers."""
+"""Telling a file's signals from its clocks, counters, markers and other sensors."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 
 BOOKKEEPING_NAME = re.compile(
     r"(elapsed |sample |unix )?(time ?(stamp)?s?|index|counter|trig(ger)?s?|markers?|events?|stim"
@@ -13,17 +14,37 @@ BOOKKEEPING_NAME = re.compile(
 )
 # A marker holds each of its values for long stretches.
 MARKER_CHANGES = 0.02
+AUXILIARY_NAME = re.compile(
+    r"(acc(el(erometer)?)?|gyro(scope)?|digital|analog|battery|not used|other|sync"
+    r"|\w*rsp|resp(iration)?|s[ap]o2|pleth)( channel)? ?[\dxyz]*( ?[(\[].*)?",
+    re.IGNORECASE,
+)
+# A column that changes like a signal in this many rows is one, and the rest need not be read.
+GLANCE = 2000
 
 
-def reason_to_leave_out(name: str, values: Float64 | None) -> str | None:
-    """Why this column is not a signal, or None if it is one."""
+def reasons_to_leave_out(names: Sequence[str], columns: Iterable[Array | None]) -> list[str | None]:
+    """For each column, why it is not a signal, or None if it is one. Text comes as None."""
+    reasons = [_reason(name, values) for name, values in zip(names, columns, strict=True)]
+    auxiliary = [bool(AUXILIARY_NAME.fullmatch(name.replace("_", " "))) for name in names]
+    # In a recording of accelerometers, they are the signals.
+    if sum(not (reason or other) for reason, other in zip(reasons, auxiliary, strict=True)) < 2:
+        return reasons
+    pairs = zip(reasons, auxiliary, strict=True)
+    return [reason or ("named as another sensor" if other else None) for reason, other in pairs]
+
+
+def _reason(name: str, values: Array | None) -> str | None:
     if values is None:
         return "text"
-    present = values[np.isfinite(values)]
-    if not len(present):
-        return "empty"
     if BOOKKEEPING_NAME.fullmatch(name.replace("_", " ")):
         return "named as a time, counter or marker"
+    opening = np.diff(values[:GLANCE].astype(float))
+    if len(values) > GLANCE and min(np.mean(opening > 0), np.mean(opening < 0)) > 0.25:
+        return None
+    present = values[np.isfinite(values)].astype(float)
+    if not len(present):
+        return "empty"
     steps = np.diff(present)
     if not steps.any():
         return None

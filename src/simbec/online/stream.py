@@ -90,15 +90,20 @@ class Online:
         self._track, self._waiting = track, waiting.copy()
 
     @property
+    def has_result(self) -> bool:
+        """Whether more samples than channels have arrived."""
+        waiting = self._waiting
+        return waiting is not None and (bool(self._track) or len(waiting) > waiting.shape[1])
+
+    @property
     def result(self) -> Extraction:
         """The present filters, as a result with no stored sources. Use its `transform`.
 
         Its `converged` and `history` are those of the first fit, and it has no `quality`.
         """
-        waiting = self._waiting
-        if waiting is None or not (self._track or len(waiting) > waiting.shape[1]):
+        if self._waiting is None or not self.has_result:
             raise ValueError("There is no result until more samples than channels have arrived.")
-        track = self._track or self._begin(waiting)
+        track = self._track or self._begin(self._waiting)
         assert self._first
         mean, covariance = track.scatter
         return dataclasses.replace(

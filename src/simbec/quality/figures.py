@@ -149,16 +149,16 @@ class Quality:
 
     def cells(self) -> dict[str, list[str]]:
         return {
-            "SINR dB": [f"{value:.1f}" for value in self.sinr_db],
-            "90% range": [f"{low:.0f} to {high:.0f}" for low, high in self.interval_db],
+            "SINR dB": [f"{value:z.1f}" for value in self.sinr_db],
+            "90% range": [f"{low:z.0f} to {high:z.0f}" for low, high in self.interval_db],
             "verdict": list(self.verdict),
         }
 
     def __repr__(self) -> str:
-        return self._summary().text()
+        return self._summary().shortened().text()
 
     def _repr_html_(self) -> str:
-        return self._summary().html()
+        return self._summary().shortened().html()
 
     def _summary(self) -> Summary:
         expected = {"correlation": [f"{value:.4f}" for value in self.correlation]}

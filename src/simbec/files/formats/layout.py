@@ -39,6 +39,8 @@ class Layout(NamedTuple):
     decimal: str
     width: int
     names: list[str] | None
+    units: list[str] | None
+    """The row just before the samples, if that is not the row of names."""
     rows: list[int]
     """Which lines hold samples, counted from 0."""
 
@@ -65,13 +67,10 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
     if not rows:
         raise ValueError("it holds no data")
     numbers = [row[place] for row in cells if len(row) == width for place in numeric]
-    return Layout(
-        delimiter,
-        decimal or _decimal_mark(numbers),
-        width,
-        _header(lines[: rows[0]], delimiter, width, numeric),
-        rows,
-    )
+    names = _header(lines[: rows[0]], delimiter, width, numeric)
+    units = _header(lines[: rows[0]][-1:], delimiter, width, numeric)
+    mark = decimal or _decimal_mark(numbers)
+    return Layout(delimiter, mark, width, names, None if units == names else units, rows)
 
 
 def _delimiter(sample: list[str], decimal: str | None) -> str | None:

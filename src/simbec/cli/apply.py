@@ -1,0 +1,40 @@
+"""`simbec apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import simbec
+from simbec.cli import batch, loading, sources
+from simbec.cli.groups import Choosing, Files, Folder, Reading, Writing
+from simbec.cli.outputs import Outputs
+from simbec.cli.removal import check_choice, removal_of
+
+
+def apply(
+    model: Annotated[Path, Argument(help="A model.npz.")],
+    files: Files,
+    output: Folder,
+    choosing: Choosing,
+    reading: Reading,
+    writing: Writing,
+) -> None:
+    """Write a saved model's sources in other recordings.
+
+    With --remove or --keep, it writes the cleaned recordings too.
+    """
+    with batch.plain_errors(writing.json):
+        check_choice(choosing, required=False)
+        loading.check_reading(reading)
+        saved = simbec.load(model)
+        removal = None if choosing == Choosing() else removal_of(choosing, saved)
+
+    def work(job: batch.Job) -> batch.Outcome:
+        file = loading.open_job(job, reading)
+        names = file.sources_name(), file.output_name("cleaned") if removal else None
+        outputs = Outputs(job, file, output / job.name, writing, *names, False, "", [model])
+        loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
+        return outputs.write(loaded, sources.transfer(loaded, saved, job.report), removal)
+
+    batch.run(files, writing.json, work)

@@ -1,0 +1,53 @@
+"""`simbec assess`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from simbec.adoption import adopt
+from simbec.cli import batch, loading
+from simbec.cli.groups import Files, Reading, Writing
+from simbec.cli.outputs import Outputs, describe
+from simbec.files.decompositions import read_decomposition
+
+Filters = Annotated[
+    Path | None,
+    Option(
+        help="A matrix of sources x channels, MNE's -ica.fif, EEGLAB's .set or a model.npz."
+        " By default, the decomposition in an EEGLAB FILE."
+    ),
+]
+
+
+def assess(
+    files: Files,
+    reading: Reading,
+    writing: Writing,
+    filters: Filters = None,
+    rank: Annotated[
+        int | None, Option(help="The number of sources, if the other dimensions are noise.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A folder for the figures, report and model.")
+    ] = None,
+) -> None:
+    """Judge how well another tool's filters separate each source."""
+    with batch.plain_errors(writing.json):
+        loading.check_reading(reading)
+        shared = read_decomposition(filters) if filters else None
+
+    def work(job: batch.Job) -> batch.Outcome:
+        file = loading.open_job(job, reading)
+        if shared is None and file.kind != "EEGLAB":
+            raise ValueError(f"{file.path} holds no decomposition. Name one with --filters.")
+        matrix, names = shared or read_decomposition(file.path)
+        inputs = [filters] if filters else []
+        outputs = output and Outputs(job, file, output / job.name, writing, other_inputs=inputs)
+        loaded = loading.load(file, reading, (names, matrix.shape[1]))
+        loading.check_orientation(loaded, rank)
+        job.report("Judging")
+        result = adopt(loaded.given, matrix, rank)
+        return outputs.write(loaded, result) if outputs else describe(result)
+
+    batch.run(files, writing.json, work)

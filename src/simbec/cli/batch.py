@@ -1,0 +1,118 @@
+"""Running a job on each recording, and telling the user how each went."""
+
+import json
+import math
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import typer
+
+from simbec.files.opening import group_paths
+from simbec.progress import Report, reporting
+from simbec.summary import printable
+
+FAILED, PARTLY_FAILED = 1, 3
+EXPECTED = ValueError, TypeError, OSError, MemoryError, ImportError
+
+
+class Job(NamedTuple):
+    paths: list[Path]
+    """The files of one recording."""
+    name: str
+    """The folder for its results within the output, which is empty if it is the only recording."""
+    all_paths: list[Path]
+    """Those of every recording in the call."""
+    report: Report
+
+
+class Outcome(NamedTuple):
+    text: str
+    facts: dict[str, Any]
+
+
+def run(files: Sequence[Path], as_json: bool, work: Callable[[Job], Outcome]) -> None:
+    with plain_errors(as_json):
+        recordings = group_paths(files)
+    everything, failures = [path for paths in recordings for path in paths], 0
+    for number, (paths, name) in enumerate(zip(recordings, _names(recordings), strict=True)):
+        file = {"file": str(paths[0])}
+        counter = f"{printable(paths[0].name)} ({number + 1} of {len(recordings)})"
+        try:
+            with _status(counter) as report:
+                outcome = work(Job(paths, name, everything, report))
+        # Whatever is wrong with one file, the others still get their turn.
+        except Exception as error:
+            _tell_failure(error, as_json, file, prefix=bool(name))
+            failures += 1
+            continue
+        heading = f"== {printable(str(paths[0]))}\n" if name else ""
+        typer.echo(_as_json(file | outcome.facts) if as_json else heading + outcome.text)
+    if failures and len(recordings) > 1:
+        typer.echo(f"{failures} of {len(recordings)} recordings failed.", err=True)
+    if failures:
+        raise typer.Exit(FAILED if failures == len(recordings) else PARTLY_FAILED)
+
+
+@contextmanager
+def plain_errors(as_json: bool = False) -> Iterator[None]:
+    """A failure ends the command with one line."""
+    try:
+        yield
+    except Exception as error:
+        _tell_failure(error, as_json, {})
+        raise typer.Exit(FAILED) from error
+
+
+@contextmanager
+def _status(heading: str) -> Iterator[Report]:
+    with reporting(sys.stderr.isatty()) as report:
+        yield lambda message: report and report(f"{heading}: {message}")
+
+
+def _tell_failure(
+    error: Exception, as_json: bool, file: dict[str, str], prefix: bool = False
+) -> None:
+    if os.environ.get("SIMBEC_TRACEBACK"):
+        raise error
+    message = str(error) if isinstance(error, EXPECTED) else f"{type(error).__name__}: {error}"
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}."
+    if as_json:
+        typer.echo(_as_json(file | {"error": message}))
+    if prefix and file["file"] not in message:
+        message = f"{file['file']}: {message}"
+    typer.echo(f"Error: {printable(message)}", err=True)
+
+
+def _names(recordings: list[list[Path]]) -> list[str]:
+    """Each file's stem, or where stems repeat, as much of its path as tells it from the others."""
+    if len(recordings) == 1:
+        return [""]
+    paths = [paths[0].absolute() for paths in recordings]
+    counts, common = Counter(path.stem.lower() for path in paths), os.path.commonpath(paths)
+    return [
+        path.stem
+        if counts[path.stem.lower()] == 1
+        else "-".join(path.relative_to(common).parts).replace(".", "-")
+        for path in paths
+    ]
+
+
+def _as_json(facts: dict[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if isinstance(value, dict):
+            return {key: plain(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [*map(plain, value)]
+        # JSON has no NaN.
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return json.dumps(plain(facts), default=str)

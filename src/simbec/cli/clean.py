@@ -1,0 +1,77 @@
+"""`simbec clean`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+import simbec
+from simbec.arrays import Array
+from simbec.cli import batch, loading, sources
+from simbec.cli.groups import Choosing, Files, Fitting, Reading, Writing
+from simbec.cli.outputs import Outputs
+from simbec.cli.removal import check_choice, removal_of
+from simbec.files.base import RecordingFile
+from simbec.files.opening import is_recording_name
+
+
+def clean(
+    files: Files,
+    output: Annotated[
+        Path, Option("--output", "-o", help="A folder, or a file with the input's ending.")
+    ],
+    choosing: Choosing,
+    fitting: Fitting,
+    reading: Reading,
+    writing: Writing,
+    model: Annotated[Path | None, Option(help="Use this model's sources, with no fit.")] = None,
+) -> None:
+    """Remove sources, or keep only some, and write the input's format.
+
+    Choose them with --remove or --keep, or remove the one nearest a channel with --reference.
+    """
+    with batch.plain_errors(writing.json):
+        check_choice(choosing, required=not fitting.reference)
+        sources.checked_count(fitting)
+        loading.check_reading(reading)
+        if model and dataclasses.replace(fitting, reference=None) != Fitting():
+            raise ValueError(
+                "With --model nothing is fitted, so leave out -n and the fit's options."
+            )
+        saved = simbec.load(model) if model else None
+
+    def work(job: batch.Job) -> batch.Outcome:
+        file = loading.open_job(job, reading)
+        folder, name, prefix = _destination(job, file, output)
+        inputs = [model] if model else []
+        outputs = Outputs(job, file, folder, writing, None, name, not model, prefix, inputs)
+        words = fitting.reference or []
+        nearest: Array
+        if saved is None:
+            loaded = loading.load(file, reading)
+            result = sources.fit(loaded, fitting, job.report)
+            nearest, matches = np.arange(len(words)), ~result.quality.unmatched.astype(bool)
+        else:
+            loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
+            result = sources.transfer(loaded, saved, job.report)
+            nearest, matches = sources.nearest_sources(loaded, saved, words)
+        if words and not np.all(matches):
+            raise ValueError(
+                f"No source is like {words[np.argmin(matches)]}, so nothing was cleaned."
+            )
+        return outputs.write(loaded, result, removal_of(choosing, result, nearest))
+
+    batch.run(files, writing.json, work)
+
+
+def _destination(job: batch.Job, file: RecordingFile, output: Path) -> tuple[Path, str, str]:
+    """The folder, the cleaned file's name, and what the other files' names start with."""
+    if output.is_dir() or not (is_recording_name(output) or output.suffix == file.suffix != ""):
+        return output / job.name, file.output_name("cleaned"), ""
+    if job.name or len(job.paths) > 1:
+        raise ValueError("With several files, --output must be a folder.")
+    if output.suffix.lower() != file.suffix.lower():
+        raise ValueError(f"Cleaned data keep their format, so --output must end in {file.suffix}.")
+    return output.parent, output.name, f"{output.stem}-"

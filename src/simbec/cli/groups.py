@@ -1,0 +1,109 @@
+"""The options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from simbec.contrasts import NAMED
+from simbec.options import SOLVERS
+
+Files = Annotated[
+    list[Path],
+    Argument(
+        metavar="FILE...",
+        help="Recordings, or folders of them. Mono sounds or single images make one recording.",
+    ),
+]
+Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
+Json = Annotated[bool, Option("--json", help="Print a line of JSON for each recording.")]
+Rank = Annotated[int | None, Option(help="Keep this many principal components.")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    channels: Annotated[
+        str | None,
+        Option(help="Use these: names, patterns (EEG*), numbers or ranges from 1, between commas."),
+    ] = None
+    skip: Annotated[str | None, Option(help="Leave these channels out.")] = None
+    highpass: Annotated[
+        float | None,
+        Option(min=0, help="In Hz, for the fit only. EEG, MEG and ECG formats get 1; 0 is none."),
+    ] = None
+    lowpass: Annotated[float | None, Option(min=0, help="In Hz, for the fit only.")] = None
+    rate: Annotated[float | None, Option(help="Samples a second, if the file does not say.")] = None
+    variable: Annotated[str | None, Option(help="The array to use, in .mat or .npz.")] = None
+    transpose: Annotated[bool, Option("--transpose", help="The file has a channel a row.")] = False
+    channel_axis: Annotated[int | None, Option(help="An array's axis of channels, from 0.")] = None
+    decimal: Annotated[
+        str | None, Option(help="A table's decimal mark, if it is ambiguous: '.' or ','.")
+    ] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Fitting:
+    n_sources: Annotated[
+        str, Option("--n-sources", "-n", metavar="N", help="A number, 'all' or 'auto'.")
+    ] = "auto"
+    reference: Annotated[
+        list[str] | None, Option(help="Take the source nearest this channel. Repeatable.")
+    ] = None
+    refine: Annotated[bool, Option(help="Polish each source with its own density.")] = True
+    contrast: Annotated[str, Option(help=f"One of {', '.join(NAMED)}.")] = "negentropy"
+    solver: Annotated[str, Option(help=f"One of {', '.join(SOLVERS)}.")] = "lbfgs"
+    step: Annotated[float | None, Option(help="A fixed step for the natural gradient.")] = None
+    rank: Rank = None
+    tol: Annotated[float | None, Option(help="Stop at this gradient.")] = None
+    max_iter: Annotated[int, Option(help="Stop after this many iterations.")] = 1000
+    seed: Annotated[int, Option(min=0, help="Seeds the search.")] = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Choosing:
+    remove: Annotated[
+        str | None, Option(help="Remove these sources: numbers or ranges from 0, or 'all'.")
+    ] = None
+    keep: Annotated[str | None, Option(help="Keep only these sources.")] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Writing:
+    report: Annotated[bool, Option(help="Write report.html.")] = True
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False
+    json: Json = False
+
+
+def expanded(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with an option for each field of its dataclass parameters.
+
+    Typer has no way to share a group of options between commands.
+    """
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: parameter.annotation
+        for name, parameter in parameters.items()
+        if parameter.annotation in (Reading, Fitting, Choosing, Writing)
+    }
+
+    @functools.wraps(command)
+    def call(**values: Any) -> None:
+        for name, group in groups.items():
+            fields = dataclasses.fields(group)
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields})
+        command(**values)
+
+    flat = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for name, parameter in parameters.items()
+        for each in (
+            inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+        )
+    ]
+    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    call.__annotations__ = {each.name: each.annotation for each in flat}
+    return call

@@ -1,0 +1,72 @@
+"""EDF and BDF, through edfio. What is not cleaned is written back bit for bit."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simbec.arrays import Array
+from simbec.extras import require
+from simbec.files.base import Clean, Hints, RecordingFile, source_names
+from simbec.files.formats.rates import check_rate, settle_rate
+from simbec.files.signals import reasons_to_leave_out
+
+# Values are read in volts, as MNE reads them, so that a model serves for both.
+VOLTS = {"uV": 1e-6, "\N{MICRO SIGN}V": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}
+
+
+class EdfFile(RecordingFile):
+    physiological = True
+
+    def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
+        super().__init__(paths)
+        self.edfio = require("edfio", "Reading EDF and BDF")
+        with self.path.open("rb") as file:
+            self.kind = "BDF" if file.read(1) == b"\xff" else "EDF"
+        edf = self._open()
+        self.signals = edf.signals
+        if not self.signals:
+            raise ValueError("it holds annotations but no signal")
+        self.names = [signal.label for signal in self.signals]
+        self.reasons = reasons_to_leave_out(self.names, (signal.digital for signal in self.signals))
+        self.rates = [float(signal.sampling_frequency) for signal in self.signals]
+        self.rate = settle_rate(self, self.rates)
+        if bad := [each for each in edf.annotations if each.text.lower().startswith("bad")]:
+            times = np.arange(round(edf.duration * self.rate)) / self.rate
+            self.mask = np.ones(len(times), bool)
+            for onset, duration, _ in bad:
+                self.mask[slice(*np.searchsorted(times, [onset, onset + (duration or 0)]))] = False
+
+    def read(self, places: list[int]) -> Array:
+        check_rate(self, self.rates, places)
+        return np.array([self.signals[place].data * self._scale(place) for place in places]).T
+
+    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
+        edf = self._open()
+        for place, values in zip(places, clean(self.read(places)).T, strict=True):
+            signal, values = edf.signals[place], values / self._scale(place)
+            low, high = sorted(signal.physical_range)
+            step = (high - low) / (signal.digital_max - signal.digital_min)
+            # A wider range is better than clipping, and rounding may overshoot the old one.
+            fits = low - step / 2 <= values.min() and values.max() <= high + step / 2
+            fits = fits and signal.physical_min < signal.physical_max
+            signal.update_data(values.clip(low, high) if fits else values, keep_physical_range=fits)
+        edf.write(path)
+
+    def write_sources(self, path: Path, sources: Array) -> None:
+        edf, kind = self._open(), getattr(self.edfio, f"{self.kind.title()}Signal")
+        pairs = zip(sources.T, source_names(sources), strict=True)
+        edf.append_signals(
+            [kind(values.astype(float), self.rate, label=name) for values, name in pairs]
+        )
+        edf.drop_signals(range(len(self.signals)))
+        edf.write(path)
+
+    def _open(self) -> Any:
+        return getattr(self.edfio, f"read_{self.kind.lower()}")(
+            self.path, header_encoding="latin-1"
+        )
+
+    def _scale(self, place: int) -> float:
+        return VOLTS.get(self.signals[place].physical_dimension, 1.0)

@@ -1,0 +1,1 @@
+"""MNE-Python's recordings and ICA objects, in and out."""

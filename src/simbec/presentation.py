@@ -1,0 +1,79 @@
+"""Gathering what the report and the plot show of a result."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from simbec import options
+from simbec.arrays import Array
+from simbec.quality.figures import Quality
+from simbec.report.rows import Cleaning, Display, Findings
+from simbec.unmixing import Unmixing, Which
+
+CLEANED_CHANNELS = 4
+
+
+def checked_display(
+    shape: tuple[int, int],
+    info: Any,
+    rate: Any,
+    positions: Any,
+    image_shape: Any,
+    audio: bool = False,
+) -> Display:
+    """`shape` is the recording's."""
+    rate = (info and info["sfreq"]) if rate is None else options.positive_number("rate", rate)
+    if audio and not rate:
+        raise ValueError("audio=True needs the sampling rate. Pass rate=.")
+    if positions is not None:
+        positions = np.asarray(positions, float)
+        if positions.shape not in ((shape[1], 2), (shape[1], 3)):
+            raise ValueError(
+                f"positions has shape {positions.shape}; expected ({shape[1]}, 2 or 3)."
+            )
+    if image_shape is not None:
+        image_shape = tuple(options.positive_integer("image_shape", n) for n in image_shape)
+        planes = image_shape[2:] in ((), (3,)) and len(image_shape) > 1
+        if not planes or math.prod(image_shape) not in shape:
+            raise ValueError(
+                f"image_shape must be (height, width) or (height, width, 3), with a value for each"
+                f" of the {shape[0]:,} samples or {shape[1]:,} channels; got {image_shape}."
+            )
+    return Display(rate, positions, image_shape, audio, info)
+
+
+def cleaning_of(
+    model: Unmixing, X: Any, remove: Which | None, keep: Which | None
+) -> Cleaning | None:
+    """Before and after, in the channels that hold most of those sources."""
+    which = keep if remove is None else remove
+    if which is None:
+        return None
+    if X is None or (remove is not None and keep is not None):
+        raise ValueError("To show a cleaning, pass the recording as X, and one of remove and keep.")
+    numbers, data = model._numbers(which), model._channels(X)
+    shares = (model._correlations[:, numbers] ** 2).sum(axis=1)
+    sources, channels = model.transform(data)[:, numbers], {}
+    for channel in np.argsort(-shares, kind="stable")[:CLEANED_CHANNELS]:
+        before, part = data[:, channel].astype(float), sources @ model.patterns[channel, numbers]
+        after = part + model.mean[channel] if remove is None else before - np.nan_to_num(part)
+        channels[model._labels[channel]] = before, after
+    return Cleaning(cleaning_title("kept" if remove is None else "removed", numbers), channels)
+
+
+def cleaning_title(verb: str, numbers: Any) -> str:
+    named = f"source{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    return f"{verb.capitalize()} {named if len(numbers) else 'no source'}"
+
+
+def findings_of(
+    model: Unmixing,
+    sources: Array,
+    quality: Quality | None,
+    display: Display,
+    cleaning: Cleaning | None,
+) -> Findings:
+    return Findings(
+        sources, model.patterns, model._correlations, model._labels, quality, display, cleaning
+    )

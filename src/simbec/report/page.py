@@ -1,0 +1,87 @@
+"""Rows of panels as one self-contained HTML page.
+
+Charts are inline SVG, which takes a few milliseconds a source and stays sharp at any size.
+"""
+
+import base64
+import io
+from collections.abc import Iterator
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from simbec.arrays import Array
+from simbec.report import rows
+from simbec.report.panels import Band, Chart, Sound
+from simbec.summary import Summary
+
+MOST_SOURCES = 128
+# The grid that SVG coordinates are rounded to. The template's viewBox has the same.
+WIDTH, HEIGHT = 1000, 200
+
+
+def render(title: str, summary: Summary, findings: rows.Findings) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("simbec.report", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"paths": _paths, "ticks": _ticks, "png": _png, "ogg": _ogg}
+    shown = range(min(findings.patterns.shape[1], MOST_SOURCES))
+    return environment.get_template("page.html").render(
+        title=title,
+        summary=summary,
+        cleaning=findings.cleaning,
+        cleaned=rows.cleaning_rows(findings),
+        sources=rows.source_rows(findings, shown),
+        n_shown=len(shown),
+        leakage=rows.leakage_rows(findings),
+    )
+
+
+def _paths(chart: Chart) -> Iterator[tuple[str, str]]:
+    """The outline and the colour of each band."""
+    left, right, bottom, top = chart.limits()
+    for band in chart.bands:
+        low, high = (HEIGHT * (top - edge) / (top - bottom) for edge in (band.low, band.high))
+        yield _outline(Band(WIDTH * (band.x - left) / (right - left), low, high)), band.colour
+
+
+def _outline(band: Band) -> str:
+    present = np.flatnonzero(np.isfinite(band.low) & np.isfinite(band.high))
+    pieces = []
+    for run in np.split(present, np.flatnonzero(np.diff(present) > 1) + 1) if len(present) else ():
+        x, y = np.r_[band.x[run], band.x[run[::-1]]], np.r_[band.high[run], band.low[run[::-1]]]
+        points = np.column_stack([x, y]).round().astype(int)
+        steps = " ".join(map(str, np.diff(points, axis=0).ravel().tolist())).replace(" -", "-")
+        pieces.append(f"M{points[0, 0]} {points[0, 1]}l{steps}z")
+    return "".join(pieces)
+
+
+def _ticks(chart: Chart) -> Iterator[tuple[float, str]]:
+    """Each tick's place, in percent from the left, and its label."""
+    left, right, *_ = chart.limits()
+    for place, label in chart.ticks:
+        yield round(100 * (place - left) / (right - left), 1), label
+
+
+def _png(pixels: Array) -> str:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "png")
+    return _address("image/png", file)
+
+
+def _ogg(sound: Sound) -> str:
+    # Only audio needs it.
+    import soundfile
+
+    file = io.BytesIO()
+    soundfile.write(file, sound.values, sound.rate, format="OGG")
+    return _address("audio/ogg", file)
+
+
+def _address(kind: str, file: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,0 +1,131 @@
+"""Choosing the panels that show a result."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec.arrays import Array, Float64
+from simbec.quality.figures import Quality
+from simbec.report import signals
+from simbec.report.panels import FAINT_COLOUR, MAIN_COLOUR, Chart, Picture, Row, signed_pixels
+from simbec.report.scalp import Scalp, find_scalp
+
+LEAKAGE_RANGE_DB = 50
+DIAGONAL = 180, 185, 192, 255
+# Smaller leaks are not worth a word.
+NOTABLE_LEAK = 1e-3
+
+
+class Display(NamedTuple):
+    """What is known of a recording beyond its numbers."""
+
+    rate: float | None = None
+    positions: Float64 | None = None
+    image_shape: tuple[int, ...] | None = None
+    """Of the samples, or else of the channels."""
+    audio: bool = False
+    info: Any = None
+    by_columns: bool = False
+    """Whether the image was flattened column by column."""
+
+
+class Cleaning(NamedTuple):
+    what: str
+    """Such as "Removed sources 0, 2"."""
+    channels: dict[str, tuple[Array, Array]]
+    """Before and after, for the channels that hold most of those sources."""
+
+
+class Findings(NamedTuple):
+    """All that the panels need of a result."""
+
+    sources: Array
+    patterns: Float64
+    correlations: Float64
+    """Channels x sources, which is the patterns free of the channels' units."""
+    labels: Sequence[str]
+    quality: Quality | None
+    display: Display
+    cleaning: Cleaning | None
+
+
+def source_rows(findings: Findings, numbers: Iterable[int]) -> Iterator[Row]:
+    display = findings.display
+    scalp = find_scalp(display.positions, display.info, findings.labels)
+    for number in numbers:
+        values = np.ascontiguousarray(findings.sources[:, number])
+        panels = signals.traces({MAIN_COLOUR: values}, display.rate, signals.largest_place(values))
+        if (image := _as_image(display, values)) is not None:
+            panels[1] = signals.picture("Source", image)
+        panels += [signals.spectrum(values, display.rate), signals.histogram(values)]
+        panels.append(_pattern(findings, number, scalp))
+        sounds = {"Listen": signals.sound(values, display.rate or 0)} if display.audio else {}
+        yield Row(f"Source {number}", _judgement(findings.quality, number), panels, sounds)
+
+
+def cleaning_rows(findings: Findings) -> Iterator[Row]:
+    display = findings.display
+    for name, (before, after) in findings.cleaning.channels.items() if findings.cleaning else ():
+        both = {"Before": before, "After": after}
+        images = {title: _as_image(display, values) for title, values in both.items()}
+        panels: list[Chart | Picture] = [
+            signals.picture(title, image) for title, image in images.items() if image is not None
+        ]
+        text = "" if panels else "Before in grey, and after in blue."
+        if not panels:
+            centre = signals.largest_place(before - after)
+            panels = signals.traces(
+                {FAINT_COLOUR: before, MAIN_COLOUR: after}, display.rate, centre
+            )
+        sounds = {
+            title: signals.sound(values, display.rate or 0)
+            for title, values in both.items()
+            if display.audio
+        }
+        yield Row(name, text, panels, sounds)
+
+
+def leakage_rows(findings: Findings) -> Iterator[Row]:
+    if findings.quality is None or len(leakage := findings.quality.leakage) < 2:
+        return
+    shades = (1 + 10 * np.log10(leakage + 1e-30) / LEAKAGE_RANGE_DB).clip(0, 1)
+    pixels = signed_pixels(shades)
+    pixels[np.diag_indices(len(leakage))] = DIAGONAL
+    text = (
+        "The power of each source (a column) in each output (a row), from source 0 at the top left."
+        f" White is -{LEAKAGE_RANGE_DB} dB or less, and dark red is 0 dB."
+    )
+    yield Row("Leakage", text, [Picture("", pixels, width=2)], {})
+
+
+def _as_image(display: Display, values: Array) -> Array | None:
+    if not display.image_shape or math.prod(display.image_shape) != len(values):
+        return None
+    return values.reshape(display.image_shape, order="F" if display.by_columns else "C")
+
+
+def _pattern(findings: Findings, number: int, scalp: Scalp | None) -> Chart | Picture:
+    pattern, labels = findings.patterns[:, number], findings.labels
+    if scalp:
+        return scalp.picture(pattern)
+    if (image := _as_image(findings.display, pattern)) is not None:
+        return signals.picture("Pattern", image)
+    correlations = findings.correlations[:, number]
+    clearest = int(abs(correlations).argmax())
+    edges = np.arange(len(labels) + 1) - 0.5
+    band = signals.bars(edges, correlations)
+    return Chart("Pattern, as correlations", [band], [(clearest, labels[clearest][:20])])
+
+
+def _judgement(quality: Quality | None, number: int) -> str:
+    if quality is None:
+        return ""
+    low, high = quality.interval_db[number]
+    verdict = ", ".join(quality.flags[number]) or quality.verdict[number]
+    text = f"{quality.sinr_db[number]:z.1f} dB ({low:z.0f} to {high:z.0f}): {verdict}."
+    leaks = quality.leakage[number]
+    if leaks.max() > NOTABLE_LEAK:
+        text += f" Source {leaks.argmax()} leaks in most, at {10 * np.log10(leaks.max()):.0f} dB."
+    return text

@@ -1,0 +1,99 @@
+"""A source's pattern as a map of the head."""
+
+import importlib.util
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from simbec.arrays import Array, Float64
+from simbec.extras import require
+from simbec.report.panels import Picture, signed_pixels
+
+PIXELS = 72
+FEWEST_SENSORS = 6
+# The outermost sensor lies this far out, in a picture that runs from -1 to 1.
+OUTERMOST = 0.93
+MOST_SENSORS = 1024
+STANDARD_NAME = re.compile(
+    r"(?:eeg )?((?:fp|af|f|ft|fc|t|c|tp|cp|p|po|o|i)(?:z|\d\d?))\.*(?:-ref|-le)?", re.IGNORECASE
+)
+
+
+class Scalp:
+    """Interpolates between sensors, by a thin-plate spline that is worked out once."""
+
+    def __init__(self, positions: Float64) -> None:
+        """`positions` is channels x 2 or 3, with x to the right and y to the nose, or NaN."""
+        self.known = np.isfinite(positions).all(axis=1)
+        places, self.place_of = np.unique(positions[self.known], axis=0, return_inverse=True)
+        self.dots = _flattened(places)
+        y, x = np.mgrid[1 : -1 : PIXELS * 1j, -1 : 1 : PIXELS * 1j]
+        self.inside = np.hypot(x, y) <= 1
+        at_sensors = _spline_terms(self.dots, self.dots)
+        system = np.vstack([at_sensors, np.pad(at_sensors[:, -3:].T, ((0, 0), (0, 3)))])
+        pixels = _spline_terms(np.column_stack([x[self.inside], y[self.inside]]), self.dots)
+        self.weights = pixels @ np.linalg.pinv(system)[:, : len(places)]
+
+    def picture(self, pattern: Float64) -> Picture:
+        values, counts = pattern[self.known], np.bincount(self.place_of.ravel())
+        # Planar gradiometers come in pairs at one place, and only their joint size is a map.
+        paired = 2 * len(counts) <= len(values)
+        values = np.bincount(self.place_of.ravel(), values**2 if paired else values) / counts
+        values = np.sqrt(values) if paired else values
+        image = np.full(self.inside.shape, np.nan)
+        image[self.inside] = self.weights @ values / (abs(values).max() or 1)
+        return Picture("Pattern", signed_pixels(image), self.dots)
+
+
+def find_scalp(positions: Any, info: Any, names: Sequence[str] | None) -> Scalp | None:
+    """From the user's positions, or else MNE's, or else the names of the 10-20 system."""
+    if positions is None and info is not None:
+        positions = _recorded_positions(info)
+    if positions is None and names:
+        positions = _standard_positions(names)
+    if positions is None:
+        return None
+    known = np.unique(positions[np.isfinite(positions).all(axis=1)], axis=0)
+    return Scalp(positions) if FEWEST_SENSORS <= len(known) <= MOST_SENSORS else None
+
+
+def _recorded_positions(info: Any) -> Float64 | None:
+    """Of one sensor type, since the types' units and shapes differ."""
+    positions = np.array([channel["loc"][:3] for channel in info["chs"]])
+    kinds = np.array(info.get_channel_types())
+    known = np.isfinite(positions).all(axis=1) & positions.any(axis=1)
+    for kind in "eeg", "mag", "grad", "csd":
+        if np.count_nonzero(chosen := known & (kinds == kind)) >= FEWEST_SENSORS:
+            return np.where(chosen[:, None], positions, np.nan)
+    return None
+
+
+def _standard_positions(names: Sequence[str]) -> Float64 | None:
+    keys = [match[1].lower() if match else "" for match in map(STANDARD_NAME.fullmatch, names)]
+    # A spreadsheet's columns may be called C1, C2 or F1, F2, but none is called Cz or Fp1.
+    on_head = any(key.endswith("z") or key.startswith("fp") for key in keys) or "o1" in keys
+    if not on_head or 2 * sum(map(bool, keys)) < len(keys) or not importlib.util.find_spec("mne"):
+        return None
+    montage = require("mne", "A scalp map").channels.make_standard_montage("colin27_1005")
+    table = {name.lower(): place for name, place in montage.get_positions()["ch_pos"].items()}
+    return np.array([table.get(key, np.full(3, np.nan)) for key in keys])
+
+
+def _flattened(places: Float64) -> Float64:
+    """Points on a head keep their angle from its top, as their distance from the middle."""
+    if places.shape[1] == 3 and np.linalg.matrix_rank(places - places.mean(axis=0)) == 3:
+        # |p|^2 = 2 p'c + constant holds on a sphere with centre c.
+        terms = np.column_stack([2 * places, np.ones(len(places))])
+        x, y, z = (places - np.linalg.lstsq(terms, (places**2).sum(axis=1))[0][:3]).T
+        angle, bearing = np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
+        flat = angle[:, None] * np.column_stack([np.cos(bearing), np.sin(bearing)])
+    else:
+        flat = places[:, :2] - (places[:, :2].min(axis=0) + places[:, :2].max(axis=0)) / 2
+    return OUTERMOST * flat / np.hypot(*flat.T).max()
+
+
+def _spline_terms(points: Float64, sensors: Float64) -> Array:
+    squares = ((points[:, None] - sensors) ** 2).sum(axis=2)
+    return np.column_stack([squares * np.log(squares + 1e-30), np.ones(len(points)), points])

@@ -1,0 +1,101 @@
+"""Panels of one signal, whose size does not grow with its length."""
+
+import numpy as np
+
+from simbec.arrays import Array
+from simbec.report.panels import FAINT_COLOUR, MAIN_COLOUR, Band, Chart, Picture, Sound, round_ticks
+
+TRACE_BINS = 500
+CLOSE_UP_SECONDS, CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP = 4, 250, 4000
+SEGMENT, MOST_SEGMENTS = 512, 200
+SPECTRUM_RANGE_DB = 70
+HISTOGRAM_BINS, HISTOGRAM_SAMPLES = 48, 200_000
+LONGEST_SIDE = 320
+SOUND_SECONDS = 15
+
+
+def envelope(values: Array, rate: float | None, first: int = 0, colour: str = MAIN_COLOUR) -> Band:
+    """The least and the greatest value of each stretch, so that no spike is lost."""
+    starts = np.unique(np.arange(TRACE_BINS) * len(values) // TRACE_BINS)
+    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    return Band((first + starts) / (rate or 1), low, high, colour)
+
+
+def traces(signals: dict[str, Array], rate: float | None, centre: int) -> list[Chart | Picture]:
+    """The whole of some signals, by their colours, and a close-up of those around one sample."""
+    length = len(next(iter(signals.values())))
+    span = int(np.clip(CLOSE_UP_SECONDS * (rate or 0), CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP))
+    first = max(0, min(centre - span // 2, length - span))
+    charts: list[Chart | Picture] = []
+    for title, place, width in (
+        ("All", slice(0, length), 2),
+        ("Close up", slice(first, first + span), 2),
+    ):
+        bands = [
+            envelope(each[place], rate, place.start, colour) for colour, each in signals.items()
+        ]
+        ticks = round_ticks(bands[0].x[0], bands[0].x[-1])
+        charts.append(Chart(f"{title}, in {'seconds' if rate else 'samples'}", bands, ticks, width))
+    return charts
+
+
+def largest_place(values: Array) -> int:
+    return int(np.nan_to_num(abs(values), copy=False).argmax())
+
+
+def spectrum(values: Array, rate: float | None) -> Chart:
+    """Welch's estimate, from segments spread over the signal."""
+    length = min(SEGMENT, max(len(values) // 4, 2), len(values))
+    count = min(MOST_SEGMENTS, 2 * len(values) // length)
+    starts = np.linspace(0, len(values) - length, count).astype(int)
+    segments = np.nan_to_num(values[starts[:, None] + np.arange(length)].astype(float))
+    segments -= segments.mean(axis=1, keepdims=True)
+    power = (abs(np.fft.rfft(segments * np.hanning(length))) ** 2).mean(axis=0)[1:] + 1e-300
+    decibels = np.maximum(10 * np.log10(power / power.max()), -SPECTRUM_RANGE_DB)
+    frequencies = np.fft.rfftfreq(length, 1 / (rate or 1))[1:]
+    # A floor well below keeps the ripple of a flat spectrum from filling the panel.
+    floor = np.full(len(power), min(decibels.min(), -20))
+    bands = [Band(frequencies, floor, decibels, "#d6e4f2"), Band(frequencies, decibels, decibels)]
+    title = f"Spectrum over {-floor[0]:.0f} dB, {'Hz' if rate else 'cycles a sample'}"
+    return Chart(title, bands, round_ticks(0, frequencies.max(initial=0), 3)[1:])
+
+
+def histogram(values: Array) -> Chart:
+    """The logarithm of the counts, so that the tails show, under those of a Gaussian."""
+    generator = np.random.default_rng(0)
+    if len(values) > HISTOGRAM_SAMPLES:
+        values = values[np.sort(generator.integers(len(values), size=HISTOGRAM_SAMPLES))]
+    values = values[np.isfinite(values)].astype(float)
+    values = (values - values.mean()) / (values.std() or 1) if len(values) else np.zeros(1)
+    counts, edges = np.histogram(
+        values, HISTOGRAM_BINS, (min(values.min(), -3), max(values.max(), 3))
+    )
+    x = np.linspace(edges[0], edges[-1], 4 * HISTOGRAM_BINS)
+    bell = np.log1p(len(values) * (edges[1] - edges[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi))
+    bands = [bars(edges, np.log1p(counts)), Band(x, bell, bell, FAINT_COLOUR)]
+    return Chart("Log histogram, and Gaussian", bands, round_ticks(edges[0], edges[-1], 4))
+
+
+def bars(edges: Array, heights: Array) -> Band:
+    heights = heights.repeat(2)
+    return Band(edges.repeat(2)[1:-1], np.minimum(heights, 0), np.maximum(heights, 0))
+
+
+def picture(title: str, image: Array) -> Picture:
+    """Grey, or colour if the image has a third axis."""
+    stride = -(-max(image.shape[:2]) // LONGEST_SIDE)
+    image = np.atleast_3d(image)[::stride, ::stride].astype(float)
+    present = image[np.isfinite(image)]
+    low, high = np.percentile(present, [0.2, 99.8]) if len(present) else (0, 1)
+    shades = 255 * np.nan_to_num((image - low) / (high - low or 1)).clip(0, 1)
+    opaque = 255 * np.isfinite(image).all(axis=2, keepdims=True)
+    colours = np.broadcast_to(shades, (*image.shape[:2], 3))
+    return Picture(title, np.dstack([colours, opaque]).astype(np.uint8), width=2)
+
+
+def sound(values: Array, rate: float) -> Sound:
+    """A clip around the loudest moment, at a level that cannot clip."""
+    length = int(SOUND_SECONDS * rate)
+    first = max(0, min(largest_place(values) - length // 2, len(values) - length))
+    clip = np.nan_to_num(values[first : first + length].astype(np.float32))
+    return Sound(0.8 * clip / (abs(clip).max() or 1), round(rate))
