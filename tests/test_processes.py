@@ -121,8 +121,8 @@ print(round(tanh(numba.float32(1)), 4), tanh.stats.cache_path)
     ("job", "words"),
     [
         ("ones(10**6, 8193), 1", "the limit is 8,192"),
-        ("ones(10**11, 64), 1", "Fit on X[::"),
-        ("ones(10**7, 64), 1", "GB is free. Fit on X[::"),
+        ("ones(10**11, 64), 1", "Pass out="),
+        ("ones(10**7, 64), 1", "GB is free. Pass max_memory="),
         ("ones(50_000, 8192), 'all'", "fewer channels or sources"),
         ("ones(10**7, 65), 1, mask=[True]", "mask must"),
     ],

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from simbec import options
-from simbec.arrays import Array, Float64
-from simbec.backends import Samples, open_recording
+from simbec.arrays import Array, Float64, Matrix
+from simbec.backends import Placement, Samples, open_recording
 from simbec.coordinates import whitened_rows
 from simbec.extras import comes_from
 from simbec.given import Given, checked_input
@@ -27,7 +27,15 @@ SMALLEST_SINGULAR_VALUE = 0.1
 NEAR = 0.02
 
 
-def assess(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -> Quality:
+def assess(
+    X: Any,
+    filters: Any,
+    rank: int | None = None,
+    *,
+    mask: Any = None,
+    device: Any = None,
+    max_memory: float | None = None,
+) -> Quality:
     """Estimate how well each filter separates a source of X, without the true sources.
 
     Args:
@@ -36,9 +44,13 @@ def assess(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -
             MNE or scikit-learn.
         rank: The number of sources, if the other dimensions hold only sensor noise.
         mask: True for each sample to judge on.
+        device: As in `extract`.
+        max_memory: As in `extract`.
     """
     given, rank, filters = checked_assessment(X, filters, rank, mask)
-    return _assess(given, filters, rank, None)
+    return _assess(
+        given, filters, rank, None, Placement(device, options.checked_memory(max_memory))
+    )
 
 
 def checked_assessment(
@@ -57,15 +69,19 @@ def checked_assessment(
     )
 
 
-def assess_outputs(outputs: Array, mask: Array | None, noise: NoiseModel) -> Quality:
+def assess_outputs(
+    outputs: Matrix, mask: Array | None, noise: NoiseModel, placement: Placement
+) -> Quality:
     """Outputs that span the data hold all that their quality needs, but for the sensors' noise."""
-    return _assess(Given(outputs, mask=mask), np.eye(outputs.shape[1]), None, noise)
+    return _assess(Given(outputs, mask=mask), np.eye(outputs.shape[1]), None, noise, placement)
 
 
-def _assess(given: Given, filters: Float64, rank: int | None, noise: NoiseModel | None) -> Quality:
+def _assess(
+    given: Given, filters: Float64, rank: int | None, noise: NoiseModel | None, placement: Placement
+) -> Quality:
     if not len(filters):
         return Quality.empty()
-    with open_recording(given.data) as whole:
+    with open_recording(given.data, placement) as whole:
         prepared = prepare(whole, given, rank, len(filters))
         return assess_filters(prepared, prepared.samples(), filters, rank, noise)
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simbec import metrics
-from simbec.arrays import Array, Float64
+from simbec.arrays import Array, Float64, to_numpy
 from simbec.result import Extraction
 
 
@@ -29,7 +29,7 @@ def match_sources(first: Extraction, second: Extraction, X: Any = None) -> Pairs
     if not (first.n_sources and second.n_sources):
         return Pairs(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0))
     if X is not None:
-        one, other = first.transform(X), second.transform(X)
+        one, other = to_numpy(first.transform(X)), to_numpy(second.transform(X))
         complete = np.isfinite(one).all(axis=1) & np.isfinite(other).all(axis=1)
         return Pairs(*metrics.match(one[complete], other[complete]))
 

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from simbec.assessment import assess_outputs
-from simbec.backends import open_recording
+from simbec.backends import Placement, open_recording
 from simbec.contrasts import NAMED, Contrast
 from simbec.coordinates import patterns_of
+from simbec.files.npy import Destination
 from simbec.fitting import Method
 from simbec.preparation import prepare
 from simbec.progress import Report, reporting
@@ -49,6 +50,9 @@ def extract(
     random_state: int | np.random.Generator | None = None,
     channel_names: Sequence[str] | None = None,
     progress: bool | Report = False,
+    device: Any = None,
+    max_memory: float | None = None,
+    out: Any = None,
 ) -> Extraction:
     """Extract the `n_sources` least Gaussian sources of a recording, strongest first.
 
@@ -56,7 +60,8 @@ def extract(
     (Cruces, Cichocki and Amari 2004, eq. 32). It then refines the sources and judges each one.
 
     Args:
-        X: Samples x channels, as an array or a DataFrame, or MNE's Raw or Epochs.
+        X: Samples x channels, as a NumPy, Torch, Dask, HDF5 or Zarr array or a DataFrame, or
+            MNE's Raw or Epochs.
             It is never changed. Glitches and samples with a NaN are left out of the fit.
         n_sources: How many sources, "all" for as many as the rank, or "auto" for those that are
             significantly non-Gaussian. Every dimension is searched, however few are asked for.
@@ -81,6 +86,10 @@ def extract(
         random_state: Seeds the subsamples and the random starts. The default is a fixed seed.
         channel_names: One name a channel. By default, a DataFrame's columns.
         progress: True for a status line, or a function that takes each status message.
+        device: Such as "cuda", to work there through PyTorch. By default a tensor's own device.
+        max_memory: The bytes that the whitened samples may take. Beyond that, X is read in blocks.
+            By default 6e8 for an array on disk, what is free on a GPU, and otherwise no limit.
+        out: A path for a new .npy file, or an array such as a Zarr one, to write the sources to.
     """
     request = checked_request(
         X,
@@ -94,9 +103,16 @@ def extract(
         exclude=exclude,
         random_state=random_state,
         channel_names=channel_names,
+        device=device,
+        max_memory=max_memory,
     )
     given, rank = request.given, request.method.rank
-    with open_recording(given.data) as whole, reporting(progress) as report:
+    destination = Destination(out)
+    with (
+        destination.opened() as maker,
+        open_recording(given.data, Placement(device, request.max_memory, maker)) as whole,
+        reporting(progress) as report,
+    ):
         prepared = prepare(whole, given, rank, request.most_outputs)
         recording, (mean, covariance), whitening = (
             prepared.recording,
@@ -107,13 +123,20 @@ def extract(
         solution, closeness, quality, notes = separate(request, prepared, noise, report)
         filters = solution.filters @ whitening.matrix
         sources = whole.project(mean, filters)
+    sources = destination.result(sources)
 
     if solution.advice:
         warnings.warn(" ".join(solution.advice), ConvergenceWarning, stacklevel=2)
     if quality and len(unmatched := np.flatnonzero(quality.unmatched)):
         message = f"Nothing in X is like what was asked for as source {unmatched.tolist()}."
         warnings.warn(message, NoMatchWarning, stacklevel=2)
-    later = partial(assess_outputs, sources, given.mask, noise._replace(whitening=filters))
+    later = partial(
+        assess_outputs,
+        sources,
+        given.mask,
+        noise._replace(whitening=filters),
+        Placement(device, request.max_memory),
+    )
     return Extraction(
         filters=filters,
         patterns=patterns_of(filters, covariance),

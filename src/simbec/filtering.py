@@ -1,11 +1,14 @@
 """A high-pass or band-pass copy of a recording, to fit on."""
 
+import math
+
 import numpy as np
 import scipy
 
 from simbec.arrays import Array, Float64
 from simbec.backends import open_recording
 from simbec.given import Given
+from simbec.memory import check_room
 from simbec.preparation import prepare
 
 ORDER = 4
@@ -33,13 +36,16 @@ def filtered(
     afterwards, since otherwise they would ring into good samples.
     """
     data = given.data
-    length = epoch_length or len(data)
+    length = epoch_length or data.shape[0]
     frequencies = np.arange(1, length) * rate / (2 * length)
     gain = 1 / (1 + ((low or 0) / frequencies) ** (2 * ORDER))
     gain = np.r_[0.0 if low else 1.0, gain / (1 + (frequencies / (high or np.inf)) ** (2 * ORDER))]
 
     bad, rounding = _survey(given)
-    good = np.delete(np.arange(len(data)), bad)
+    good = np.delete(np.arange(data.shape[0]), bad)
+    check_room(
+        8 * math.prod(data.shape), "A filtered copy is held in memory, so filter the file first."
+    )
     result = np.empty(data.shape, order="F")
     for first in range(0, data.shape[1], CHANNELS_AT_ONCE):
         channels = np.array(data[:, first : first + CHANNELS_AT_ONCE].T, float, order="C")
@@ -63,5 +69,4 @@ def _survey(given: Given) -> tuple[Array, Float64]:
     """The rows that a fit would leave out, and the channels' rounding errors."""
     with open_recording(given.data) as whole:
         prepared = prepare(whole, given, None, 0)
-    masked, gaps, glitches, *_ = prepared.left_out
-    return np.unique(np.concatenate([masked, gaps, glitches])), prepared.rounding
+    return prepared.dropped, prepared.rounding

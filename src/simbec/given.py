@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from simbec import inputs, options
-from simbec.arrays import Array, Float64
+from simbec.arrays import Array, Float64, Matrix
 from simbec.left_out import channel_notes
 from simbec.mne_bridge import objects
 
 
 class Given(NamedTuple):
-    data: Array
+    data: Matrix
     names: tuple[str, ...] | None = None
     mask: Array | None = None
     notes: Sequence[str] = ()
@@ -34,7 +34,7 @@ def checked_input(
     data = inputs.fitted_channels(X, fitted, len(fitted)) if fitted else inputs.as_matrix(X)
     own_names = fitted or inputs.column_names(X)
     labels = inputs.checked_names(own_names if names is None else names, data.shape[1])
-    options.check_shape(data.shape, rank)
+    options.check_shape(tuple(data.shape), rank)
     mask = None if mask is None else options.checked_mask(mask, data.shape[0])
     if not objects.is_mne(X):
         return Given(data, labels, mask)

@@ -44,7 +44,7 @@ def _suspects(samples: Samples) -> Array:
     if n_samples < 4 * rank or rank == 1:
         return np.empty(0, int)
     # No sample can exceed T, which on a short recording is not many times the rank.
-    return samples.farthest(min(SUSPECT_SIZE * rank, (n_samples + 3 * rank) / 4), MOST_SUSPECTS)
+    return samples.farthest(min(SUSPECT_SIZE * rank, (n_samples + 3 * rank) / 4), MOST_SUSPECTS)[0]
 
 
 def _has_company(z: Float64, others: Float64, itself: bool) -> Array:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
+from simbec.arrays import Array, Float64, Matrix, to_numpy
+from simbec.backends import is_elsewhere, sized, stored_type
 from simbec.mne_bridge import objects
 
 
-def as_matrix(data: Any) -> Array:
-    """The data as a real samples x channels array, without a copy where it already is one."""
+def as_matrix(data: Any) -> Matrix:
+    """The data as a real samples x channels array. One that is elsewhere is not loaded."""
     if hasattr(data, "toarray"):
         raise TypeError("X is a sparse matrix. Pass X.toarray(), since centring fills it anyway.")
     if objects.is_mne(data):
@@ -19,21 +20,22 @@ def as_matrix(data: Any) -> Array:
     if hasattr(data, "columns") and hasattr(data, "select_dtypes"):
         data = _frame_values(data)
     try:
-        matrix: Array = np.asarray(data)
+        matrix = sized(data) if is_elsewhere(data) else np.asarray(data)
     except ValueError as error:
         raise ValueError("The rows of X differ in length; it must be a matrix.") from error
-    if matrix.dtype.kind == "c":
+    dtype, shape = stored_type(matrix), tuple(matrix.shape)
+    if dtype.kind == "c":
         raise TypeError("X is complex. Pass real data, such as its real and imaginary parts.")
-    if matrix.dtype.kind not in "biuf":
-        held = "text" if matrix.dtype.kind in "SUT" else f"values of type {matrix.dtype}"
+    if dtype.kind not in "biuf":
+        held = "text" if dtype.kind in "SUT" else f"values of type {dtype}"
         raise TypeError(
             f"X must be a matrix of numbers, but this {type(data).__name__} holds {held}."
         )
-    if matrix.ndim != 2:
-        raise ValueError(f"X has shape {matrix.shape}; expected two axes, (samples, channels).")
-    if matrix.size == 0:
-        raise ValueError(f"X is empty: its shape is {matrix.shape}.")
-    if np.ma.is_masked(data):
+    if len(shape) != 2:
+        raise ValueError(f"X has shape {shape}; expected two axes, (samples, channels).")
+    if 0 in shape:
+        raise ValueError(f"X is empty: its shape is {shape}.")
+    if np.ma.isMaskedArray(data) and np.ma.is_masked(data):
         matrix = np.where(np.ma.getmaskarray(data), np.nan, matrix)
     return matrix
 
@@ -47,7 +49,7 @@ def as_outputs(name: str, value: Any) -> Float64:
 
 
 def finite_matrix(name: str, value: Any) -> Float64:
-    matrix = np.asarray(value)
+    matrix = to_numpy(value)
     if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"{name} must be a real matrix; got {matrix.dtype}, shape {matrix.shape}.")
     if not np.isfinite(matrix).all():
@@ -59,6 +61,8 @@ def _frame_values(frame: Any) -> Any:
     others = list(frame.select_dtypes(exclude=["number", "bool"]).columns)
     if others:
         raise TypeError(f"These columns of X are not numbers: {others}. Drop them first.")
+    if hasattr(frame, "to_dask_array"):
+        return frame.to_dask_array(lengths=True)
     values = frame.to_numpy()
     # Mixed and nullable columns come out as objects.
     return frame.to_numpy(float, na_value=np.nan) if values.dtype == object else values
@@ -89,7 +93,7 @@ def channel_labels(names: tuple[str, ...] | None, n_channels: int) -> Sequence[s
     return names or [f"channel {channel}" for channel in range(n_channels)]
 
 
-def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -> Array:
+def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -> Matrix:
     """The data as a matrix with the channels of a fit, in the fit's order."""
     if objects.is_mne(data):
         data = objects.samples(data, objects.fitted_places(data, names))
@@ -107,7 +111,7 @@ def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> An
     """The reverse of `fitted_channels`: a copy of `data` in which those channels hold `values`."""
     if objects.is_mne(data):
         return objects.with_samples(data, objects.fitted_places(data, names), values)
-    if not hasattr(data, "iloc"):
+    if not hasattr(data, "isetitem"):
         return values
     frame = data.copy()
     frame.isetitem(matching_columns(names, data) or list(range(values.shape[1])), values)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
+from simbec.arrays import Array, Float64, to_numpy
 from simbec.contrasts import NAMED, Contrast, check_gradient
 from simbec.contrasts.likelihood import KnownDensities
 from simbec.solvers import jade
@@ -80,6 +80,14 @@ def positive_number(name: str, value: Any) -> float:
     return float(value)
 
 
+def checked_memory(max_memory: Any) -> float | None:
+    if max_memory is None or max_memory == math.inf:
+        return max_memory
+    if positive_number("max_memory", max_memory) < 1e5:
+        raise ValueError(f"max_memory is in bytes, such as 2e9; got {max_memory!r}.")
+    return float(max_memory)
+
+
 def check_solver(solver: Any, **given: Any) -> None:
     """Refuse a parameter that the solver would ignore."""
     if not isinstance(solver, str) or solver not in SOLVERS:
@@ -131,7 +139,7 @@ def checked_generator(random_state: Any) -> np.random.Generator:
 
 
 def checked_mask(mask: Any, n_samples: int) -> Array:
-    array = np.array(mask)
+    array = to_numpy(mask).copy()
     if array.dtype != bool or array.shape != (n_samples,):
         raise ValueError(
             f"mask must hold one True or False for each of the {n_samples:,} samples;"
@@ -175,7 +183,7 @@ def checked_exclusion(exclude: Any, n_channels: int, names: tuple[str, ...] | No
 
 
 def finite_numbers(name: str, value: Any) -> Float64:
-    array = np.asarray(value)
+    array = to_numpy(value)
     if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
         raise ValueError(f"{name} must hold finite real numbers only.")
     return array.astype(np.float64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends import Recording, Samples, Scatter
+from simbec.backends import Recording, Samples, Scatter, original_rows, rounding_errors
 from simbec.given import Given
 from simbec.glitches import belong_to_sources, find_glitches
 from simbec.inputs import channel_labels
@@ -22,6 +22,8 @@ GLITCH_ROUNDS = 8
 class Prepared:
     recording: Recording
     """The usable samples."""
+    dropped: Array
+    """The rows of the others."""
     scatter: Scatter
     whitening: Whitening
     rounding: Float64
@@ -40,82 +42,74 @@ class Prepared:
 
 def prepare(whole: Recording, given: Given, rank: int | None, n_outputs: int) -> Prepared:
     """Gaps show in the covariance and glitches in the whitening, so clean data cost no more."""
-    data, names, mask = given.data, given.names, given.mask
-    n_samples, n_channels = data.shape
-    check_memory(n_samples, n_channels, min(rank or n_channels, n_channels), n_outputs)
-    labels = channel_labels(names, n_channels)
-    fewest = 1 + min(rank or n_channels, n_channels)
-    gaps = glitches = none = np.empty(0, int)
-    masked = none if mask is None else np.flatnonzero(~mask)
+    n_samples, n_channels = given.data.shape
+    most = min(rank or n_channels, n_channels)
+    check_memory(whole.footprint, n_channels, most, n_outputs)
+    labels = channel_labels(given.names, n_channels)
 
-    recording = _without(whole, data, [masked], fewest, labels, "that the mask excludes")
-    scatter = recording.scatter()
+    def without(reason: str, *rows: Array) -> tuple[Recording, Scatter, Array]:
+        dropped = np.unique(np.concatenate(rows))
+        _check_enough(whole, len(dropped), most + 1, labels, reason)
+        recording = whole.without(dropped) if len(dropped) else whole
+        return recording, recording.scatter(), dropped
+
+    gaps = glitches = cleared = np.empty(0, int)
+    masked = gaps if given.mask is None else np.flatnonzero(~given.mask)
+    recording, scatter, dropped = without("that the mask excludes", masked)
     if not np.isfinite(scatter.covariance).all():
-        gaps = _gaps(recording, data, labels)
-        recording = _without(whole, data, [masked, gaps], fewest, labels, "with a missing value")
-        scatter = recording.scatter()
+        gaps = _gaps(recording, dropped, labels)
+        recording, scatter, dropped = without("with a missing value", masked, gaps)
         if not np.isfinite(scatter.covariance).all():
             raise ValueError("X has values so large that their squares overflow. Rescale it.")
 
     samples: Samples | None
-    cleared = none
     for round_number in range(GLITCH_ROUNDS + 1):
-        rounding = recording.rounding(scatter) if given.rounding is None else given.rounding
+        rounding = rounding_errors(recording, scatter) if given.rounding is None else given.rounding
         whitening = find_whitening(scatter, rounding, rank)
         samples = _whiten(recording, scatter, whitening)
         if round_number == GLITCH_ROUNDS:
             break
-        found = find_glitches(samples)
-        found = np.setdiff1d(found if recording.rows is None else recording.rows[found], cleared)
+        found = np.setdiff1d(original_rows(find_glitches(samples), dropped), cleared)
         if len(found):
             glitches = np.union1d(glitches, found)
         elif len(glitches):
-            z = (data[glitches] - scatter.mean) @ whitening.matrix.T
+            z = (whole.peek(glitches) - scatter.mean) @ whitening.matrix.T
             if not (innocent := belong_to_sources(samples, z)).any():
                 break
             cleared, glitches = np.union1d(cleared, glitches[innocent]), glitches[~innocent]
         else:
             break
         samples = None
-        recording = _without(whole, data, [masked, gaps, glitches], fewest, labels, "in glitches")
-        scatter = recording.scatter()
+        recording, scatter, dropped = without("in glitches", masked, gaps, glitches)
 
     left_out = LeftOut(masked, gaps, glitches, whitening.constant, whitening.redundant)
     notes = [*given.notes, *left_out.notes(n_samples, len(whitening.matrix), labels)]
-    return Prepared(recording, scatter, whitening, rounding, left_out, notes, samples)
+    return Prepared(recording, dropped, scatter, whitening, rounding, left_out, notes, samples)
 
 
 def _whiten(recording: Recording, scatter: Scatter, whitening: Whitening) -> Samples:
     return recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
 
 
-def _without(
-    whole: Recording,
-    data: Array,
-    rows: list[Array],
-    fewest: int,
-    labels: Sequence[str],
-    reason: str,
-) -> Recording:
-    if not any(map(len, rows)):
-        return whole
-    kept = np.delete(np.arange(len(data)), np.concatenate(rows))
-    if len(kept) < fewest:
-        missing = np.isnan(data[:: 1 + len(data) // 1000]).all(axis=0)
+def _check_enough(
+    whole: Recording, n_dropped: int, fewest: int, labels: Sequence[str], reason: str
+) -> None:
+    if n_dropped and (left := whole.n_samples - n_dropped) < fewest:
+        probe = whole.peek(np.arange(0, whole.n_samples, 1 + whole.n_samples // 1000))
+        missing = np.isnan(probe).all(axis=0)
         empty = f" {labels[int(missing.argmax())]} looks empty." if missing.any() else ""
         raise ValueError(
-            f"Only {len(kept):,} samples are left without those {reason}, and the fit needs at"
+            f"Only {left:,} samples are left without those {reason}, and the fit needs at"
             f" least {fewest:,}.{empty}"
         )
-    return whole.select(kept)
 
 
-def _gaps(recording: Recording, data: Array, labels: Sequence[str]) -> Array:
-    gaps = recording.unusable_rows()
-    if len(infinite := np.argwhere(np.isinf(data[gaps]))):
-        row, channel = infinite[0]
+def _gaps(recording: Recording, dropped: Array, labels: Sequence[str]) -> Array:
+    gaps, infinite = recording.unusable_rows()
+    if len(infinite):
+        channel = int(np.isinf(recording.peek(infinite[:1])).argmax())
         raise ValueError(
-            f"X is infinite at sample {gaps[row]}, {labels[channel]}."
+            f"X is infinite at sample {original_rows(infinite, dropped)[0]}, {labels[channel]}."
             " Set such values to NaN to have their samples left out."
         )
-    return gaps
+    return original_rows(gaps, dropped)

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from simbec import options
-from simbec.arrays import Array
+from simbec.arrays import Array, to_numpy
+from simbec.backends import open_recording
 from simbec.quality.figures import Quality
 from simbec.report.rows import Cleaning, Display, Findings
 from simbec.unmixing import Unmixing, Which
 
 CLEANED_CHANNELS = 4
+# Over an hour at 1 kHz. More would take too much memory for a recording that is on disk.
+LONGEST_CLEANING = 4_000_000
 
 
 def checked_display(
@@ -44,22 +47,32 @@ def checked_display(
 
 
 def cleaning_of(
-    model: Unmixing, X: Any, remove: Which | None, keep: Which | None
+    model: Unmixing, X: Any, remove: Which | None, keep: Which | None, whole: bool
 ) -> Cleaning | None:
-    """Before and after, in the channels that hold most of those sources."""
+    """Before and after, in the channels that hold most of those sources.
+
+    With `whole`, as for a picture, a long recording is not cut short.
+    """
     which = keep if remove is None else remove
     if which is None:
         return None
     if X is None or (remove is not None and keep is not None):
         raise ValueError("To show a cleaning, pass the recording as X, and one of remove and keep.")
     numbers, data = model._numbers(which), model._channels(X)
+    title = cleaning_title("kept" if remove is None else "removed", numbers)
+    if data.shape[0] > LONGEST_CLEANING and not whole:
+        data, title = data[:LONGEST_CLEANING], f"{title} (the first {LONGEST_CLEANING:,} samples)"
     shares = (model._correlations[:, numbers] ** 2).sum(axis=1)
-    sources, channels = model.transform(data)[:, numbers], {}
+    with open_recording(data) as recording:
+        sources, channels = to_numpy(recording.project(model.mean, model.filters[numbers])), {}
     for channel in np.argsort(-shares, kind="stable")[:CLEANED_CHANNELS]:
-        before, part = data[:, channel].astype(float), sources @ model.patterns[channel, numbers]
+        before, part = (
+            to_numpy(data[:, int(channel)]).astype(float),
+            sources @ model.patterns[channel, numbers],
+        )
         after = part + model.mean[channel] if remove is None else before - np.nan_to_num(part)
         channels[model._labels[channel]] = before, after
-    return Cleaning(cleaning_title("kept" if remove is None else "removed", numbers), channels)
+    return Cleaning(title, channels)
 
 
 def cleaning_title(verb: str, numbers: Any) -> str:

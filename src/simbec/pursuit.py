@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simbec import inputs
-from simbec.arrays import Float64
+from simbec.arrays import Float64, to_numpy
 from simbec.backends import open_recording
 from simbec.contrasts.likelihood import checked_marginals
 from simbec.contrasts.marginals import Marginal
@@ -36,7 +36,7 @@ class PursuitDensity:
         self._names = result.channel_names
         with result._prepared(X) as prepared:
             self._mean, covariance = prepared.scatter
-            sources = prepared.recording.project(self._mean, result.filters)
+            sources = to_numpy(prepared.recording.project(self._mean, result.filters))
         self._marginals = (
             [*map(Marginal, sources.T)] if densities is None else checked_marginals(densities)
         )
@@ -59,10 +59,10 @@ class PursuitDensity:
     def log_density(self, X: Any) -> Float64:
         """log p(x) of each sample, in nats, for x in the channels' own units. A gap gives NaN."""
         data = inputs.fitted_channels(X, self._names, len(self._mean))
-        totals = np.full(len(data), self._constant)
-        for start in range(0, len(data), BLOCK_ROWS):
+        totals = np.full(data.shape[0], self._constant)
+        for start in range(0, len(totals), BLOCK_ROWS):
             place = slice(start, start + BLOCK_ROWS)
-            with open_recording(data[place]) as recording:
+            with open_recording(to_numpy(data[place])) as recording:
                 outputs = recording.project(self._mean, self._unmixing).astype(np.float64)
             totals[place] -= (outputs[:, len(self._marginals) :] ** 2).sum(axis=1) / 2
             for marginal, source in zip(self._marginals, outputs.T, strict=False):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from simbec import inputs
-from simbec.arrays import Array, Float64
-from simbec.backends import Samples
+from simbec.arrays import Array, Float64, to_numpy
+from simbec.backends import Samples, even_edges
 from simbec.given import Given
 from simbec.mne_bridge import objects
 from simbec.preparation import Prepared
@@ -44,7 +44,9 @@ class Signal(Reference):
     """Closeness is the correlation with the signal."""
 
     def __init__(self, samples: Samples, values: Array) -> None:
-        self.by_block = samples.block_regressions(values, min(BLOCKS, len(values)))
+        self.by_block = samples.block_regressions(
+            values, even_edges(len(values), min(BLOCKS, len(values)))
+        )
         self.regression = self.by_block.mean(axis=0)
         self.starts = self.regression[None]
 
@@ -84,7 +86,7 @@ def checked_references(reference: Any, given: Given, X: Any) -> list[Array]:
     if isinstance(reference, str):
         reference = [reference]
     if not isinstance(reference, list | tuple) or all(map(_is_number, reference)):
-        array = np.asarray(reference)
+        array = to_numpy(reference)
         reference = list(array.T) if array.ndim == 2 else [array]
     return [_checked_reference(each, given, X) for each in reference]
 
@@ -103,12 +105,12 @@ def _checked_reference(reference: Any, given: Given, X: Any) -> Array:
             raise ValueError(
                 f"reference={reference!r} is not the name of exactly one channel of X."
             )
-        return data[:, (names or ()).index(reference)]
-    vector = np.asarray(reference)
+        return to_numpy(data[:, (names or ()).index(reference)])
+    vector = to_numpy(reference)
     if vector.dtype.kind not in "biuf" or vector.shape not in [(size,) for size in data.shape]:
         raise ValueError(
-            f"A reference must be a channel's name, a signal of {len(data):,} samples or a pattern"
-            f" of {data.shape[1]} channels, and several go in a list or as columns."
+            f"A reference must be a channel's name, a signal of {data.shape[0]:,} samples or a"
+            f" pattern of {data.shape[1]} channels, and several go in a list or as columns."
             f" Got {vector.dtype} of shape {vector.shape}."
         )
     if data.shape[0] == data.shape[1]:
@@ -117,15 +119,20 @@ def _checked_reference(reference: Any, given: Given, X: Any) -> Array:
 
 
 def bind(
-    vectors: list[Array], data: Array, prepared: Prepared, samples: Samples, whitening: Float64
+    vectors: list[Array],
+    prepared: Prepared,
+    samples: Samples,
+    whitening: Float64,
+    rows: Array | None = None,
 ) -> list[Reference]:
-    """Express each reference in the whitened space of `samples`."""
-    covariance, rows = prepared.scatter.covariance, prepared.recording.rows
+    """Express each reference in the whitened space of `samples`, which may be only these `rows`."""
+    covariance = prepared.scatter.covariance
     deviations = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf))
     references: list[Reference] = []
     for number, vector in enumerate(vectors):
-        if len(vector) == len(data):
-            values = (vector if rows is None else vector[rows]).astype(np.float64)
+        if len(vector) != len(covariance):
+            values = np.delete(vector, prepared.dropped)
+            values = (values if rows is None else values[rows]).astype(np.float64)
             present = values[np.isfinite(values)]
             if not len(present) or not np.ptp(present):
                 raise ValueError(f"reference {number} is constant or missing on the fit's samples.")

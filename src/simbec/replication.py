@@ -1,12 +1,12 @@
 """Would these sources come out again from other samples of the same kind?"""
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import scipy
 
 from simbec.arrays import Float64
-from simbec.backends import Activation, Averages, Axis, Samples
+from simbec.backends import Mapped, Samples
 from simbec.contrasts import Contrast
 from simbec.quality.scores import block_count
 from simbec.refinement.densities import fit_densities
@@ -48,9 +48,9 @@ def replicate(
     correlations = np.empty((n_refits, len(filters)))
     for row in correlations:
         chosen = generator.permutation(n_blocks) < n_blocks // 2
-        half = _Rewhitened(samples.take(np.flatnonzero(chosen[block_of])))
+        half, root = _rewhitened(samples.take(np.flatnonzero(chosen[block_of])))
         white = cast("Samples", half)
-        start = filters @ half.root
+        start = filters @ root
         start /= np.linalg.norm(start, axis=1, keepdims=True)
         objective = Objective(white, climbed, None) if contrast else Oblique(white, climbed)
         stopping = Stopping(0, MOST_ITERATIONS, reduction=REDUCTION)
@@ -58,32 +58,16 @@ def replicate(
             nearest_orthonormal(start) if contrast else start, stopping
         )
 
-        refitted = solution.filters @ half.inverse_root
+        refitted = solution.filters @ half.matrix
         cosines = abs(filters @ refitted.T) / np.linalg.norm(refitted, axis=1)
         row[:] = cosines[scipy.optimize.linear_sum_assignment(cosines, maximize=True)].clip(max=1)
     return Replication(np.median(correlations, axis=0), correlations.min(axis=0), correlations)
 
 
-class _Rewhitened:
-    """Some of the samples, made white by adjusting the filters, which spares a second copy."""
-
-    def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-        _, second = samples.radial_moments(np.empty((0, samples.rank)), np.ones(1), 0)
-        variances, axes = np.linalg.eigh(second)
-        deviations = np.sqrt(variances.clip(SMALLEST_VARIANCE))
-        self.root, self.inverse_root = axes * deviations @ axes.T, axes / deviations @ axes.T
-        self.reach = min(samples.reach / deviations[0], samples.n_samples**0.5)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.samples, name)
-
-    def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        averages = self.samples.averages(filters @ self.inverse_root, activation, paired)
-        return averages._replace(correlation=averages.correlation @ self.inverse_root)
-
-    def moments(self, filters: Float64, order: int) -> Float64:
-        return self.samples.moments(filters @ self.inverse_root, order)
-
-    def histograms(self, filters: Float64, axis: Axis) -> Float64:
-        return self.samples.histograms(filters @ self.inverse_root, axis)
+def _rewhitened(samples: Samples) -> tuple[Mapped, Float64]:
+    """Made white by adjusting the filters, which spares a second copy, and the map back."""
+    _, second = samples.radial_moments(np.empty((0, samples.rank)), np.ones(1), 0)
+    variances, axes = np.linalg.eigh(second)
+    deviations = np.sqrt(variances.clip(SMALLEST_VARIANCE))
+    reach = min(samples.reach / deviations[0], samples.n_samples**0.5)
+    return Mapped(samples, axes / deviations @ axes.T, reach), axes * deviations @ axes.T

@@ -27,6 +27,8 @@ class Request(NamedTuple):
     weights: Any
     init: Any
     generator: np.random.Generator
+    device: Any
+    max_memory: float | None
 
     @property
     def most_outputs(self) -> int:
@@ -59,6 +61,8 @@ def checked_request(
     exclude: Any,
     random_state: Any,
     channel_names: Sequence[str] | None,
+    device: Any,
+    max_memory: Any,
 ) -> Request:
     count, contrast = options.checked_count(n_sources), options.checked_contrast(contrast)
     refine, solver, step, rank, tol, max_iter = method
@@ -83,6 +87,8 @@ def checked_request(
         weights,
         init,
         options.checked_generator(random_state),
+        device,
+        options.checked_memory(max_memory),
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from simbec import options, presentation
-from simbec.arrays import Array, Float64
+from simbec.arrays import Array, Float64, to_numpy
 from simbec.backends import Scatter, open_recording
 from simbec.contrasts import NAMED, Contrast
 from simbec.coordinates import unit_rows
@@ -208,7 +208,8 @@ class Extraction(Unmixing):
     ) -> None:
         """Write a file for `simbec.load`. Without `sources` it is small and holds no samples."""
         quality = self.quality if self._quality else None
-        stored = {"_quality": quality, "_sources": self._sources if sources else None}
+        held = to_numpy(self._sources) if sources and self._sources is not None else None
+        stored = {"_quality": quality, "_sources": held}
         with drafting_one(path, overwrite) as draft:
             write_model(draft, vars(self) | stored)
 
@@ -231,11 +232,11 @@ class Extraction(Unmixing):
 
     def _findings(self, X: Any, remove: Which | None, keep: Which | None, *known: Any) -> Findings:
         """`known` is what `presentation.checked_display` takes of the user."""
-        sources, info = self.sources if X is None else self.transform(X), self._info
+        sources, info = to_numpy(self.sources if X is None else self.transform(X)), self._info
         if objects.is_mne(X):
             info = objects.picked_info(X, objects.fitted_places(X, self.channel_names))
         display = presentation.checked_display((len(sources), len(self.mean)), info, *known)
-        cleaning = presentation.cleaning_of(self, X, remove, keep)
+        cleaning = presentation.cleaning_of(self, X, remove, keep, bool(display.image_shape))
         quality = self.quality if self._quality else None
         return presentation.findings_of(self, sources, quality, display, cleaning)
 
@@ -257,7 +258,7 @@ class Extraction(Unmixing):
     def _prepared(self, X: Any) -> Iterator[Prepared]:
         """The recording of the fit, with the same samples and dimensions left out."""
         data = self._channels(X)
-        if self.mask is not None and len(data) != len(self.mask):
+        if self.mask is not None and data.shape[0] != len(self.mask):
             raise ValueError(
                 f"X must be the fit's recording, which had {len(self.mask):,} samples."
             )

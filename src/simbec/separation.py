@@ -1,16 +1,18 @@
 """The work on the whitened samples: search, maximise, refine, arrange and judge."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from simbec import fitting, references
 from simbec.arrangement import Arranged, arrange
-from simbec.arrays import Float64
+from simbec.arrays import Array, Float64
 from simbec.assessment import assess_maximum
 from simbec.backends import Samples
 from simbec.coordinates import deflated, unit_rows, whitened_filters
+from simbec.piloting import open_pilot
 from simbec.preparation import Prepared
 from simbec.progress import Report
 from simbec.quality.estimation import estimate
@@ -20,6 +22,7 @@ from simbec.refinement.polishing import Refined, default_tolerance
 from simbec.refinement.refining import refine
 from simbec.request import Request, check_against_rank
 from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.stiefel import nearest_orthonormal
 from simbec.whitening import Whitening
 
 
@@ -39,18 +42,29 @@ def separate(
     method, excluded = request.method, request.excluded
     count, weights, init = check_against_rank(request, prepared)
 
+    def goal_in(samples: Samples, matrix: Float64, rows: Array | None = None) -> fitting.Goal:
+        bound = references.bind(request.references, prepared, samples, matrix, rows)
+        return fitting.Goal(request.contrast, count, weights, bound)
+
     def enter(space: Whitening) -> tuple[Samples, fitting.Goal]:
         samples = prepared.samples(space)
-        bound = references.bind(
-            request.references, request.given.data, prepared, samples, space.matrix
-        )
-        return samples, fitting.Goal(request.contrast, count, weights, bound)
+        return samples, goal_in(samples, space.matrix)
 
     searched = deflated(whitening, covariance, excluded) if len(excluded) else whitening
     if isinstance(init, np.ndarray):
         init = whitened_filters("init", init, covariance, searched)
     samples, goal = enter(searched)
-    solution = fitting.solve(samples, goal, method, init, request.generator, report)
+    solve = partial(fitting.solve, method=method, generator=request.generator, report=report)
+    size = prepared.recording.footprint.pilot
+    if size and not isinstance(init, np.ndarray) and (method.refine or method.solver != "jade"):
+        with open_pilot(samples, size, request.device) as pilot:
+            aim = goal_in(pilot.samples, pilot.whitening @ searched.matrix, pilot.rows)
+            solution = pilot.carried_over(solve(pilot.samples, aim, init=init), method, report)
+        del pilot
+        if len(solution.filters) and not method.refine:
+            solution = solve(samples, goal, init=nearest_orthonormal(solution.filters))
+    else:
+        solution = solve(samples, goal, init=init)
     if not len(solution.filters):
         return Separation(Solution.empty(len(whitening.matrix)), None, Quality.empty(), [])
 

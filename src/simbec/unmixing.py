@@ -1,14 +1,16 @@
 """The linear map between channels and sources."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from simbec import inputs
-from simbec.arrays import Array, Float64
-from simbec.backends import open_recording
+from simbec.arrays import Array, Float64, Matrix
+from simbec.backends import Placement, Recording, open_recording
+from simbec.files.npy import Destination
 
 Which = int | Iterable[int]
 
@@ -33,18 +35,17 @@ class Unmixing:
         """P."""
         return len(self.filters)
 
-    def transform(self, X: Any) -> Any:
-        """The sources in other samples of the same channels, as samples x P."""
-        with open_recording(self._channels(X)) as recording:
-            return recording.project(self.mean, self.filters)
+    def transform(self, X: Any, *, out: Any = None) -> Any:
+        """The sources in other samples of the same channels. `out` is as in `extract`."""
+        return self._apply(X, out, methodcaller("project", self.mean, self.filters))
 
-    def remove(self, X: Any, which: Which) -> Any:
+    def remove(self, X: Any, which: Which, *, out: Any = None) -> Any:
         """X without the sources numbered `which`. A sample with a gap stays as it was."""
-        return self._rebuild(X, which, removing=True)
+        return self._rebuild(X, which, out, removing=True)
 
-    def keep(self, X: Any, which: Which) -> Any:
+    def keep(self, X: Any, which: Which, *, out: Any = None) -> Any:
         """What the sources numbered `which` add to each channel: X - remove(X, which)."""
-        return self._rebuild(X, which, removing=False)
+        return self._rebuild(X, which, out, removing=False)
 
     @property
     def _labels(self) -> Sequence[str]:
@@ -55,16 +56,21 @@ class Unmixing:
         """The patterns, free of the channels' units."""
         return self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
 
-    def _channels(self, X: Any) -> Array:
+    def _channels(self, X: Any) -> Matrix:
         return inputs.fitted_channels(X, self.channel_names, len(self.mean))
 
-    def _rebuild(self, X: Any, which: Which, removing: bool) -> Any:
-        data = self._channels(X)
+    def _rebuild(self, X: Any, which: Which, out: Any, removing: bool) -> Any:
         chosen = self._numbers(which)
         patterns = -self.patterns[:, chosen] if removing else self.patterns[:, chosen]
-        with open_recording(data) as recording:
-            values = recording.rebuild(self.mean, self.filters[chosen], patterns, removing)
-        return inputs.with_channels(X, self.channel_names, values)
+        call = methodcaller("rebuild", self.mean, self.filters[chosen], patterns, removing)
+        values = self._apply(X, out, call)
+        return inputs.with_channels(X, self.channel_names, values) if out is None else values
+
+    def _apply(self, X: Any, out: Any, call: Callable[[Recording], Any]) -> Any:
+        data, destination = self._channels(X), Destination(out)
+        with destination.opened() as maker, open_recording(data, Placement(out=maker)) as recording:
+            values = call(recording)
+        return destination.result(values)
 
     def _numbers(self, which: Which) -> Array:
         numbers = np.atleast_1d(np.array(list(which) if isinstance(which, Iterable) else which))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends import Scatter
+from simbec.backends import Scatter, algebra
 
 # Eigenvalues below this share of the largest are within rounding of a float64 covariance.
 EIGENVALUE_RESOLUTION = 1e-13
@@ -36,7 +36,7 @@ def find_whitening(scatter: Scatter, rounding: Float64, rank: int | None) -> Whi
     if not len(live):
         raise ValueError("Every channel of X is constant, so there is nothing to extract.")
     redundant = live[:0]
-    eigenvalues, eigenvectors = np.linalg.eigh(correlation)
+    eigenvalues, eigenvectors = algebra.eigh(correlation)
     resolved = eigenvalues > EIGENVALUE_RESOLUTION * eigenvalues[-1]
     kept = resolved & (eigenvalues > (rounding[live] / deviation) ** 2 @ eigenvectors**2)
 

@@ -26,7 +26,7 @@ def test_whiten_applies_a_triangular_matrix_to_the_chosen_rows(generator, rank, 
     matrix = np.tril(generator.normal(size=(rank, n_channels)), n_channels - rank)
     mean, rows = data.mean(axis=0), np.arange(0, 3000, 2)
     with open_recording(data) as recording:
-        samples = recording.select(rows).whiten(mean, matrix, double)
+        samples = recording.without(rows + 1).whiten(mean, matrix, double)
         found = samples.peek(np.arange(len(rows)))
     truth = (data[rows] - mean) @ matrix.T
     assert_allclose(found, truth, atol=1e-4)

@@ -5,18 +5,19 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 
-from simbec.backends import Averages, Axis, Polynomial, Table, Tanh
+from simbec.backends import Averages, Axis, Polynomial, Table, Tanh, open_recording
 from simbec.backends.cpu import threads
 
 
 @pytest.fixture(params=[(1, 2, 7), (3, 5, 1001), (17, 40, 3000), (33, 33, 2049)], ids=str)
-def case(request, generator, as_samples, monkeypatch):
+def case(request, generator, placed, monkeypatch):
     """Shapes that leave ragged blocks and stripes, with every pass shared between threads."""
     monkeypatch.setattr(threads, "SMALLEST_SHARE", 1000)
     n_outputs, rank, n_samples = request.param
     z = generator.laplace(size=(n_samples, rank))
     filters = np.linalg.qr(generator.normal(size=(rank, n_outputs))).Q.T
-    return as_samples(z), filters, z, z @ filters.T
+    with open_recording(*placed(z)) as recording:
+        yield recording.whiten(np.zeros(rank), np.eye(rank), False), filters, z, z @ filters.T
 
 
 def check_averages(averages, z, y, activation, slope, tolerance=2e-5):
@@ -64,13 +65,15 @@ def test_table(case, generator):
 def test_blocks_are_consecutive_runs(case):
     samples, filters, z, y = case
     runs = np.split(np.arange(len(z)), np.arange(1, 5) * len(z) // 5)
-    averages = samples.block_averages(filters, Tanh(0), True, 5)
-    regressions = samples.block_regressions(y[:, 0], 5)
+    edges = np.arange(6) * len(z) // 5
+    averages, linear = samples.block_averages(filters, Tanh(0), edges)
+    regressions = samples.block_regressions(y[:, 0], edges)
     for block, rows in enumerate(runs):
         bent = np.tanh(y[rows])
         check_averages(
             Averages(*(part[block] for part in averages)), z[rows], y[rows], bent, 1 - bent**2
         )
+        assert_allclose(linear[block], y[rows].T @ z[rows] / len(rows), atol=1e-5)
         assert_allclose(regressions[block], y[rows, 0] @ z[rows] / len(rows), atol=1e-5)
 
 
@@ -123,5 +126,13 @@ def test_rows(case):
     samples, filters, z, y = case
     rows = np.arange(0, len(z) - 1, 3)
     assert_allclose(samples.peek(rows), z[rows], rtol=1e-6)
-    assert_allclose(samples.lagged_moments(rows), z[rows].T @ z[rows + 1] / len(rows), atol=1e-5)
+    assert_allclose(samples.peek(rows[::-1]), z[rows[::-1]], rtol=1e-6)
+    assert_allclose(samples.outputs(filters), y, atol=1e-5)
+    assert_allclose(samples.lagged_moments(rows[:1]), np.outer(z[0], z[1]), atol=1e-5)
+    # Parts skip the few pairs that straddle two of them.
+    lagged = z[rows].T @ z[rows + 1] / len(rows)
+    assert_allclose(samples.lagged_moments(rows), lagged, atol=40 / len(rows))
+    largest = np.argsort((z**2).sum(axis=1))[-2:]
+    assert set(samples.farthest(1.5 * z.shape[1], 2)[0]) <= set(largest) or len(z) < 10
+    assert largest[-1] in samples.farthest(1.5 * z.shape[1], 2)[0]
     assert_allclose(samples.take(rows).moments(filters, 1)[:, 1], y[rows].mean(axis=0), atol=1e-6)

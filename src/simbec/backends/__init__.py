@@ -1,43 +1,43 @@
 """Passes over samples. No other layer touches them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import numpy as np
-
-from simbec.arrays import Array
-from simbec.backends.base import Averages, Recording, Samples, Scatter
+from simbec.backends import algebra
+from simbec.backends.base import (
+    Averages,
+    Footprint,
+    Recording,
+    Samples,
+    Scatter,
+    even_edges,
+    original_rows,
+    output_type,
+)
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
+from simbec.backends.kinds import is_elsewhere, sized, stored_type
+from simbec.backends.mapped import Mapped
+from simbec.backends.opening import Placement, open_recording, open_standardised
+from simbec.backends.rounding import rounding_errors
 
 __all__ = [
     "Activation",
     "Averages",
     "Axis",
+    "Footprint",
+    "Mapped",
+    "Placement",
     "Polynomial",
     "Recording",
     "Samples",
     "Scatter",
     "Table",
     "Tanh",
+    "algebra",
+    "even_edges",
+    "is_elsewhere",
     "open_recording",
     "open_standardised",
+    "original_rows",
+    "output_type",
+    "rounding_errors",
+    "sized",
+    "stored_type",
 ]
-
-
-@contextmanager
-def open_recording(data: Array) -> Iterator[Recording]:
-    """Put an array behind its back end for the length of one job."""
-    # Numba takes longer to load than all the rest, so it waits until there is work.
-    from simbec.backends.cpu.recording import CpuRecording
-    from simbec.backends.cpu.threads import team
-
-    with team() as threads:
-        yield CpuRecording(data, threads)
-
-
-@contextmanager
-def open_standardised(outputs: Array) -> Iterator[Samples]:
-    """Columns that are outputs already, each brought to zero mean and unit variance."""
-    with open_recording(outputs) as recording:
-        mean, covariance = recording.scatter()
-        yield recording.whiten(mean, np.diag(covariance.diagonal() ** -0.5), True)

@@ -4,9 +4,11 @@ Every method is one pass that returns averages over samples, as small float64 ar
 a whitened sample, `filters` is P x R, and y = filters @ z.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from simbec.arrays import Array, Float64
+import numpy as np
+
+from simbec.arrays import Array, Float32, Float64, Matrix
 from simbec.backends.forms import Activation, Axis
 
 
@@ -39,11 +41,11 @@ class Samples(Protocol):
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages: ...
 
     def block_averages(
-        self, filters: Float64, activation: Activation, paired: bool, n_blocks: int
-    ) -> Averages:
-        """The same for each of `n_blocks` runs of consecutive samples, along a new first axis."""
+        self, filters: Float64, activation: Activation, edges: Array
+    ) -> tuple[Averages, Float64]:
+        """The same, and E[y z], for each run of samples between `edges`, along a new first axis."""
 
-    def block_regressions(self, signal: Array, n_blocks: int) -> Float64:
+    def block_regressions(self, signal: Array, edges: Array) -> Float64:
         """E[r z] for each such run, where `signal` gives r for every sample."""
 
     def moments(self, filters: Float64, order: int) -> Float64:
@@ -69,14 +71,20 @@ class Samples(Protocol):
     def lagged_moments(self, rows: Array) -> Float64:
         """The mean of z(t) z(t + 1)' over these rows t."""
 
-    def farthest(self, squared_norm: float, most: int) -> Array:
-        """The rows with |z|^2 above this, or the `most` largest of them."""
+    def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
+        """The rows with |z|^2 above this, or the `most` largest of them, and their |z|^2.
+
+        It need find nothing below the rank, which is the mean of |z|^2.
+        """
+
+    def outputs(self, filters: Float64) -> Float32:
+        """y itself, samples x P."""
 
     def peek(self, rows: Array) -> Float64:
         """The values of a few rows."""
 
     def take(self, rows: Array) -> "Samples":
-        """These rows alone. They are white only up to sampling error."""
+        """These rows alone, which must be in order. They are white only up to sampling error."""
 
 
 class Scatter(NamedTuple):
@@ -84,6 +92,23 @@ class Scatter(NamedTuple):
 
     mean: Float64
     covariance: Float64
+
+    def pooled(self, other: "Scatter", share: float) -> "Scatter":
+        """The moments of a pool in which the other's samples have this share."""
+        shift = other.mean - self.mean
+        covariance = other.covariance + (1 - share) * np.outer(shift, shift)
+        return Scatter(
+            self.mean + share * shift, self.covariance + share * (covariance - self.covariance)
+        )
+
+
+class Footprint(NamedTuple):
+    """For how many samples a job holds something in this process's memory."""
+
+    whitened: int
+    outputs: int
+    pilot: int | None = None
+    """If each pass reads the data anew: how many whitened samples there is room for."""
 
 
 class Recording(Protocol):
@@ -93,27 +118,46 @@ class Recording(Protocol):
     def n_samples(self) -> int: ...
 
     @property
-    def rows(self) -> Array | None:
-        """The numbers of its rows in the whole recording, or None if it is the whole."""
+    def dtype(self) -> np.dtype[Any]:
+        """The type that its values are stored in."""
 
-    def rounding(self, scatter: Scatter) -> Float64:
-        """A bound on the error with which each channel's values were stored."""
+    @property
+    def footprint(self) -> Footprint: ...
 
-    def select(self, rows: Array) -> "Recording":
-        """These rows alone, without a copy."""
+    def without(self, rows: Array) -> "Recording":
+        """All but these rows, which must be in order. It makes no copy."""
 
-    def unusable_rows(self) -> Array:
-        """The numbers, in the whole recording, of the rows that hold a NaN or an infinity."""
+    def peek(self, rows: Array) -> Float64:
+        """The values of a few rows."""
+
+    def unusable_rows(self) -> tuple[Array, Array]:
+        """The rows that hold a NaN, and those that hold an infinity."""
 
     def scatter(self) -> Scatter: ...
 
     def whiten(self, mean: Float64, matrix: Float64, needs_double: bool) -> Samples:
-        """The samples (x - mean) @ matrix.T, for a lower triangular matrix, perhaps a wide one."""
+        """The samples (x - mean) @ matrix.T, for a lower triangular matrix, perhaps a wide one.
 
-    def project(self, mean: Float64, filters: Float64) -> Array:
+        A vector stands for a diagonal matrix.
+        """
+
+    def project(self, mean: Float64, filters: Float64) -> Matrix:
         """The outputs (x - mean) @ filters.T, for the user."""
 
     def rebuild(
         self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
-    ) -> Array:
+    ) -> Matrix:
         """(x - mean) @ filters.T @ patterns.T, alone or added to x."""
+
+
+def even_edges(n_samples: int, n_blocks: int) -> Array:
+    return np.arange(n_blocks + 1) * n_samples // n_blocks
+
+
+def original_rows(rows: Array, dropped: Array) -> Array:
+    """Where these rows of `whole.without(dropped)` lie in the whole."""
+    return rows + np.searchsorted(dropped - np.arange(len(dropped)), rows, "right")
+
+
+def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
+    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64

@@ -33,8 +33,9 @@ def apply(
     def work(job: batch.Job) -> batch.Outcome:
         file = loading.open_job(job, reading)
         names = file.sources_name(), file.output_name("cleaned") if removal else None
-        outputs = Outputs(job, file, output / job.name, writing, *names, False, "", [model])
-        loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
-        return outputs.write(loaded, sources.transfer(loaded, saved, job.report), removal)
+        with Outputs(job, file, output / job.name, writing, *names, False, "", [model]) as outputs:
+            loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
+            result = sources.transfer(loaded, saved, job.report, outputs.scratch(loaded))
+            return outputs.write(loaded, result, removal)
 
     batch.run(files, writing.json, work)

@@ -42,12 +42,13 @@ def assess(
         if shared is None and file.kind != "EEGLAB":
             raise ValueError(f"{file.path} holds no decomposition. Name one with --filters.")
         matrix, names = shared or read_decomposition(file.path)
-        inputs = [filters] if filters else []
-        outputs = output and Outputs(job, file, output / job.name, writing, other_inputs=inputs)
         loaded = loading.load(file, reading, (names, matrix.shape[1]))
         loading.check_orientation(loaded, rank)
         job.report("Judging")
-        result = adopt(loaded.given, matrix, rank)
-        return outputs.write(loaded, result) if outputs else describe(result)
+        if output is None:
+            return describe(adopt(loaded.given, matrix, rank))
+        inputs = [filters] if filters else []
+        with Outputs(job, file, output / job.name, writing, other_inputs=inputs) as outputs:
+            return outputs.write(loaded, adopt(loaded.given, matrix, rank))
 
     batch.run(files, writing.json, work)

@@ -46,24 +46,34 @@ def clean(
         file = loading.open_job(job, reading)
         folder, name, prefix = _destination(job, file, output)
         inputs = [model] if model else []
-        outputs = Outputs(job, file, folder, writing, None, name, not model, prefix, inputs)
-        words = fitting.reference or []
-        nearest: Array
-        if saved is None:
-            loaded = loading.load(file, reading)
-            result = sources.fit(loaded, fitting, job.report)
-            nearest, matches = np.arange(len(words)), ~result.quality.unmatched.astype(bool)
-        else:
-            loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
-            result = sources.transfer(loaded, saved, job.report)
-            nearest, matches = sources.nearest_sources(loaded, saved, words)
-        if words and not np.all(matches):
-            raise ValueError(
-                f"No source is like {words[np.argmin(matches)]}, so nothing was cleaned."
-            )
-        return outputs.write(loaded, result, removal_of(choosing, result, nearest))
+        with Outputs(job, file, folder, writing, None, name, not model, prefix, inputs) as outputs:
+            fitted = (saved.channel_names, len(saved.mean)) if saved else None
+            loaded = loading.load(file, reading, fitted)
+            result, nearest = _sources(job, loaded, fitting, saved, outputs.scratch(loaded))
+            return outputs.write(loaded, result, removal_of(choosing, result, nearest))
 
     batch.run(files, writing.json, work)
+
+
+def _sources(
+    job: batch.Job,
+    loaded: loading.Loaded,
+    fitting: Fitting,
+    saved: simbec.Extraction | None,
+    scratch: Path | None,
+) -> tuple[simbec.Extraction, Array]:
+    """The result, and the number of the source that is like each reference."""
+    words = fitting.reference or []
+    nearest: Array
+    if saved is None:
+        result = sources.fit(loaded, fitting, job.report, scratch)
+        nearest, matches = np.arange(len(words)), ~result.quality.unmatched.astype(bool)
+    else:
+        result = sources.transfer(loaded, saved, job.report, scratch)
+        nearest, matches = sources.nearest_sources(loaded, saved, words)
+    if words and not matches.all():
+        raise ValueError(f"No source is like {words[matches.argmin()]}, so nothing was cleaned.")
+    return result, nearest
 
 
 def _destination(job: batch.Job, file: RecordingFile, output: Path) -> tuple[Path, str, str]:

@@ -15,8 +15,9 @@ def extract(
 
     def work(job: batch.Job) -> batch.Outcome:
         file = loading.open_job(job, reading)
-        outputs = Outputs(job, file, output / job.name, writing, sources=file.sources_name())
-        loaded = loading.load(file, reading)
-        return outputs.write(loaded, sources.fit(loaded, fitting, job.report))
+        with Outputs(job, file, output / job.name, writing, file.sources_name()) as outputs:
+            loaded = loading.load(file, reading)
+            result = sources.fit(loaded, fitting, job.report, outputs.scratch(loaded))
+            return outputs.write(loaded, result)
 
     batch.run(files, writing.json, work)

@@ -61,6 +61,10 @@ class Fitting:
     tol: Annotated[float | None, Option(help="Stop at this gradient.")] = None
     max_iter: Annotated[int, Option(help="Stop after this many iterations.")] = 1000
     seed: Annotated[int, Option(min=0, help="Seeds the search.")] = 0
+    device: Annotated[str | None, Option(help="Fit on this GPU, such as cuda or cuda:1.")] = None
+    max_memory: Annotated[
+        float | None, Option(help="Bytes for the fit, such as 4e9. More data are read in blocks.")
+    ] = None
 
 
 @dataclasses.dataclass(frozen=True)

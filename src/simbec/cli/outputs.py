@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+import math
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,8 @@ from simbec.cli.loading import Loaded
 from simbec.files.atomic import drafting, refuse_existing
 from simbec.files.base import RecordingFile
 from simbec.summary import printable
+
+LARGE_VALUES = 100_000_000
 
 
 class Removal(NamedTuple):
@@ -46,17 +50,34 @@ class Outputs:
     other_inputs: Sequence[Path] = ()
     written: list[Path] = dataclasses.field(default_factory=list)
 
-    def __post_init__(self) -> None:
+    def __enter__(self) -> "Outputs":
         """Refuse before any work is spent, as far as the names are known."""
         if self.folder.is_file():
             raise ValueError(f"{self.folder} is a file, and --output must be a folder.")
         fixed = {"model.npz": self.model, "quality.csv": True, "report.html": self.writing.report}
         names = [self.sources, self.cleaned, *(self.prefix + name for name in fixed if fixed[name])]
         self._check([self.folder / name for name in names if name])
+        self._ending = contextlib.ExitStack()
+        for folder in reversed(
+            [each for each in (self.folder, *self.folder.parents) if not each.exists()]
+        ):
+            folder.mkdir(exist_ok=True)
+            self._ending.callback(_remove_if_empty, folder)
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._ending.close()
+
+    def scratch(self, loaded: Loaded) -> Path | None:
+        """Where the sources of a large file wait, since they may not fit in memory either."""
+        if math.prod(loaded.original.shape) < LARGE_VALUES:
+            return None
+        folder = tempfile.TemporaryDirectory(".part", ".simbec-", self.folder, True)
+        return Path(self._ending.enter_context(folder)) / "sources.npy"
 
     def write(self, loaded: Loaded, result: Extraction, removal: Removal | None = None) -> Outcome:
         self.job.report("Writing")
-        with self._drafting() as draft:
+        with drafting(self.folder, self._check) as draft:
             # Of the formats, only arrays and tables can hold no channel at all.
             if self.sources and (result.n_sources or self.sources.endswith((".npy", ".csv"))):
                 self.file.write_sources(draft / self.sources, result.sources)
@@ -88,7 +109,10 @@ class Outputs:
         if quality:
             (draft / f"{self.prefix}quality.csv").write_text(quality.csv(), "utf-8")
         if self.writing.report:
-            cleaning = presentation.cleaning_of(result, loaded.original, *removal or (None, None))
+            remove, keep = removal or (None, None)
+            cleaning = presentation.cleaning_of(
+                result, loaded.original, remove, keep, bool(self.file.image_shape)
+            )
             findings = presentation.findings_of(
                 result, result.sources, quality, loaded.display, cleaning
             )
@@ -96,19 +120,6 @@ class Outputs:
             result._write_report(
                 draft / f"{self.prefix}report.html", self.file.path.name + more, findings
             )
-
-    @contextlib.contextmanager
-    def _drafting(self) -> Iterator[Path]:
-        new = [each for each in (self.folder, *self.folder.parents) if not each.exists()]
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with drafting(self.folder, self._check) as draft:
-                yield draft
-        except BaseException:
-            with contextlib.suppress(OSError):
-                for folder in new:
-                    folder.rmdir()
-            raise
 
     def _check(self, paths: list[Path]) -> None:
         inputs = [*self.job.all_paths, *self.file.paths, *self.other_inputs]
@@ -118,6 +129,11 @@ class Outputs:
         if not self.writing.overwrite:
             refuse_existing(paths, "Choose another --output, or pass --overwrite.")
         self.written = paths
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def describe(result: Extraction) -> Outcome:

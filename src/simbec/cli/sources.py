@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def checked_count(fitting: Fitting) -> options.Count:
     return options.checked_count(int(word) if word.isdecimal() else word)
 
 
-def fit(loaded: Loaded, fitting: Fitting, report: Report) -> simbec.Extraction:
+def fit(loaded: Loaded, fitting: Fitting, report: Report, out: Path | None) -> simbec.Extraction:
     check_orientation(loaded, fitting.rank)
     settings = dataclasses.asdict(fitting)
     settings["n_sources"], settings["random_state"] = checked_count(fitting), settings.pop("seed")
@@ -36,14 +37,16 @@ def fit(loaded: Loaded, fitting: Fitting, report: Report) -> simbec.Extraction:
     # The printed result carries the same advice as the warnings.
     with warnings.catch_warnings(action="ignore", category=simbec.ConvergenceWarning):
         warnings.simplefilter("ignore", simbec.NoMatchWarning)
-        return simbec.extract(loaded.given, progress=report, **settings)
+        return simbec.extract(loaded.given, progress=report, out=out, **settings)
 
 
-def transfer(loaded: Loaded, model: simbec.Extraction, report: Report) -> simbec.Extraction:
+def transfer(
+    loaded: Loaded, model: simbec.Extraction, report: Report, out: Path | None
+) -> simbec.Extraction:
     """The model, with the sources and the quality that it gives in this recording."""
     report("Applying the model")
     given, notes, quality = loaded.given, ["The quality is that in this recording."], None
-    sources = model.transform(given.data)
+    sources = model.transform(given.data, out=out)
     _check_units(loaded, sources)
     try:
         options.check_shape(given.data.shape, model._settings["rank"])
@@ -72,7 +75,7 @@ def nearest_sources(
     with open_recording(given.data) as whole:
         prepared = prepare(whole, given, model._settings["rank"], model.n_sources)
         whitening = prepared.whitening
-        bound = references.bind(leads, given.data, prepared, prepared.samples(), whitening.matrix)
+        bound = references.bind(leads, prepared, prepared.samples(), whitening.matrix)
     filters = unit_rows("the model", model.filters, prepared.scatter.covariance, whitening)
     numbers, _, matches = nearest.assign(bound, filters)
     return numbers, matches

@@ -41,11 +41,15 @@ def drafting(folder: Path, check: Callable[[list[Path]], object]) -> Iterator[Pa
 
 
 @contextlib.contextmanager
-def drafting_one(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
+def drafting_one(
+    path: str | os.PathLike[str],
+    overwrite: bool,
+    remedy: str = "Pass overwrite=True to replace it.",
+) -> Iterator[Path]:
     """The same for a single file."""
 
     def check(paths: list[Path]) -> None:
-        refuse_existing([] if overwrite else paths, "Pass overwrite=True to replace it.")
+        refuse_existing([] if overwrite else paths, remedy)
 
     path = Path(path)
     check([path])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simbec import inputs, metrics, options
-from simbec.arrays import Array
+from simbec.arrays import Array, to_numpy
 from simbec.contrasts import Contrast
 from simbec.contrasts.likelihood import KnownDensities
 from simbec.coordinates import patterns_of
@@ -70,10 +70,10 @@ class Online:
     def update(self, block: Any) -> None:
         """Take in the next samples x channels. Samples with a NaN are skipped."""
         if self._waiting is None:
-            data = inputs.as_matrix(block)
+            data = to_numpy(inputs.as_matrix(block))
             self._check_channels(data.shape[1])
             self._names, self._waiting = inputs.column_names(block), data[:0].copy()
-        data = inputs.fitted_channels(block, self._names, self._waiting.shape[1])
+        data = to_numpy(inputs.fitted_channels(block, self._names, self._waiting.shape[1]))
         if np.isinf(data).any():
             raise ValueError("The block holds an infinity. Set it to NaN to skip its sample.")
         waiting = np.concatenate([self._waiting, data[~np.isnan(data).any(axis=1)]])

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends import Samples, Scatter, open_recording
+from simbec.backends import Samples, Scatter, open_recording, rounding_errors
 from simbec.contrasts import Contrast
 from simbec.coordinates import whitened_filters
 from simbec.glitches import GLITCH_SIZE
@@ -65,8 +65,8 @@ def advance(track: Track, data: Array, rules: Rules) -> Track:
     weight = track.weight * math.exp(-len(data) / rules.memory) + len(data)
     share = len(data) / weight
     with open_recording(data) as recording:
-        scatter = _blend(track.scatter, recording.scatter(), share)
-        whitening = find_whitening(scatter, recording.rounding(scatter), rules.rank)
+        scatter = track.scatter.pooled(recording.scatter(), share)
+        whitening = find_whitening(scatter, rounding_errors(recording, scatter), rules.rank)
         filters = whitened_filters("the stream", track.filters, scatter.covariance, whitening)
         block = recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
         detail = int(min(rules.memory, MOST_DENSITY_SAMPLES))
@@ -100,10 +100,3 @@ def _without_glitches(track: Track, data: Array) -> Array:
         z = recording.project(track.scatter.mean, track.whitening).astype(np.float64)
     huge = np.einsum("ij,ij->i", z, z) > max(track.weight, GLITCH_SIZE * z.shape[1])
     return data[~huge] if 0 < huge.sum() <= MOST_GLITCH_SHARE * len(data) else data
-
-
-def _blend(old: Scatter, new: Scatter, share: float) -> Scatter:
-    """The moments of a pool in which the new samples have this share."""
-    shift = new.mean - old.mean
-    covariance = new.covariance + (1 - share) * np.outer(shift, shift)
-    return Scatter(old.mean + share * shift, old.covariance + share * (covariance - old.covariance))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.arrays import Array, Float64
+from simbec.backends import algebra
 from simbec.whitening import EIGENVALUE_RESOLUTION, live_correlation
 
 ROUNDS = 12
@@ -77,7 +78,7 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
     # What the other channels cannot predict is an upper bound on the noise.
     shares = 1 / precision
     for _ in range(ROUNDS):
-        eigenvalues, eigenvectors = np.linalg.eigh(correlation / np.sqrt(np.outer(shares, shares)))
+        eigenvalues, eigenvectors = algebra.eigh(correlation / np.sqrt(np.outer(shares, shares)))
         floor = np.count_nonzero(eigenvalues < scatter)
         # Ledermann's bound: with fewer spare dimensions, any covariance would fit.
         if floor == size or floor**2 <= 2 * size - floor:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.arrays import Float64
-from simbec.backends import Polynomial, Samples
+from simbec.backends import Samples, even_edges
 from simbec.refinement.densities import OwnDensities
 
 MOST_BLOCKS = 32
@@ -41,9 +41,9 @@ def block_count(samples: Samples, n_outputs: int) -> int:
 
 def block_scores(samples: Samples, filters: Float64, densities: OwnDensities) -> Scores:
     n_blocks, zoom = block_count(samples, len(filters)), densities.zoom
-    fitted = samples.block_averages(zoom * filters, densities.table, True, n_blocks)
-    identity = Polynomial(np.tile([0.0, 1.0], (len(filters), 1)))
-    covariance = samples.block_averages(filters, identity, False, n_blocks).correlation
+    edges = even_edges(samples.n_samples, n_blocks)
+    fitted, covariance = samples.block_averages(zoom * filters, densities.table, edges)
+    covariance /= zoom
     assert fitted.paired_slope is not None
 
     # The table leaves the linear term of its activation open, and E[psi y] = 1 settles it.

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends import Samples
+from simbec.backends import Samples, algebra
 from simbec.solvers.stiefel import complement, nearest_orthonormal, without
 
 
@@ -61,7 +61,7 @@ def spectrum_ends(matrix: Float64, excluded: Float64, count: int) -> Float64:
     if len(excluded):
         rest = complement(excluded)
         return spectrum_ends(rest @ matrix @ rest.T, excluded[:0], count) @ rest
-    vectors: Float64 = np.linalg.eigh(matrix).eigenvectors.T
+    vectors: Float64 = algebra.eigh(matrix)[1].T
     return np.vstack([vectors[len(vectors) - (count + 1) // 2 :], vectors[: count // 2]])
 
 

@@ -6,9 +6,9 @@ matrix [Omega, B], or as Omega alone when P = R and there is no rest.
 """
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Float64
+from simbec.backends import algebra
 from simbec.contrasts import Evaluation
 
 
@@ -19,12 +19,12 @@ def without(rows: Float64, excluded: Float64) -> Float64:
 
 def complement(rows: Float64) -> Float64:
     """Orthonormal rows that span all that is orthogonal to these."""
-    return np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :].T
+    return algebra.qr(rows.T)[0][:, len(rows) :].T
 
 
 def nearest_orthonormal(matrix: Float64) -> Float64:
     """The polar factor (M M')^-1/2 M, which treats all rows alike."""
-    eigenvalues, eigenvectors = np.linalg.eigh(matrix @ matrix.T)
+    eigenvalues, eigenvectors = algebra.eigh(matrix @ matrix.T)
     if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
         return (eigenvectors / np.sqrt(eigenvalues)) @ eigenvectors.T @ matrix
     # Squaring has cost too many digits here, so pay for the decomposition that does without.
@@ -38,10 +38,8 @@ def retraction(filters: Float64, tangent_vector: Float64) -> Float64:
     moved = filters + tangent_vector[:, :n_outputs] @ filters
     if n_outputs < rank:
         moved += without(tangent_vector[:, n_outputs:], filters)
-    # M M' >= I, so Cholesky cannot fail. The wrappers in scipy.linalg cost more than the work.
-    factor, _ = scipy.linalg.lapack.dpotrf(moved @ moved.T, lower=True)
-    inverse, _ = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
-    return inverse @ moved
+    # M M' >= I, so this cannot fail.
+    return algebra.gram_schmidt(moved)
 
 
 def derivatives(

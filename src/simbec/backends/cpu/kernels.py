@@ -58,9 +58,11 @@ def activation_totals(
     correlation: Float64,
     stripes: Float64,
     pairs: Float64,
+    linear: Float64,
 ) -> None:
-    """Sums of a(y) z, of (a'(y), value) in stripes, and of a'(y_i) y_j^2 unless `pairs` is empty.
+    """Sums of a(y) z, of (a'(y), value) in stripes, of a'(y_i) y_j^2, and of y z.
 
+    The last two are skipped if their arrays are empty.
     `number` is the linear term of tanh or the spacing of a table. `levels` may be empty.
     """
     rank, n_outputs = filters.shape
@@ -87,6 +89,8 @@ def activation_totals(
             activations.apply_table(y, number, rows, out, slope)
         activations.add_stripes(slope, stripes[0])
         _add_product(out, block, product, correlation)
+        if linear.size:
+            _add_product(y, block, product, linear)
         if pairs.size:
             for j in range(y.size):
                 y[j] *= y[j]

@@ -5,19 +5,16 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends.base import Scatter
+from simbec.backends.base import Footprint, Scatter, output_type
 from simbec.backends.cpu.raw_kernels import add_tiled_scatter, subtract_rows
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
-from simbec.backends.rounding import rounding_errors
 
 CACHED_VALUES = 65_536
 TILED_ROWS = 384
 # Enough rows that BLAS spends little of its time on packing the other matrix.
 LONG_ROWS = 2048
 PROBE_ROWS = 128
-# Enough that two values of a 16-bit channel are one step apart.
-GRID_PROBE_ROWS = 640
 # A triangular product goes in panels this wide, which skips most of its zeros.
 PANEL_COLUMNS = 64
 LARGEST_SINGLE_FILTER = 1e30
@@ -34,25 +31,32 @@ class CpuRecording:
         self.rows = rows
         self.n_samples = len(data if rows is None else rows)
         self.n_channels = data.shape[1]
-        single = data.dtype.kind == "f" and data.dtype.itemsize <= 4
-        self.output_type = np.float32 if single else np.float64
+        self.dtype = data.dtype
+        self.output_type = output_type(data.dtype)
+        self.footprint = Footprint(self.n_samples, self.n_samples)
 
-    def rounding(self, scatter: Scatter) -> Float64:
-        return rounding_errors(self._probe(GRID_PROBE_ROWS), self.data.dtype, scatter)
+    def without(self, rows: Array) -> "CpuRecording":
+        kept = np.arange(len(self.data)) if self.rows is None else self.rows
+        return CpuRecording(self.data, self.team, np.delete(kept, rows))
 
-    def select(self, rows: Array) -> "CpuRecording":
-        return CpuRecording(self.data, self.team, rows)
+    def peek(self, rows: Array) -> Float64:
+        return self._read(rows).astype(np.float64)
 
-    def unusable_rows(self) -> Array:
-        whole = blocks(slice(0, self.n_samples), LONG_ROWS)
-        finite = np.concatenate([np.isfinite(self._read(place)).all(axis=1) for place in whole])
-        return np.flatnonzero(~finite) if self.rows is None else self.rows[~finite]
+    def unusable_rows(self) -> tuple[Array, Array]:
+        gaps, infinite = np.empty((2, self.n_samples), bool)
+        for place in blocks(slice(0, self.n_samples), LONG_ROWS):
+            values = self._read(place)
+            gaps[place], infinite[place] = (
+                np.isnan(values).any(axis=1),
+                np.isinf(values).any(axis=1),
+            )
+        return np.flatnonzero(gaps), np.flatnonzero(infinite)
 
     @np.errstate(all="ignore")
     def scatter(self) -> Scatter:
         # Any centre within the data's spread avoids cancellation, and this one is exact on a
         # flat channel.
-        probe = self._probe(PROBE_ROWS)
+        probe = self.peek(np.arange(0, self.n_samples, 1 + self.n_samples // PROBE_ROWS))
         centre = probe[0] + (probe - probe[0]).mean(axis=0)
         tiled = has_quick_small_products()
 
@@ -80,12 +84,14 @@ class CpuRecording:
         columns = np.ascontiguousarray(matrix.T, dtype)
 
         def fill(place: slice, block: Array) -> None:
-            for panel in blocks(slice(0, rank), PANEL_COLUMNS):
+            if matrix.ndim == 1:
+                np.multiply(block, columns, out=z[place])
+            for panel in blocks(slice(0, rank * (matrix.ndim - 1)), PANEL_COLUMNS):
                 used = self.n_channels - rank + panel.stop
                 np.matmul(block[:, :used], columns[:used, panel], out=z[place, panel])
             np.einsum("ij,ij->i", z[place], z[place], out=squared_norms[place])
 
-        self._visit(mean, dtype, fill, rank)
+        self._visit(mean, dtype, fill, rank if matrix.ndim == 2 else 1)
         return CpuSamples(z, squared_norms, self.team)
 
     def project(self, mean: Float64, filters: Float64) -> Array:
@@ -147,11 +153,8 @@ class CpuRecording:
                 np.subtract(values, centre, out=block, casting="unsafe")
             yield place, block
 
-    def _read(self, place: slice) -> Array:
+    def _read(self, place: slice | Array) -> Array:
         return self.data[place if self.rows is None else self.rows[place]]
-
-    def _probe(self, most: int) -> Float64:
-        return self._read(slice(None, None, 1 + self.n_samples // most)).astype(np.float64)
 
     def _work(self, n_outputs: int) -> int:
         return self.n_channels * (n_outputs + MOVE_WORK)

@@ -34,19 +34,20 @@ class CpuSamples:
         self.reach = math.sqrt(squared_norms.max())
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        return _averages(self._average(*self._activating(filters, activation, paired)), paired)
+        means = self._average(*self._activating(filters, activation, paired, False))
+        return _averages(means, paired)
 
     def block_averages(
-        self, filters: Float64, activation: Activation, paired: bool, n_blocks: int
-    ) -> Averages:
-        task, work = self._activating(filters, activation, paired)
-        return _averages(self._average_blocks(task, work, n_blocks), paired)
+        self, filters: Float64, activation: Activation, edges: Array
+    ) -> tuple[Averages, Float64]:
+        means = self._average_blocks(*self._activating(filters, activation, True, True), edges)
+        return _averages(means, True), means[-1]
 
-    def block_regressions(self, signal: Array, n_blocks: int) -> Float64:
+    def block_regressions(self, signal: Array, edges: Array) -> Float64:
         def totals(rows: slice) -> tuple[Array]:
             return (signal[rows].astype(np.float32) @ self.z[rows],)
 
-        return self._average_blocks(totals, self.rank * MOVE_WORK, n_blocks)[0]
+        return self._average_blocks(totals, self.rank * MOVE_WORK, edges)[0]
 
     def moments(self, filters: Float64, order: int) -> Float64:
         shape = order, len(_stripe(len(filters)))
@@ -96,9 +97,13 @@ class CpuSamples:
 
         return self.team.total(totals, len(rows), self.rank**2)[0] / len(rows)
 
-    def farthest(self, squared_norm: float, most: int) -> Array:
+    def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         rows = np.flatnonzero(self.squared_norms > squared_norm)
-        return rows[np.argsort(self.squared_norms[rows])[-most:]]
+        rows = rows[np.argsort(self.squared_norms[rows])[-most:]]
+        return rows, self.squared_norms[rows]
+
+    def outputs(self, filters: Float64) -> Float32:
+        return self._each_sample(filters, lambda y: y, len(filters))
 
     def peek(self, rows: Array) -> Float64:
         return self.z[rows].astype(np.float64)
@@ -113,10 +118,16 @@ class CpuSamples:
         )
         return CpuSamples(z, self.squared_norms[rows], self.team)
 
-    def _each_sample(self, filters: Float64, reduce: Callable[[Float32], Array]) -> Float32:
-        """One number a sample, computed from its outputs."""
+    def __sizeof__(self) -> int:
+        """Dask goes by this to keep large parts where they are."""
+        return self.z.nbytes + self.squared_norms.nbytes
+
+    def _each_sample(
+        self, filters: Float64, reduce: Callable[[Float32], Array], *shape: int
+    ) -> Float32:
+        """Numbers of this shape for each sample, computed from its outputs."""
         columns = np.ascontiguousarray(filters.T, np.float32)
-        numbers = np.empty(self.n_samples, np.float32)
+        numbers = np.empty((self.n_samples, *shape), np.float32)
 
         def fill(rows: slice) -> None:
             for block in blocks(rows, _block_rows(filters)):
@@ -143,10 +154,11 @@ class CpuSamples:
         return vector, matrix
 
     def _activating(
-        self, filters: Float64, activation: Activation, paired: bool
+        self, filters: Float64, activation: Activation, paired: bool, linear: bool
     ) -> tuple[Task, int]:
         n_outputs = len(filters)
         shapes = [filters.shape, (2, len(_stripe(n_outputs))), (n_outputs, n_outputs * paired)]
+        shapes.append((n_outputs, self.rank * linear))
         settings = _activation_settings(activation, n_outputs)
         return self._task(kernels.activation_totals, filters, shapes, *settings)
 
@@ -168,10 +180,10 @@ class CpuSamples:
         totals = self.team.total(task, self.n_samples, work)
         return [total / self.n_samples for total in totals]
 
-    def _average_blocks(self, task: Task, work: int, n_blocks: int) -> list[Float64]:
-        edges = np.arange(n_blocks + 1) * self.n_samples // n_blocks
+    def _average_blocks(self, task: Task, work: int, edges: Array) -> list[Float64]:
         runs = list(itertools.starmap(slice, itertools.pairwise(edges.tolist())))
-        shares = self.team.share(lambda part: [*map(task, runs[part])], n_blocks, work * edges[1])
+        work *= self.n_samples // len(runs)
+        shares = self.team.share(lambda part: [*map(task, runs[part])], len(runs), work)
         totals = zip(*itertools.chain.from_iterable(shares), strict=True)
         return [(np.array(each).T / np.diff(edges)).T for each in totals]
 
@@ -197,7 +209,7 @@ def _activation_settings(activation: Activation, n_outputs: int) -> tuple[object
 
 
 def _averages(means: list[Float64], paired: bool) -> Averages:
-    correlation, stripes, pairs = means
+    correlation, stripes, pairs, _ = means
     folded = _fold(stripes, correlation.shape[-2])
     return Averages(correlation, folded[..., 0, :], folded[..., 1, :], pairs if paired else None)
 

@@ -84,7 +84,7 @@ if hasattr(os, "register_at_fork"):
 class Team:
     """The calling thread and its helpers."""
 
-    def __init__(self, job: object, size: int, helpers: ThreadPoolExecutor) -> None:
+    def __init__(self, job: object, size: int, helpers: Any) -> None:
         self.job = job
         self.size = size
         self.helpers = helpers
@@ -96,7 +96,8 @@ class Team:
 
         The split is fixed in advance, so sums come out the same on every run.
         """
-        _serial_blas.claim(self.job)
+        if self.job:
+            _serial_blas.claim(self.job)
         work = n_rows * row_work
         size = max(1, min(self.size, work // SMALLEST_SHARE))
         count = size * (1 + work // (size * LARGEST_SHARE))
@@ -122,6 +123,10 @@ class Team:
             for total, part in zip(totals, result, strict=True):
                 total += part
         return totals
+
+
+# For work that another scheduler shares out. It can be pickled.
+ALONE = Team(None, 1, None)
 
 
 @contextmanager

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array
+from simbec.backends.kinds import Columns
 from simbec.files.base import Clean, Hints
 from simbec.files.formats.matrices import MatrixFile, choose_variable
+from simbec.files.npy import create_npy
+
+BLOCK_VALUES = 4_000_000
 
 
 class NpyFile(MatrixFile):
@@ -19,8 +23,21 @@ class NpyFile(MatrixFile):
         self._hold(np.lib.format.open_memmap(self.path, mode="r"), hints)
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        with path.open("wb") as file:
-            np.save(file, self._cleaned(places, clean(self.read(places))))
+        """Block by block, since it may be larger than memory."""
+        dtype = self.array.dtype if self.array.dtype.kind == "f" else float
+        old = np.moveaxis(self.array, self.axis, -1)
+        new = np.moveaxis(create_npy(path, self.array.shape, dtype), self.axis, -1)
+        rows = 1 + BLOCK_VALUES // old[0].size
+        for start in range(0, len(old), rows):
+            block = old[start : start + rows].astype(dtype)
+            chosen = block[..., places]
+            block[..., places] = clean(chosen.reshape(-1, len(places))).reshape(chosen.shape)
+            new[start : start + rows] = block
+
+    def read(self, places: list[int]) -> Any:
+        if self.array.ndim == 3 or np.array_equal(places, np.arange(places[0], places[-1] + 1)):
+            return super().read(places)
+        return Columns(np.moveaxis(self.array, self.axis, -1), places)
 
     def write_sources(self, path: Path, sources: Array) -> None:
         np.save(path, self._shaped(sources))

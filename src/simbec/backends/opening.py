@@ -1,0 +1,108 @@
+"""Choosing the back end for an array."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec.arrays import Array, Matrix, to_numpy
+from simbec.backends.base import Recording, Samples
+from simbec.backends.kinds import is_on_disk
+from simbec.extras import comes_from, require
+
+# The float32 whitened copy, with its subsamples.
+BYTES_PER_VALUE = 5.4
+USUAL_MEMORY_FOR_FILES = 6e8
+# Torch's own operations are several times slower there than the compiled kernels.
+NUMBA_DEVICES = ("cpu",)
+
+
+class Placement(NamedTuple):
+    """The user's word on where the work is done. These are parameters of `extract`."""
+
+    device: Any = None
+    max_memory: float | None = None
+    out: Any = None
+    """Makes the array that outputs are written to, from their shape and type."""
+
+
+@contextmanager
+def open_recording(data: Matrix, placement: Placement | None = None) -> Iterator[Recording]:
+    """Put an array behind its back end for the length of one job.
+
+    Each back end is loaded only here, since each takes longer to load than all the rest.
+    """
+    placement = placement or Placement()
+    with ExitStack() as stack:
+        if comes_from("dask", data):
+            yield _on_cluster(stack, data, placement)
+        elif placement.device is not None or comes_from("torch", data):
+            yield _with_torch(stack, data, placement)
+        else:
+            yield _on_cpu(stack, data, placement)
+
+
+@contextmanager
+def open_standardised(outputs: Array) -> Iterator[Samples]:
+    """Columns that are outputs already, each brought to zero mean and unit variance."""
+    with open_recording(outputs) as recording:
+        mean, covariance = recording.scatter()
+        yield recording.whiten(mean, covariance.diagonal() ** -0.5, True)
+
+
+def _on_cpu(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
+    from simbec.backends.cpu.recording import CpuRecording
+    from simbec.backends.cpu.threads import team
+
+    threads = stack.enter_context(team())
+    budget = placement.max_memory or (USUAL_MEMORY_FOR_FILES if is_on_disk(data) else math.inf)
+    return _whole_or_streamed(
+        data, lambda block: CpuRecording(to_numpy(block), threads), budget, placement
+    )
+
+
+def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
+    is_tensor = comes_from("torch", data)
+    device = data.device if placement.device is None else placement.device
+    if str(device) in NUMBA_DEVICES and not is_tensor:
+        return _on_cpu(stack, data, placement)
+    require("torch", f"device={device!r}")
+    from simbec.backends.torch import devices
+    from simbec.backends.torch.recording import TorchRecording
+
+    device = devices.checked_device(device)
+    recording: Recording
+    if device.type in NUMBA_DEVICES:
+        recording = _on_cpu(stack, to_numpy(data), placement)
+    else:
+        stack.enter_context(devices.working_on(device))
+        budget = placement.max_memory or devices.room_for(data, device)
+        recording = _whole_or_streamed(
+            data, lambda block: TorchRecording(devices.moved(block, device)), budget, placement
+        )
+    return recording if placement.out else devices.giving_back(recording, data)
+
+
+def _whole_or_streamed(data: Matrix, opener: Any, budget: float, placement: Placement) -> Recording:
+    fits = BYTES_PER_VALUE * math.prod(data.shape) <= budget
+    if fits and not placement.out:
+        recording: Recording = opener(data if isinstance(data, np.ndarray) else data[:])
+        return recording
+    from simbec.backends.parts.streams import StreamedRecording
+
+    return StreamedRecording.of(data, opener, None if fits else budget, placement.out)
+
+
+def _on_cluster(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
+    if given := [name for name, value in placement._asdict().items() if value is not None]:
+        raise ValueError(
+            f"A Dask array runs on its scheduler and gives lazy results, so it takes no {given[0]}."
+        )
+    from simbec.backends.cpu.threads import team
+    from simbec.backends.parts.cluster import DaskRecording
+
+    # BLAS's idle threads would spin on cores that local workers need.
+    stack.enter_context(team())
+    return DaskRecording.of(data)

@@ -1,0 +1,129 @@
+"""Whitened samples in parts."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from simbec.arrays import Array, Float32, Float64
+from simbec.backends.base import Averages, Samples
+from simbec.backends.forms import Activation, Axis
+from simbec.backends.parts import base
+from simbec.backends.parts.base import Parts, for_all, split_rows, starts_of
+
+MOST_FARTHEST = 512
+
+
+class PartedSamples:
+    """See `simbec.backends.Samples`. Without a `reach`, it makes a pass to find the far samples."""
+
+    def __init__(self, parts: Parts, rank: int, reach: float | None = None) -> None:
+        self.parts, self.rank, self.n_samples = parts, rank, int(parts.sizes.sum())
+        if reach is None:
+            reaches, rows, norms = zip(*parts.map(for_all(parts, _survey)), strict=True)
+            rows = tuple(map(np.add, rows, starts_of(parts)))
+            reach, self.far = max(reaches), (np.concatenate(rows), np.concatenate(norms))
+        self.reach = reach
+
+    def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
+        return self._average("averages", filters, activation, paired)
+
+    def block_averages(
+        self, filters: Float64, activation: Activation, edges: Array
+    ) -> tuple[Averages, Float64]:
+        *averages, linear = self._by_block(
+            edges, lambda _, local: partial(_flat_block_averages, filters, activation, local)
+        )
+        return Averages(*averages), linear
+
+    def block_regressions(self, signal: Array, edges: Array) -> Float64:
+        return self._by_block(
+            edges, lambda rows, local: partial(_block_regressions, signal[rows], local)
+        )[0]
+
+    def moments(self, filters: Float64, order: int) -> Float64:
+        return self._average("moments", filters, order)
+
+    def histograms(self, filters: Float64, axis: Axis) -> Float64:
+        return self._average("histograms", filters, axis)
+
+    def radial_moments(
+        self, excluded: Float64, polynomial: Float64, cutoff: float
+    ) -> tuple[Float64, Float64]:
+        return self._average("radial_moments", excluded, polynomial, cutoff)
+
+    def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
+        return self._average("directed_moments", direction, cutoff)
+
+    def fourth_moments(self) -> Float64:
+        return self._average("fourth_moments")
+
+    def lagged_moments(self, rows: Array) -> Float64:
+        """The few pairs that straddle two parts are skipped."""
+        inner = {
+            n: local[local < self.parts.sizes[n] - 1] for n, local in split_rows(self.parts, rows)
+        }
+        calls = {
+            n: methodcaller("lagged_moments", local) for n, local in inner.items() if len(local)
+        }
+        if not calls:
+            return np.zeros((self.rank, self.rank))
+        return self.parts.reduce(
+            calls, np.array([len(inner[n]) for n in calls]), base.pool_averages
+        )
+
+    def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
+        rows, norms = self.far
+        chosen = np.argsort(norms)[-most:]
+        chosen = chosen[norms[chosen] > squared_norm]
+        return rows[chosen], norms[chosen]
+
+    def outputs(self, filters: Float64) -> Float32:
+        return np.vstack([*self.parts.map(for_all(self.parts, methodcaller("outputs", filters)))])
+
+    def peek(self, rows: Array) -> Float64:
+        return base.peek(self.parts, rows, self.rank)
+
+    def take(self, rows: Array) -> "PartedSamples":
+        chosen = {number: local for number, local in split_rows(self.parts, rows) if len(local)}
+        calls = {number: methodcaller("take", local) for number, local in chosen.items()}
+        sizes = np.array([*map(len, chosen.values())])
+        return PartedSamples(self.parts.derive(calls, sizes, keep=True), self.rank, self.reach)
+
+    def _average(self, name: str, *arguments: object) -> Any:
+        calls = for_all(self.parts, methodcaller(name, *arguments))
+        return self.parts.reduce(calls, self.parts.sizes, base.pool_averages)
+
+    def _by_block(self, edges: Array, make: Callable[[slice, Array], Any]) -> list[Float64]:
+        """`make` takes a part's rows and the edges within it, and gives the call for that part."""
+        cuts = list(self._cuts(edges))
+        calls = {number: make(rows, local) for number, (rows, local) in enumerate(cuts)}
+        totals: list[Float64] = []
+        for (rows, local), means in zip(cuts, self.parts.map(calls), strict=True):
+            blocks = np.searchsorted(edges, rows.start + local[:-1], "right") - 1
+            shares = np.diff(local) / np.diff(edges)[blocks]
+            totals = totals or [np.zeros((len(edges) - 1, *mean.shape[1:])) for mean in means]
+            for total, mean in zip(totals, means, strict=True):
+                total[blocks] += (mean.T * shares).T
+        return totals
+
+    def _cuts(self, edges: Array) -> Iterator[tuple[slice, Array]]:
+        for start, size in zip(starts_of(self.parts), self.parts.sizes, strict=False):
+            yield slice(start, start + size), np.unique((edges - start).clip(0, size))
+
+
+def _survey(part: Samples) -> tuple[float, Array, Array]:
+    return part.reach, *part.farthest(1.5 * part.rank, MOST_FARTHEST)
+
+
+def _flat_block_averages(
+    filters: Float64, activation: Activation, edges: Array, part: Samples
+) -> Any:
+    averages, linear = part.block_averages(filters, activation, edges)
+    return *averages, linear
+
+
+def _block_regressions(signal: Array, edges: Array, part: Samples) -> tuple[Float64]:
+    return (part.block_regressions(signal, edges),)

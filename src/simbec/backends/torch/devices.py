@@ -1,0 +1,129 @@
+"""Getting arrays to a device and back, and setting the device up for a job."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from simbec.arrays import Float64, Matrix, to_numpy
+from simbec.backends import algebra
+from simbec.backends.base import Recording
+
+# A pass needs room for a few blocks besides.
+USABLE_SHARE = 0.8
+
+
+def checked_device(device: Any) -> torch.device:
+    try:
+        chosen = torch.device(device)
+    except (RuntimeError, TypeError) as error:
+        raise ValueError(
+            f"device must be such as 'cpu', 'cuda' or 'cuda:1'; got {device!r}."
+        ) from error
+    if chosen.type not in ("cpu", "cuda"):
+        raise ValueError(
+            f"simbec runs on 'cpu' and 'cuda' devices, not on {chosen.type!r}. Pass device='cpu'."
+        )
+    if chosen.type == "cuda" and (chosen.index or 0) >= (count := torch.cuda.device_count()):
+        raise ValueError(
+            f"device={str(device)!r} is not there: PyTorch {torch.__version__} sees {count} GPUs."
+            " Check the driver with nvidia-smi, install a CUDA build of torch, or leave out device."
+        )
+    return chosen
+
+
+def room_for(data: Matrix, device: torch.device) -> float:
+    """The bytes that the whitened samples may take on the device, beside the data."""
+    if device.type != "cuda":
+        return math.inf
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    free = USABLE_SHARE * (torch.cuda.mem_get_info(device)[0] + cached)
+    is_there = isinstance(data, Tensor) and data.is_cuda
+    return free if is_there else free * 5.4 / (5.4 + data.dtype.itemsize)
+
+
+def moved(block: Matrix, device: torch.device) -> Tensor:
+    if isinstance(block, Tensor):
+        return block.detach().to(device)
+    array = to_numpy(block)
+    # Torch knows no other byte order or backward stride, and does little with wide unsigned types.
+    dtype = array.dtype.newbyteorder("=") if array.dtype.char in "bBhilqefd" else np.dtype(float)
+    array = array.astype(dtype, copy=min(array.strides) < 0)
+    # It warns of a read-only array, which nothing here writes to.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return torch.from_numpy(array).to(device)
+
+
+def fetched(*tensors: Tensor) -> list[Float64]:
+    """In one transfer, since each makes the host wait for the device."""
+    flat = torch.cat([tensor.double().reshape(-1) for tensor in tensors]).cpu().numpy()
+    pieces = np.split(flat, np.cumsum([tensor.numel() for tensor in tensors])[:-1])
+    return [piece.reshape(tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
+
+
+def product(left: Tensor, right: Tensor, rough: bool = False) -> Tensor:
+    """left @ right. It rounds to TF32 only if `rough`, whatever the user's program has chosen."""
+    settings = torch.backends.cuda.matmul
+    before, settings.fp32_precision = settings.fp32_precision, "tf32" if rough else "ieee"
+    try:
+        return left @ right
+    finally:
+        settings.fp32_precision = before
+
+
+@contextmanager
+def working_on(device: torch.device) -> Iterator[None]:
+    token = algebra.accelerator.set(_Algebra(device))
+    try:
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError(
+            f"{device} ran out of memory. Free some, or pass a max_memory so that X goes in blocks."
+        ) from error
+    finally:
+        algebra.accelerator.reset(token)
+
+
+def giving_back(recording: Recording, data: Matrix) -> Recording:
+    """The recording, with outputs of the same kind as `data` and in the same place."""
+    return cast(
+        "Recording", _GivingBack(recording, data.device if isinstance(data, Tensor) else None)
+    )
+
+
+class _GivingBack:
+    def __init__(self, recording: Recording, home: torch.device | None) -> None:
+        self.recording, self.home = recording, home
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.recording, name)
+        if name not in ("project", "rebuild"):
+            return found
+        return lambda *arguments: self._returned(found(*arguments))
+
+    def _returned(self, values: Matrix) -> Matrix:
+        return to_numpy(values) if self.home is None else torch.as_tensor(values, device=self.home)
+
+
+class _Algebra:
+    """See `simbec.backends.algebra`."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+
+    def eigh(self, matrix: Float64) -> list[Float64]:
+        return fetched(*torch.linalg.eigh(moved(matrix, self.device)))
+
+    def qr(self, matrix: Float64) -> list[Float64]:
+        return fetched(*torch.linalg.qr(moved(matrix, self.device), mode="complete"))
+
+    def gram_schmidt(self, rows: Float64) -> Float64:
+        matrix = moved(rows, self.device)
+        factor = torch.linalg.cholesky_ex(matrix @ matrix.T).L
+        return fetched(torch.linalg.solve_triangular(factor, matrix, upper=False))[0]

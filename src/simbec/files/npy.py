@@ -1,0 +1,65 @@
+"""Arrays that are written to disk as they are made."""
+
+import contextlib
+import errno
+import math
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simbec.arrays import Array
+from simbec.files.atomic import drafting_one
+
+Maker = Callable[[tuple[int, int], type], Any]
+
+
+def create_npy(path: Path, shape: tuple[int, ...], dtype: Any) -> Array:
+    # Writing to a memory map on a full disk kills the process, so the room is checked first.
+    if shutil.disk_usage(path.parent).free < math.prod(shape) * np.dtype(dtype).itemsize:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+    return np.lib.format.open_memmap(path, "w+", dtype, tuple(map(int, shape)))
+
+
+class Destination:
+    """The user's `out`: None, the path of a new .npy file, or an array that takes slices."""
+
+    def __init__(self, out: Any) -> None:
+        self.out = out
+        self.is_path = isinstance(out, str | os.PathLike)
+        if not (out is None or self.is_path or hasattr(out, "shape")):
+            raise TypeError(f"out must be a path or an array; got {type(out).__name__}.")
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Maker | None]:
+        """What `Placement.out` takes. A file appears only when this ends well."""
+        if not self.is_path:
+            yield None if self.out is None else self._checked
+            return
+        with drafting_one(self.out, False, "Delete it, or choose another out.") as draft:
+            yield lambda shape, dtype: _Closing(create_npy(draft, shape, dtype))
+
+    def result(self, values: Any) -> Any:
+        return np.load(self.out, mmap_mode="r") if self.is_path else values
+
+    def _checked(self, shape: tuple[int, int], dtype: type) -> Any:
+        if tuple(self.out.shape) != shape or np.dtype(self.out.dtype).kind != "f":
+            raise ValueError(
+                f"out must be floats of shape {shape}; got {self.out.dtype}, {self.out.shape}."
+            )
+        return self.out
+
+
+class _Closing:
+    """Lets go of the map after the last row, since Windows cannot move a file that is mapped."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    def __setitem__(self, rows: slice, values: Array) -> None:
+        self.array[rows] = values
+        if rows.stop == len(self.array):
+            del self.array

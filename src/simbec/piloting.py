@@ -1,0 +1,59 @@
+"""Searching on a pilot in memory, when each pass over all the samples reads them from disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec.arrays import Array, Float64
+from simbec.backends import Placement, Samples, algebra, even_edges, open_recording
+from simbec.contrasts import Negentropy
+from simbec.fitting import Method
+from simbec.progress import Report
+from simbec.refinement.polishing import default_tolerance
+from simbec.refinement.refining import refine
+from simbec.solvers.solution import Solution, Stopping
+from simbec.whitening import lower_triangular
+
+# Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
+RUNS = 512
+GATHERED_VALUES = 250_000
+# A dimension that the pilot all but misses must not be blown up without limit.
+SMALLEST_VARIANCE = 1e-4
+
+
+class Pilot(NamedTuple):
+    samples: Samples
+    rows: Array
+    whitening: Float64
+    """From the whitened space of all the samples to the pilot's own."""
+
+    def carried_over(self, solution: Solution, method: Method, report: Report | None) -> Solution:
+        """As a start on all the samples. What is refined here need not be refined there."""
+        if method.refine and len(solution.filters):
+            stopping = Stopping(default_tolerance(self.samples), method.max_iter, report)
+            nothing = solution.filters[:0]
+            filters = refine(
+                self.samples, Negentropy(), solution, nothing, stopping
+            ).solution.filters
+            solution = replace(solution, filters=filters)
+        filters = solution.filters @ self.whitening
+        filters /= np.linalg.norm(filters, axis=1, keepdims=True)
+        return replace(solution, filters=filters, n_iter=0)
+
+
+@contextmanager
+def open_pilot(samples: Samples, size: int, device: Any) -> Iterator[Pilot]:
+    count = min(RUNS, size)
+    starts = even_edges(samples.n_samples, count)[:-1]
+    rows = np.add.outer(starts, np.arange(size // count)).ravel()
+    z = np.empty((len(rows), samples.rank), np.float32)
+    for part in np.array_split(np.arange(len(rows)), 1 + z.size // GATHERED_VALUES):
+        z[part] = samples.peek(rows[part])
+    with open_recording(z, Placement(device)) as recording:
+        mean, covariance = recording.scatter()
+        variances, axes = algebra.eigh(covariance)
+        whitening = lower_triangular((axes / np.sqrt(variances.clip(SMALLEST_VARIANCE))).T)
+        yield Pilot(recording.whiten(mean, whitening, False), rows, whitening)
