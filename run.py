@@ -15,6 +15,7 @@ JOBS = {
     "test": (".[test]", ["ruff check", "ruff format --check", "mypy", "pytest"]),
     "experiments": (".", ["experiments"]),
     "benchmark": (".[benchmark]", ["benchmarks"]),
+    "benchmark-gpu": (".[benchmark-gpu]", ["benchmarks --only gpu"]),
 }
 
 

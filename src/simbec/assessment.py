@@ -16,7 +16,8 @@ from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel
 from simbec.refinement.densities import fit_densities
-from simbec.refinement.polishing import Refined, default_tolerance, polish
+from simbec.refinement.oblique import default_tolerance
+from simbec.refinement.polishing import Refined, polish
 from simbec.solvers.solution import Stopping
 from simbec.solvers.stiefel import nearest_orthonormal
 

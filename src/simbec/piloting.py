@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from simbec.backends import Placement, Samples, algebra, even_edges, open_record
 from simbec.contrasts import Negentropy
 from simbec.fitting import Method
 from simbec.progress import Report
-from simbec.refinement.polishing import default_tolerance
+from simbec.refinement.oblique import default_tolerance
 from simbec.refinement.refining import refine
 from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.stiefel import nearest_orthonormal
 from simbec.whitening import lower_triangular
 
 # Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
@@ -56,4 +57,30 @@ def open_pilot(samples: Samples, size: int, device: Any) -> Iterator[Pilot]:
         mean, covariance = recording.scatter()
         variances, axes = algebra.eigh(covariance)
         whitening = lower_triangular((axes / np.sqrt(variances.clip(SMALLEST_VARIANCE))).T)
-        yield Pilot(recording.whiten(mean, whitening, False), rows, whitening)
+        guided = _Guided(recording.whiten(mean, whitening, False), samples, whitening)
+        yield Pilot(cast("Samples", guided), rows, whitening)
+
+
+class _Guided:
+    """The pilot, but with the moment matrices of all the samples, from which the search starts.
+
+    A source shows in those only with about R^2 samples, while a climb from a good start needs a
+    few tens of R.
+    """
+
+    def __init__(self, pilot: Samples, whole: Samples, whitening: Float64) -> None:
+        self.pilot, self.whole = pilot, whole
+        # The two spaces differ by this rotation, and by a stretch that is too small to matter here.
+        self.turn = nearest_orthonormal(whitening)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.pilot, name)
+
+    def radial_moments(
+        self, excluded: Float64, polynomial: Float64, cutoff: float
+    ) -> tuple[Float64, Float64]:
+        vector, matrix = self.whole.radial_moments(excluded @ self.turn, polynomial, cutoff)
+        return self.turn @ vector, self.turn @ matrix @ self.turn.T
+
+    def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
+        return self.turn @ self.whole.directed_moments(direction @ self.turn, cutoff) @ self.turn.T

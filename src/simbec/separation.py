@@ -18,7 +18,8 @@ from simbec.progress import Report
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel
-from simbec.refinement.polishing import Refined, default_tolerance
+from simbec.refinement.oblique import default_tolerance
+from simbec.refinement.polishing import Refined
 from simbec.refinement.refining import refine
 from simbec.request import Request, check_against_rank
 from simbec.solvers.solution import Solution, Stopping

@@ -11,6 +11,14 @@ from simbec.solvers.stiefel import largest_turn
 
 # A step may blur an output by this many times the width of its density's sharpest features.
 MOST_BLUR = 1.0
+# The default tolerance, as a share of a filter's sampling error.
+SAMPLING_SHARE = 0.1
+# In radians. An error this small is 100 dB down.
+SMALLEST_TURN = 1e-5
+
+
+def default_tolerance(samples: Samples) -> float:
+    return SAMPLING_SHARE / samples.n_samples**0.5
 
 
 class Oblique(Objective):
@@ -67,8 +75,14 @@ class Oblique(Objective):
         return newton_step(point.curvature, gradient)
 
     def gradient_size(self, point: Point) -> float:
-        """Each entry is divided by the root of its curvature, which is its spread in one sample."""
-        return largest_turn(point.gradient / np.sqrt(np.maximum(point.curvature, 1)))
+        """Each entry is divided by the root of its curvature, which is its spread in one sample.
+
+        At a maximum so sharp that this would ask for more than float32 resolves, it is the angle
+        still to turn, on a scale that makes the default tolerance `SMALLEST_TURN`.
+        """
+        curvature = np.maximum(point.curvature, 1)
+        finest = SMALLEST_TURN / default_tolerance(self.samples)
+        return largest_turn(point.gradient / np.maximum(np.sqrt(curvature), finest * curvature))
 
 
 def outside(rows: Float64, filters: Float64) -> Float64:

@@ -13,8 +13,6 @@ from simbec.solvers.solution import Solution, Stopping
 ROUNDS = (2, 4, 8, *[10] * 12)
 # An output that is within the margin of noise after this many iterations has no maximum to find.
 PATIENCE, NOISE_MARGIN = 14, 2.0
-# The default tolerance, as a share of a filter's sampling error.
-SAMPLING_SHARE = 0.1
 
 
 class Refined(NamedTuple):
@@ -29,10 +27,6 @@ class Polished(NamedTuple):
     """Of the last round."""
     refined: Refined
     n_iter: int
-
-
-def default_tolerance(samples: Samples) -> float:
-    return SAMPLING_SHARE / samples.n_samples**0.5
 
 
 def polish(samples: Samples, filters: Float64, stopping: Stopping) -> Polished:

@@ -1,0 +1,70 @@
+"""Whole processes: the help, and from an EDF file to sources and a report."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+import simbec
+from benchmarks.cases import RECORDINGS, eeg
+from benchmarks.recordings import information_removed
+from benchmarks.timing import print_header, print_row, race
+
+MNE_SCRIPT = """
+import sys, mne, numpy
+from simbec.mne_bridge.ica import ica_filters
+
+path, folder, detail = sys.argv[1:]
+mne.set_log_level("error")
+raw = mne.io.read_raw(path, preload=True).filter(1, None)
+mne.datasets.eegbci.standardize(raw)
+raw.set_montage("colin27_1005")
+ica = mne.preprocessing.ICA(method="picard", random_state=0).fit(raw)
+ica.get_sources(raw).save(f"{folder}/sources_raw.fif", overwrite=True)
+numpy.save(f"{folder}/filters.npy", ica_filters(ica))
+if detail != "none":
+    report = mne.Report()
+    report.add_ica(ica, "ICA", inst=raw if detail == "each source" else None)
+    report.save(f"{folder}/report.html", open_browser=False, overwrite=True)
+"""
+
+
+def python(*words: object) -> None:
+    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+
+
+def run(seed: int) -> None:
+    print_header("Whole processes", "Job", "Seconds", "Mutual information removed, bits")
+    seconds = race({"": partial(python, "-m", "simbec", "--help")}, rounds=5)[""].seconds
+    print_row("`simbec --help`", f"{seconds:.2f}", "")
+    if not (path := RECORDINGS / "eegmmidb/S001R03.edf").exists():
+        return
+    data = eeg(path)
+    with tempfile.TemporaryDirectory() as name:
+        ours = partial(python, "-m", "simbec", "extract", path, "--overwrite", "-o", name)
+        jobs = {
+            "`simbec extract`": ours,
+            "`simbec extract -n all`": partial(ours, "-n", "all"),
+            "MNE and Picard, with no report": partial(python, "-c", MNE_SCRIPT, path, name, "none"),
+            "the same, with a report of maps": partial(
+                python, "-c", MNE_SCRIPT, path, name, "maps"
+            ),
+            "the same, with panels for each source": partial(
+                python, "-c", MNE_SCRIPT, path, name, "each source"
+            ),
+        }
+        for job, tool in jobs.items():
+            seconds = race({job: tool}, rounds=3, budget=10)[job].seconds
+            mine = "simbec" in job
+            filters = (
+                simbec.load(f"{name}/model.npz").filters
+                if mine
+                else np.load(Path(name) / "filters.npy")
+            )
+            square = len(filters) == data.shape[1]
+            removed = square and information_removed(stats.zscore(data), filters * data.std(axis=0))
+            print_row(job, f"{seconds:.1f}", f"{removed:.2f}" if square else "")
