@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.datasets import load_sample_image
 
 import simbec
 from simbec.contrasts import NAMED
@@ -116,3 +117,10 @@ def test_a_source_of_atoms_is_not_lost_on_the_way_in(seed, as_samples, whitened)
     samples = as_samples(whitened(np.c_[levels, generator.normal(size=(5000, 2))]))
     start = np.array([[0.8, 0.6, 0]])
     assert polish(samples, start, Stopping(1e-3, 100)).refined.filters[0, 0] > 0.999
+
+
+def test_strongly_dependent_sources_settle(generator):
+    """The edges in a photograph's patches come and go together."""
+    grey = load_sample_image("china.jpg").mean(axis=2)
+    patches = np.lib.stride_tricks.sliding_window_view(grey, (7, 7)).reshape(-1, 49)
+    assert simbec.extract(generator.permutation(patches)[:20_000], "all", max_iter=300).converged

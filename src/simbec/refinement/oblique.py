@@ -11,6 +11,8 @@ from simbec.solvers.stiefel import largest_turn
 
 # A step may blur an output by this many times the width of its density's sharpest features.
 MOST_BLUR = 1.0
+# A pair's curvature is at least this share of what independence gives.
+DAMPING = 0.15
 # The default tolerance, as a share of a filter's sampling error.
 SAMPLING_SHARE = 0.1
 # In radians. An error this small is 100 dB down.
@@ -48,7 +50,9 @@ class Oblique(Objective):
         kappa = evaluation.kappa(filters)[:, None]
         if evaluation.paired_slope is not None:
             self.dependence = evaluation.paired_slope - evaluation.slope[:, None]
-        curvature = pair_curvature(1 + kappa - self.dependence)
+        # Strong dependence makes a pair look flat, and its leap would cut the whole step short.
+        floor = DAMPING * np.minimum(kappa, kappa.T).clip(0)
+        curvature = pair_curvature(1 + kappa - self.dependence, floor)
         if n_outputs < rank:
             gradient = np.hstack([gradient, outside(evaluation.gradient, filters)])
             outward = np.maximum(kappa, SMALLEST_CURVATURE)
@@ -97,9 +101,9 @@ def smallest_curvature(information: Float64) -> Float64:
     return mean - np.sqrt(half_gap**2 + 1)
 
 
-def pair_curvature(information: Float64) -> Float64:
-    """Raise h until each block is safely positive."""
-    return information + np.maximum(SMALLEST_CURVATURE - smallest_curvature(information), 0)
+def pair_curvature(information: Float64, floor: Float64 | float = 0) -> Float64:
+    """Raise h until each block is safely positive, and above `floor`."""
+    return information + np.maximum(SMALLEST_CURVATURE + floor - smallest_curvature(information), 0)
 
 
 def newton_step(curvature: Float64, gradient: Float64) -> Float64:
