@@ -7,6 +7,9 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_info
 
 SECTIONS = (
+    "defaults",
+    "shapes",
+    "interfaces",
     "planted",
     "top_sources",
     "full_separation",

@@ -14,8 +14,8 @@ from benchmarks.cases import FAMILIES, RECORDINGS, eeg, patches, synthetic
 from benchmarks.timing import print_header, print_row, race
 from simbec.arrays import Array
 from simbec.backends import open_recording
-from simbec.glitches import find_glitches
-from simbec.preparation import prepare
+from simbec.preparing.glitches import find_glitches
+from simbec.preparing.preparation import prepare
 
 
 def peak_bytes(data: Array, count: int | str) -> int:

@@ -12,8 +12,8 @@ import simbec
 from benchmarks import truths
 from benchmarks.cases import FAMILIES, RECORDINGS, eeg, synthetic
 from benchmarks.timing import print_header, print_row, race
-from simbec import separation
 from simbec.arrays import Float64
+from simbec.separating import separation
 
 SENSOR_TRIALS = 40
 

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from simbec.assembly import assemble
 from simbec.assessment import assess_filters, checked_assessment
 from simbec.backends import open_recording
 from simbec.contrasts import Negentropy
-from simbec.coordinates import patterns_of, unit_rows
-from simbec.fitting import Method
-from simbec.preparation import prepare
+from simbec.preparing.coordinates import unit_rows
+from simbec.preparing.preparation import prepare
 from simbec.result import Extraction
-from simbec.solvers.solution import History
+from simbec.separating.fitting import Method
+from simbec.separating.request import checked_request
+from simbec.separating.separation import Separation
+from simbec.solvers.solution import History, Solution
 
 
 def adopt(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -> Extraction:
@@ -28,27 +31,9 @@ def adopt(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) ->
         del samples
         filters = filters / np.sqrt(np.einsum("ij,ij->i", filters @ covariance, filters))[:, None]
         sources = whole.project(mean, filters)
-    return Extraction(
-        filters=filters,
-        patterns=patterns_of(filters, covariance),
-        mean=mean,
-        deviation=np.sqrt(covariance.diagonal().clip(0)),
-        index=index,
-        closeness=None,
-        contrast=Negentropy.name,
-        rank=len(prepared.whitening.matrix),
-        n_samples=prepared.recording.n_samples,
-        converged=True,
-        n_iter=0,
-        gradient=0.0,
-        history=History(index[None], np.zeros(1), np.empty(0)),
-        excluded=filters[:0],
-        mask=given.mask,
-        left_out=prepared.left_out,
-        channel_names=given.names,
-        _notes=("These filters were given, not fitted.", *prepared.notes),
-        _settings=Method(True, "lbfgs", None, rank, None, 1000)._asdict(),
-        _contrast=None,
-        _quality=quality,
-        _sources=sources,
+    solution = Solution(
+        rows, index, History(index[None], np.zeros(1), np.empty(0)), 0, 0.0, True, ()
     )
+    separation = Separation(solution, None, quality, ["These filters were given, not fitted."])
+    request = checked_request(given, len(filters), Negentropy.name, Method(rank=rank))
+    return assemble(request, prepared, separation, filters, sources)

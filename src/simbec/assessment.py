@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from simbec import options
 from simbec.arrays import Array, Float64, Matrix
 from simbec.backends import Placement, Samples, open_recording
-from simbec.coordinates import whitened_rows
+from simbec.checking import options
+from simbec.checking.given import Given, checked_input
 from simbec.extras import comes_from
-from simbec.given import Given, checked_input
 from simbec.mne_bridge.ica import ica_filters
-from simbec.preparation import Prepared, prepare
+from simbec.preparing.coordinates import whitened_rows
+from simbec.preparing.preparation import Prepared, prepare
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
-from simbec.quality.noise import NoiseModel
+from simbec.quality.noise import NoiseModel, noise_model
 from simbec.refinement.densities import fit_densities
 from simbec.refinement.oblique import default_tolerance
 from simbec.refinement.polishing import Refined, polish
@@ -71,14 +71,18 @@ def checked_assessment(
 
 
 def assess_outputs(
-    outputs: Matrix, mask: Array | None, noise: NoiseModel, placement: Placement
+    outputs: Matrix, mask: Array | None, noise: NoiseModel, placement: Placement | None = None
 ) -> Quality:
     """Outputs that span the data hold all that their quality needs, but for the sensors' noise."""
     return _assess(Given(outputs, mask=mask), np.eye(outputs.shape[1]), None, noise, placement)
 
 
 def _assess(
-    given: Given, filters: Float64, rank: int | None, noise: NoiseModel | None, placement: Placement
+    given: Given,
+    filters: Float64,
+    rank: int | None,
+    noise: NoiseModel | None,
+    placement: Placement | None,
 ) -> Quality:
     if not len(filters):
         return Quality.empty()
@@ -103,7 +107,7 @@ def assess_filters(
     # What a filter takes from the dimensions beyond the rank counts against it.
     rows = whitened_rows("filters", filters, covariance, whitening)
     if noise is None:
-        noise = NoiseModel(covariance, samples.n_samples, rank, whitening.matrix)
+        noise = noise_model(prepared, rank)
     else:
         noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
     unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -13,8 +13,8 @@ from simbec.arrays import Array
 from simbec.contrasts import Contrast
 from simbec.extraction import extract
 from simbec.online import Online
-from simbec.request import RankError
 from simbec.result import Extraction
+from simbec.separating.request import RankError
 
 # `extract` deals with gaps and infinities itself, so checking for them here would waste a pass.
 CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}

@@ -2,25 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from simbec.assessment import assess_outputs
-from simbec.backends import Placement, open_recording
-from simbec.contrasts import NAMED, Contrast
-from simbec.coordinates import patterns_of
+from simbec.assembly import assemble
+from simbec.backends import open_recording
+from simbec.contrasts import Contrast
 from simbec.files.npy import Destination
-from simbec.fitting import Method
-from simbec.preparation import prepare
+from simbec.preparing.preparation import prepare
 from simbec.progress import Report, reporting
-from simbec.quality.noise import NoiseModel
-from simbec.request import checked_request
 from simbec.result import Extraction
-from simbec.separation import separate
-
-NOTHING_FOUND = "No source is significantly non-Gaussian. Give n_sources to extract some anyway."
+from simbec.separating.fitting import Method
+from simbec.separating.request import checked_request
+from simbec.separating.separation import Separation, separate
 
 
 class NoMatchWarning(UserWarning):
@@ -106,65 +101,23 @@ def extract(
         device=device,
         max_memory=max_memory,
     )
-    given, rank = request.given, request.method.rank
     destination = Destination(out)
     with (
         destination.opened() as maker,
-        open_recording(given.data, Placement(device, request.max_memory, maker)) as whole,
+        open_recording(request.given.data, request.placement._replace(out=maker)) as recording,
         reporting(progress) as report,
     ):
-        prepared = prepare(whole, given, rank, request.most_outputs)
-        recording, (mean, covariance), whitening = (
-            prepared.recording,
-            prepared.scatter,
-            prepared.whitening,
-        )
-        noise = NoiseModel(covariance, recording.n_samples, rank, whitening.matrix)
-        solution, closeness, quality, notes = separate(request, prepared, noise, report)
-        filters = solution.filters @ whitening.matrix
-        sources = whole.project(mean, filters)
-    sources = destination.result(sources)
+        prepared = prepare(recording, request.given, request.method.rank, request.most_outputs)
+        separation = separate(request, prepared, report)
+        filters = separation.solution.filters @ prepared.whitening.matrix
+        sources = recording.project(prepared.scatter.mean, filters)
+    _warn(separation)
+    return assemble(request, prepared, separation, filters, destination.result(sources))
 
-    if solution.advice:
-        warnings.warn(" ".join(solution.advice), ConvergenceWarning, stacklevel=2)
-    if quality and len(unmatched := np.flatnonzero(quality.unmatched)):
+
+def _warn(separation: Separation) -> None:
+    if advice := separation.solution.advice:
+        warnings.warn(" ".join(advice), ConvergenceWarning, stacklevel=3)
+    if separation.quality and len(unmatched := np.flatnonzero(separation.quality.unmatched)):
         message = f"Nothing in X is like what was asked for as source {unmatched.tolist()}."
-        warnings.warn(message, NoMatchWarning, stacklevel=2)
-    later = partial(
-        assess_outputs,
-        sources,
-        given.mask,
-        noise._replace(whitening=filters),
-        Placement(device, request.max_memory),
-    )
-    return Extraction(
-        filters=filters,
-        patterns=patterns_of(filters, covariance),
-        mean=mean,
-        deviation=np.sqrt(covariance.diagonal().clip(0)),
-        index=solution.index,
-        closeness=closeness,
-        contrast=request.contrast.name,
-        rank=len(whitening.matrix),
-        n_samples=recording.n_samples,
-        converged=solution.converged,
-        n_iter=solution.n_iter,
-        gradient=solution.gradient,
-        history=solution.history,
-        excluded=request.excluded,
-        mask=given.mask,
-        left_out=prepared.left_out,
-        channel_names=given.names,
-        _notes=(
-            *prepared.notes,
-            *notes,
-            *solution.advice,
-            *([] if len(filters) else [NOTHING_FOUND]),
-        ),
-        _settings=request.method._asdict(),
-        _contrast=None if request.contrast.name in NAMED else request.contrast,
-        _quality=quality or later,
-        _sources=sources,
-        _info=given.info,
-        _covariance=None if given.info is None else covariance,
-    )
+        warnings.warn(message, NoMatchWarning, stacklevel=3)

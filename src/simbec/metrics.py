@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from simbec.arrays import Array, Float64
-from simbec.inputs import as_outputs, finite_matrix
+from simbec.checking.inputs import as_outputs, finite_matrix
 
 
 class Matching(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from simbec import options
 from simbec.arrays import Array, to_numpy
 from simbec.backends import open_recording
+from simbec.checking import options
 from simbec.quality.figures import Quality
 from simbec.report.rows import Cleaning, Display, Findings
 from simbec.unmixing import Unmixing, Which

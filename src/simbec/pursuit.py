@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs
 from simbec.arrays import Float64, to_numpy
 from simbec.backends import open_recording
+from simbec.checking import inputs
 from simbec.contrasts.likelihood import checked_marginals
 from simbec.contrasts.marginals import Marginal
-from simbec.coordinates import patterns_of
+from simbec.preparing.coordinates import patterns_of
 from simbec.result import Extraction
 from simbec.solvers.stiefel import complement
 

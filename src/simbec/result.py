@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from simbec import options, presentation
+from simbec import presentation
 from simbec.arrays import Array, Float64, to_numpy
 from simbec.backends import Scatter, open_recording
+from simbec.checking import options
+from simbec.checking.given import Given
 from simbec.contrasts import NAMED, Contrast
-from simbec.coordinates import unit_rows
 from simbec.files.atomic import drafting_one
 from simbec.files.model import read_model, write_model
-from simbec.given import Given
 from simbec.left_out import LeftOut
 from simbec.mne_bridge import objects
 from simbec.mne_bridge.ica import to_ica
-from simbec.preparation import Prepared, prepare
+from simbec.preparing.coordinates import unit_rows
+from simbec.preparing.preparation import Prepared, prepare
 from simbec.quality.figures import Quality
-from simbec.replication import Replication, replicate
+from simbec.quality.replication import Replication, replicate
 from simbec.report import rows
 from simbec.report.rows import Findings
 from simbec.solvers.solution import History

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec import options
 from simbec.arrays import Array, Float64
+from simbec.checking import options
+from simbec.preparing.whitening import live_correlation
 from simbec.quality.estimation import CEILING_DB
 from simbec.quality.noise import sensor_noise
 from simbec.result import Extraction
-from simbec.whitening import live_correlation
 
 # It lets channels that repeat each other be dropped at no loss.
 RIDGE = 1e-9

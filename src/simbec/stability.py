@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs, options
 from simbec.arrays import Float64
 from simbec.backends import open_standardised
+from simbec.checking import inputs, options
 from simbec.contrasts import Contrast, Cumulants
 from simbec.contrasts.marginals import mean_and_deviation
 

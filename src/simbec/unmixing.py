@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs
 from simbec.arrays import Array, Float64, Matrix
 from simbec.backends import Placement, Recording, open_recording
+from simbec.checking import inputs
 from simbec.files.npy import Destination
 
 Which = int | Iterable[int]

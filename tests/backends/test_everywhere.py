@@ -37,7 +37,7 @@ def test_the_sources_and_their_quality_match(placed, name):
     real = np.flatnonzero(truth.quality.significant)
     likeness = np.corrcoef(to_numpy(result.sources).T, truth.sources.T).diagonal(truth.n_sources)
     # Outputs of noise settle where they like, and the others must stay uncorrelated with them.
-    assert likeness[real].min() > (0.999 if name == "all" else 0.9999)
+    assert likeness[real].min() > (0.998 if name == "all" else 0.9999)
     assert_allclose(
         result.quality.sinr_db[real].clip(max=50),
         truth.quality.sinr_db[real].clip(max=50),

@@ -10,6 +10,8 @@ from simbec.arrays import Float64
 
 # Below this size, the trip to a device costs more than the work.
 LARGE = 256
+# Eigenvalues below this share of the largest are within rounding of a float64 covariance.
+EIGENVALUE_RESOLUTION = 1e-13
 
 accelerator: ContextVar[Any] = ContextVar("accelerator", default=None)
 """An object with the functions of this module, set for the length of a job."""

@@ -11,6 +11,9 @@ import numpy as np
 from simbec.arrays import Array, Float32, Float64, Matrix
 from simbec.backends.forms import Activation, Axis
 
+# For each value of X: the float32 whitened copy, with its subsamples.
+BYTES_PER_VALUE = 5.4
+
 
 class Averages(NamedTuple):
     """What one pass learns about an activation a."""

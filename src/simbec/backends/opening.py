@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simbec.arrays import Array, Matrix, to_numpy
-from simbec.backends.base import Recording, Samples
+from simbec.backends.base import BYTES_PER_VALUE, Recording, Samples
 from simbec.backends.kinds import is_on_disk
 from simbec.extras import comes_from, require
 
-# The float32 whitened copy, with its subsamples.
-BYTES_PER_VALUE = 5.4
 USUAL_MEMORY_FOR_FILES = 6e8
 # Torch's own operations are several times slower there than the compiled kernels.
 NUMBA_DEVICES = ("cpu",)

@@ -5,7 +5,7 @@ from typing import Any
 from simbec.backends import open_recording
 from simbec.cli import batch, loading
 from simbec.cli.groups import Files, Json, Reading
-from simbec.preparation import prepare
+from simbec.preparing.preparation import prepare
 from simbec.summary import printable
 
 

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from simbec import filtering, inputs, options
 from simbec.arrays import Array
+from simbec.checking import inputs, options
+from simbec.checking.given import Given
 from simbec.cli.batch import Job
 from simbec.cli.groups import Reading
 from simbec.files import choosing
 from simbec.files.base import Hints, RecordingFile
 from simbec.files.opening import open_file
-from simbec.given import Given
 from simbec.left_out import channel_notes
+from simbec.preparing import filtering
 from simbec.report.rows import Display
 
 USUAL_HIGHPASS = 1.0

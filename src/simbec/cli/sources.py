@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 import simbec
-from simbec import nearest, options, references
 from simbec.arrays import Array
 from simbec.backends import open_recording
+from simbec.checking import options
 from simbec.cli.groups import Fitting
 from simbec.cli.loading import Loaded, check_orientation
-from simbec.coordinates import unit_rows
-from simbec.preparation import prepare
+from simbec.preparing.coordinates import unit_rows
+from simbec.preparing.preparation import prepare
 from simbec.progress import Report
+from simbec.search import nearest, references
 
 # Sources that are this many times larger or smaller than in the fit mean other units.
 UNIT_SLIP = 200

@@ -71,6 +71,13 @@ def spline_shares(masses: Float64, places: Float64, axis: Axis) -> Float64:
     return shares.reshape(len(masses), -1)
 
 
+def gaussian_shares(axis: Axis) -> Float64:
+    """The same for one standard Gaussian output."""
+    shares = np.exp(-(np.sinh(axis.knots[None]) ** 2) / 2) * np.cosh(axis.knots)
+    shares[:, 1:-1] += np.diff(shares, 2) / 8
+    return shares / shares.sum()
+
+
 def spline_heights(values: Float64) -> Float64:
     """The heights whose spline passes through these values at the knots, to fourth order."""
     heights = values.copy()

@@ -8,7 +8,7 @@ import numpy as np
 
 from simbec.arrays import Float64
 from simbec.backends import Axis, Samples
-from simbec.contrasts.histograms import HistogramContrast
+from simbec.contrasts.histograms import HistogramContrast, gaussian_shares
 
 # Standard deviations of the smoothing kernels, in knots, from coarse to fine.
 BANDWIDTHS = np.array([4.0, 2.0, 1.0])
@@ -53,13 +53,6 @@ class Negentropy(HistogramContrast):
         return estimates[0] + (gains * trust).sum(axis=0), derivatives[0] + detail
 
 
-def _gaussian_shares(axis: Axis) -> Float64:
-    """The histogram of one standard Gaussian output."""
-    shares = _bell(np.sinh(axis.knots[None]), 1.0) * np.cosh(axis.knots)
-    shares[:, 1:-1] += np.diff(shares, 2) / 8
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
 def _first_order_bias(gaussian: Float64, estimates: Float64, derivatives: Float64) -> Float64:
     """What to take off for each sample so that an estimate is zero and flat at the Gaussian.
 
@@ -84,7 +77,7 @@ class _Estimator:
         widths = BANDWIDTHS[:, None, None] * axis.spacing
         # The cut keeps subnormal numbers, which are slow, out of the products.
         self.kernels = _bell(u[:, None] - u, widths) * (abs(u[:, None] - u) < 6.1 * widths)
-        gaussian = _gaussian_shares(axis)
+        gaussian = gaussian_shares(axis)
         self.bias = _first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
 
     def at_each_bandwidth(self, shares: Float64) -> tuple[Float64, Float64]:

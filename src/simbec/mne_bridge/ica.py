@@ -7,8 +7,8 @@ import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import Scatter
+from simbec.backends.algebra import EIGENVALUE_RESOLUTION
 from simbec.extras import require
-from simbec.whitening import EIGENVALUE_RESOLUTION
 
 
 def to_ica(

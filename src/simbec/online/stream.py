@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs, metrics, options
+from simbec import metrics
 from simbec.arrays import Array, to_numpy
+from simbec.checking import inputs, options
 from simbec.contrasts import Contrast
 from simbec.contrasts.likelihood import KnownDensities
-from simbec.coordinates import patterns_of
 from simbec.extraction import ConvergenceWarning, extract
 from simbec.online.tracking import Rules, Track, advance
+from simbec.preparing.coordinates import patterns_of
 from simbec.result import Extraction
 
 STRIDES_PER_MEMORY = 10

@@ -9,11 +9,11 @@ import numpy as np
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples, Scatter, open_recording, rounding_errors
 from simbec.contrasts import Contrast
-from simbec.coordinates import whitened_filters
-from simbec.glitches import GLITCH_SIZE
 from simbec.online.remembered import Remembered
+from simbec.preparing.coordinates import whitened_filters
+from simbec.preparing.glitches import GLITCH_SIZE
+from simbec.preparing.whitening import find_whitening
 from simbec.solvers.natural_gradient import natural_step
-from simbec.whitening import find_whitening
 
 # An output with less curvature than this is close to noise, and must not leap.
 SMALLEST_KAPPA = 0.05

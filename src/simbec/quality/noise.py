@@ -6,7 +6,8 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import algebra
-from simbec.whitening import EIGENVALUE_RESOLUTION, live_correlation
+from simbec.preparing.preparation import Prepared
+from simbec.preparing.whitening import live_correlation
 
 ROUNDS = 12
 # The eigenvalues of real noise spread further than those of independent samples, by this factor.
@@ -29,6 +30,11 @@ class NoiseModel(NamedTuple):
         """The covariance of the noise there, if it can be seen."""
         noise = sensor_noise(self.covariance, self.n_samples, self.rank)
         return None if noise is None else self.whitening * noise @ self.whitening.T
+
+
+def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
+    covariance, n_samples = prepared.scatter.covariance, prepared.recording.n_samples
+    return NoiseModel(covariance, n_samples, rank, prepared.whitening.matrix)
 
 
 def noise_ratios(
@@ -55,7 +61,7 @@ def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float
         # With too few spare dimensions to tell the channels apart, all get the same share.
         eigenvalues = np.linalg.eigvalsh(correlation)
         spare = eigenvalues[: len(live) - rank]
-        spare = spare[spare > EIGENVALUE_RESOLUTION * eigenvalues[-1]]
+        spare = spare[spare > algebra.EIGENVALUE_RESOLUTION * eigenvalues[-1]]
         shares = np.full(len(live), spare.mean()) if len(spare) else None
     if shares is None:
         return None

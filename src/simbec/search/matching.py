@@ -9,7 +9,7 @@ import scipy
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Negentropy
-from simbec.contrasts.histograms import density_axis
+from simbec.contrasts.histograms import density_axis, gaussian_shares
 from simbec.contrasts.likelihood import KnownDensities, kernel
 from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.solvers.lbfgs import maximise
@@ -60,8 +60,7 @@ def find_matching(
 def assign(samples: Samples, contrast: KnownDensities, filters: Float64) -> Assignment:
     """Give each density an output and a sign, for the largest marginal likelihood (eq. 45)."""
     axis = density_axis(samples)
-    gaussian = np.exp(-(np.sinh(axis.knots).clip(-30, 30) ** 2) / 2) * np.cosh(axis.knots)
-    shares = np.vstack([samples.histograms(filters, axis), gaussian / gaussian.sum()])
+    shares = np.vstack([samples.histograms(filters, axis), gaussian_shares(axis)])
     densities = shares @ kernel(axis)
     log_models = np.log(contrast.smoothed_models(axis))
     entropies = -(densities * np.log(densities)).sum(axis=1)

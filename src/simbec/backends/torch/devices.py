@@ -12,7 +12,7 @@ from torch import Tensor
 
 from simbec.arrays import Float64, Matrix, to_numpy
 from simbec.backends import algebra
-from simbec.backends.base import Recording
+from simbec.backends.base import BYTES_PER_VALUE, Recording
 
 # A pass needs room for a few blocks besides.
 USABLE_SHARE = 0.8
@@ -44,7 +44,7 @@ def room_for(data: Matrix, device: torch.device) -> float:
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     free = USABLE_SHARE * (torch.cuda.mem_get_info(device)[0] + cached)
     is_there = isinstance(data, Tensor) and data.is_cuda
-    return free if is_there else free * 5.4 / (5.4 + data.dtype.itemsize)
+    return free if is_there else free * BYTES_PER_VALUE / (BYTES_PER_VALUE + data.dtype.itemsize)
 
 
 def moved(block: Matrix, device: torch.device) -> Tensor:

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec import nearest
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts.likelihood import KnownDensities
-from simbec.fitting import Goal
-from simbec.search import matching
+from simbec.search import matching, nearest
 from simbec.search.orientation import conventional_signs
+from simbec.separating.fitting import Goal
 from simbec.solvers.solution import Solution
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from simbec.arrays import Array, Float64, to_numpy
 from simbec.contrasts import NAMED, Contrast, check_gradient
 from simbec.contrasts.likelihood import KnownDensities
-from simbec.solvers import jade
 
 Count = int | Literal["all", "auto"]
 
@@ -96,14 +95,6 @@ def check_solver(solver: Any, **given: Any) -> None:
         if value is not None and name not in SOLVERS[solver]:
             takers = " or ".join(repr(other) for other in SOLVERS if name in SOLVERS[other])
             raise ValueError(f"solver={solver!r} takes no {name}; use {takers}.")
-
-
-def check_dimensions(solver: str, rank: int) -> None:
-    if solver == "jade" and rank > jade.MOST_DIMENSIONS:
-        raise ValueError(
-            f"solver='jade' takes at most {jade.MOST_DIMENSIONS} dimensions, and X has {rank}."
-            " Pick channels, set rank, or use the default solver."
-        )
 
 
 def checked_contrast(contrast: Any) -> Contrast:

@@ -2,12 +2,12 @@
 
 import mmap
 
-from simbec.backends import Footprint
+from simbec.backends.base import BYTES_PER_VALUE, Footprint
 
 # Smaller jobs are not worth asking about.
 SMALL_BYTES = 200_000_000
-# The float32 whitened copy, with its subsamples and a few numbers for each sample.
-BYTES_PER_VALUE, BYTES_PER_SAMPLE = 5.4, 24
+# Besides the whitened copy, there are a few numbers for each sample.
+BYTES_PER_SAMPLE = 24
 # How many float64 matrices are alive at once: N x N while whitening, and P x R while judging.
 CHANNEL_MATRICES, FILTER_MATRICES = 8, 70
 

@@ -9,12 +9,12 @@ from simbec.arrays import Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast, LogCosh, Negentropy
 from simbec.contrasts.likelihood import KnownDensities
-from simbec.counting import find_significant
-from simbec.nearest import find_nearest
 from simbec.progress import Report
 from simbec.quality.significance import are_significant
-from simbec.references import Reference
+from simbec.search.counting import find_significant
 from simbec.search.matching import find_matching
+from simbec.search.nearest import find_nearest
+from simbec.search.references import Reference
 from simbec.search.starts import random_directions
 from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.solvers import jade, lbfgs, natural_gradient
@@ -34,12 +34,12 @@ class Goal(NamedTuple):
 class Method(NamedTuple):
     """The settings that a result passes on to the next group. They are parameters of `extract`."""
 
-    refine: bool
-    solver: str
-    step: float | None
-    rank: int | None
-    tol: float | None
-    max_iter: int
+    refine: bool = True
+    solver: str = "lbfgs"
+    step: float | None = None
+    rank: int | None = None
+    tol: float | None = None
+    max_iter: int = 1000
 
 
 def solve(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from simbec.arrays import Array, Float64
+from simbec.preparing.whitening import Whitening, lower_triangular
 from simbec.solvers.stiefel import complement, nearest_orthonormal
-from simbec.whitening import Whitening, lower_triangular
 
 
 def whitened_rows(

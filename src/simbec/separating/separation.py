@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec import fitting, references
-from simbec.arrangement import Arranged, arrange
 from simbec.arrays import Array, Float64
 from simbec.assessment import assess_maximum
 from simbec.backends import Samples
-from simbec.coordinates import deflated, unit_rows, whitened_filters
-from simbec.piloting import open_pilot
-from simbec.preparation import Prepared
+from simbec.preparing.coordinates import deflated, unit_rows, whitened_filters
+from simbec.preparing.preparation import Prepared
 from simbec.progress import Report
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
-from simbec.quality.noise import NoiseModel
+from simbec.quality.noise import NoiseModel, noise_model
 from simbec.refinement.oblique import default_tolerance
 from simbec.refinement.polishing import Refined
 from simbec.refinement.refining import refine
-from simbec.request import Request, check_against_rank
+from simbec.search import references
+from simbec.separating import fitting
+from simbec.separating.arrangement import Arranged, arrange
+from simbec.separating.piloting import open_pilot
+from simbec.separating.request import Request, check_against_rank
 from simbec.solvers.solution import Solution, Stopping
 from simbec.solvers.stiefel import nearest_orthonormal
-from simbec.whitening import Whitening
 
 
 class Separation(NamedTuple):
@@ -35,32 +35,28 @@ class Separation(NamedTuple):
     notes: list[str]
 
 
-def separate(
-    request: Request, prepared: Prepared, noise: NoiseModel, report: Report | None
-) -> Separation:
+def separate(request: Request, prepared: Prepared, report: Report | None) -> Separation:
     """The whitened copy of the data lives only here, so it is gone before the sources are made."""
     covariance, whitening = prepared.scatter.covariance, prepared.whitening
     method, excluded = request.method, request.excluded
     count, weights, init = check_against_rank(request, prepared)
 
-    def goal_in(samples: Samples, matrix: Float64, rows: Array | None = None) -> fitting.Goal:
+    def aim(samples: Samples, matrix: Float64, rows: Array | None = None) -> fitting.Goal:
         bound = references.bind(request.references, prepared, samples, matrix, rows)
         return fitting.Goal(request.contrast, count, weights, bound)
-
-    def enter(space: Whitening) -> tuple[Samples, fitting.Goal]:
-        samples = prepared.samples(space)
-        return samples, goal_in(samples, space.matrix)
 
     searched = deflated(whitening, covariance, excluded) if len(excluded) else whitening
     if isinstance(init, np.ndarray):
         init = whitened_filters("init", init, covariance, searched)
-    samples, goal = enter(searched)
+    samples = prepared.samples(searched)
+    goal = aim(samples, searched.matrix)
     solve = partial(fitting.solve, method=method, generator=request.generator, report=report)
+
     size = prepared.recording.footprint.pilot
     if size and not isinstance(init, np.ndarray) and (method.refine or method.solver != "jade"):
-        with open_pilot(samples, size, request.device) as pilot:
-            aim = goal_in(pilot.samples, pilot.whitening @ searched.matrix, pilot.rows)
-            solution = pilot.carried_over(solve(pilot.samples, aim, init=init), method, report)
+        with open_pilot(samples, size, request.placement.device) as pilot:
+            nearby = aim(pilot.samples, pilot.whitening @ searched.matrix, pilot.rows)
+            solution = pilot.carried_over(solve(pilot.samples, nearby, init=init), method, report)
         del pilot
         if len(solution.filters) and not method.refine:
             solution = solve(samples, goal, init=nearest_orthonormal(solution.filters))
@@ -73,22 +69,37 @@ def separate(
     if len(excluded):
         # The excluded sources leak into these like any other, so they come back in.
         del samples
-        samples, goal = enter(whitening)
+        samples = prepared.samples()
+        goal = aim(samples, whitening.matrix)
         others = whitened_filters("exclude", excluded, covariance, whitening)
         rows = unit_rows("exclude", solution.filters @ searched.matrix, covariance, whitening)
         solution = replace(solution, filters=rows)
+    return _finish(
+        samples, goal, method, solution, others, noise_model(prepared, method.rank), report
+    )
 
+
+def _finish(
+    samples: Samples,
+    goal: fitting.Goal,
+    method: fitting.Method,
+    solution: Solution,
+    others: Float64,
+    noise: NoiseModel,
+    report: Report | None,
+) -> Separation:
+    """Refine, arrange and judge. `others` are the filters of excluded sources."""
     refined: Refined | None = None
     notes: list[str] = []
     if method.refine:
         stopping = Stopping(method.tol or default_tolerance(samples), method.max_iter, report)
         solution, refined, notes = refine(samples, goal.contrast, solution, others, stopping)
     arranged = arrange(samples, goal, solution)
-    if not refined and count == samples.rank and arranged.unmatched is None:
+    if not refined and goal.n_sources == samples.rank and arranged.unmatched is None:
         return Separation(arranged.solution, None, None, notes)
 
     quality = _judge(samples, arranged, others, refined, noise)
-    kept = np.flatnonzero(quality.significant | (count is not None))
+    kept = np.flatnonzero(quality.significant | (goal.n_sources is not None))
     return Separation(
         arranged.solution.reordered(kept), arranged.closeness, quality.take(kept), notes
     )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from simbec.filtering import filtered
-from simbec.given import Given
+from simbec.checking.given import Given
+from simbec.preparing.filtering import filtered
 
 
 @pytest.mark.parametrize(("hertz", "gain"), [(0.5, 0), (4, 0.5), (15, 1), (50, 0.5), (200, 0)])

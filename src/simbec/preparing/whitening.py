@@ -7,8 +7,6 @@ import numpy as np
 from simbec.arrays import Array, Float64
 from simbec.backends import Scatter, algebra
 
-# Eigenvalues below this share of the largest are within rounding of a float64 covariance.
-EIGENVALUE_RESOLUTION = 1e-13
 # Beyond these, whitening in float32 would lose the weakest dimension or leave float32's range.
 SMALLEST_SINGLE_EIGENVALUE = 1e-8
 WIDEST_SINGLE_SCALE = 1e25
@@ -37,7 +35,7 @@ def find_whitening(scatter: Scatter, rounding: Float64, rank: int | None) -> Whi
         raise ValueError("Every channel of X is constant, so there is nothing to extract.")
     redundant = live[:0]
     eigenvalues, eigenvectors = algebra.eigh(correlation)
-    resolved = eigenvalues > EIGENVALUE_RESOLUTION * eigenvalues[-1]
+    resolved = eigenvalues > algebra.EIGENVALUE_RESOLUTION * eigenvalues[-1]
     kept = resolved & (eigenvalues > (rounding[live] / deviation) ** 2 @ eigenvectors**2)
 
     if rank is not None:

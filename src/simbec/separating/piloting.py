@@ -10,13 +10,13 @@ import numpy as np
 from simbec.arrays import Array, Float64
 from simbec.backends import Placement, Samples, algebra, even_edges, open_recording
 from simbec.contrasts import Negentropy
-from simbec.fitting import Method
+from simbec.preparing.whitening import lower_triangular
 from simbec.progress import Report
 from simbec.refinement.oblique import default_tolerance
 from simbec.refinement.refining import refine
+from simbec.separating.fitting import Method
 from simbec.solvers.solution import Solution, Stopping
 from simbec.solvers.stiefel import nearest_orthonormal
-from simbec.whitening import lower_triangular
 
 # Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
 RUNS = 512

@@ -8,7 +8,7 @@ from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.progress import Report
 from simbec.quality.significance import are_significant
-from simbec.references import Reference
+from simbec.search.references import Reference
 from simbec.search.selection import select_distinct
 from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.solvers.lbfgs import maximise

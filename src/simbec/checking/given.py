@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from simbec import inputs, options
 from simbec.arrays import Array, Float64, Matrix
+from simbec.checking import inputs, options
 from simbec.left_out import channel_notes
 from simbec.mne_bridge import objects
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import Recording, Samples, Scatter, original_rows, rounding_errors
-from simbec.given import Given
-from simbec.glitches import belong_to_sources, find_glitches
-from simbec.inputs import channel_labels
+from simbec.checking.given import Given
+from simbec.checking.inputs import channel_labels
 from simbec.left_out import LeftOut
-from simbec.memory import check_memory
-from simbec.whitening import Whitening, find_whitening
+from simbec.preparing.glitches import belong_to_sources, find_glitches
+from simbec.preparing.memory import check_memory
+from simbec.preparing.whitening import Whitening, find_whitening
 
 # The largest glitches hide smaller ones.
 GLITCH_ROUNDS = 8

@@ -7,9 +7,9 @@ import scipy
 
 from simbec.arrays import Array, Float64
 from simbec.backends import open_recording
-from simbec.given import Given
-from simbec.memory import check_room
-from simbec.preparation import prepare
+from simbec.checking.given import Given
+from simbec.preparing.memory import check_room
+from simbec.preparing.preparation import prepare
 
 ORDER = 4
 CHANNELS_AT_ONCE = 8

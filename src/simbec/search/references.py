@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from simbec import inputs
 from simbec.arrays import Array, Float64, to_numpy
 from simbec.backends import Samples, even_edges
-from simbec.given import Given
+from simbec.checking import inputs
+from simbec.checking.given import Given
 from simbec.mne_bridge import objects
-from simbec.preparation import Prepared
+from simbec.preparing.preparation import Prepared
 
 BLOCKS = 64
 # A source matches a signal if it has this share of the best correlation that any filter has...

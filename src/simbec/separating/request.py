@@ -5,12 +5,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from simbec import options, references
 from simbec.arrays import Array, Float64
+from simbec.backends import Placement
+from simbec.checking import options
+from simbec.checking.given import Given, checked_input
 from simbec.contrasts import Contrast
-from simbec.fitting import Method
-from simbec.given import Given, checked_input
-from simbec.preparation import Prepared
+from simbec.preparing.preparation import Prepared
+from simbec.search import references
+from simbec.separating.fitting import Method
+from simbec.solvers import jade
 
 
 class RankError(ValueError):
@@ -27,8 +30,7 @@ class Request(NamedTuple):
     weights: Any
     init: Any
     generator: np.random.Generator
-    device: Any
-    max_memory: float | None
+    placement: Placement
 
     @property
     def most_outputs(self) -> int:
@@ -54,15 +56,15 @@ def checked_request(
     contrast: Any,
     method: Method,
     *,
-    reference: Any,
-    mask: Any,
-    weights: Any,
-    init: Any,
-    exclude: Any,
-    random_state: Any,
-    channel_names: Sequence[str] | None,
-    device: Any,
-    max_memory: Any,
+    reference: Any = None,
+    mask: Any = None,
+    weights: Any = None,
+    init: Any = None,
+    exclude: Any = None,
+    random_state: Any = None,
+    channel_names: Sequence[str] | None = None,
+    device: Any = None,
+    max_memory: Any = None,
 ) -> Request:
     count, contrast = options.checked_count(n_sources), options.checked_contrast(contrast)
     refine, solver, step, rank, tol, max_iter = method
@@ -87,8 +89,7 @@ def checked_request(
         weights,
         init,
         options.checked_generator(random_state),
-        device,
-        options.checked_memory(max_memory),
+        Placement(device, options.checked_memory(max_memory)),
     )
 
 
@@ -97,7 +98,7 @@ def check_against_rank(request: Request, prepared: Prepared) -> Sized:
     count, init, weights = _count(request, prepared), request.init, request.weights
     options.check_references(request.references, count, request.contrast, init)
     options.check_outputs(request.contrast, count or 1)
-    options.check_dimensions(request.method.solver, rank - len(request.excluded))
+    _check_dimensions(request.method.solver, rank - len(request.excluded))
     if not (init is None or (isinstance(init, str) and init == "random")):
         init = options.checked_filters("init", init, count, n_channels, request.given.names)
     weights = None if weights is None else options.checked_weights(weights, count or 1)
@@ -120,3 +121,11 @@ def _count(request: Request, prepared: Prepared) -> int | None:
         f"Only {max(left, 0)} sources are left, since the rank is {rank} and {n_excluded} are"
         f" excluded. {cause}"
     )
+
+
+def _check_dimensions(solver: str, rank: int) -> None:
+    if solver == "jade" and rank > jade.MOST_DIMENSIONS:
+        raise ValueError(
+            f"solver='jade' takes at most {jade.MOST_DIMENSIONS} dimensions, and X has {rank}."
+            " Pick channels, set rank, or use the default solver."
+        )

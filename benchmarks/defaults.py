@@ -1,0 +1,118 @@
+"""A full separation under default settings, refinement and quality included, against every peer."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import mne
+import numpy as np
+from picard import picard
+from scipy import stats
+from sklearn.datasets import load_digits
+from sklearn.decomposition import FastICA
+
+import simbec
+from benchmarks import peers, truths
+from benchmarks.cases import RECORDINGS, eeg, patches
+from benchmarks.recordings import amica
+from benchmarks.timing import print_header, print_row, race
+from simbec.arrays import Array, Float64
+
+FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "accuracy-and-time.png"
+PLOTTED = "mixed families", (20_000, 16)
+# The slowest peers run only up to these numbers of values.
+MOST_VALUES = {"Infomax": 1_300_000, "AMICA": 320_000}
+
+
+def infomax(data: Float64) -> Array:
+    raw = mne.io.RawArray(data.T, mne.create_info(data.shape[1], 100, "eeg"))
+    ica = mne.preprocessing.ICA(method="infomax", fit_params={"extended": True}, random_state=0)
+    return ica.fit(raw).get_sources(raw).get_data().T
+
+
+def tools(data: Float64) -> dict[str, Callable[[], Array]]:
+    every = {
+        "simbec": lambda: simbec.extract(data, "all").sources,
+        "FastICA": lambda: FastICA(random_state=0).fit_transform(data),
+        "FastICA, fastest": peers.fastest(peers.fastica, peers.standardised(data)),
+        "Picard": lambda: picard(data.T, random_state=0)[2].T,
+        "Infomax": partial(infomax, data),
+        "AMICA": lambda: data @ amica(data).T,
+    }
+    return {
+        name: tool for name, tool in every.items() if data.size <= MOST_VALUES.get(name, np.inf)
+    }
+
+
+def cases(seed: int) -> Iterator[tuple[str, Float64, Float64 | None]]:
+    """A name, the data, and the true sources if there are any. Nothing was tuned to those with *."""
+    generator = np.random.default_rng(seed)
+    for count, length in (4, 1000), (8, 12_000), (16, 20_000), (4, 1_000_000), (64, 100_000):
+        sources = truths.varied(generator, count, length)
+        yield "mixed families", truths.mixed(sources, generator), sources
+    shapes = generator.uniform(0.5, 4, 24)
+    sources = np.transpose([stats.weibull_min(each).rvs(200_000, generator) for each in shapes])
+    yield "Weibull*", truths.mixed(sources, generator), sources
+    digits = load_digits().data
+    yield "digits*", digits[:, digits.std(axis=0) > 2], None
+    yield "image patches", patches(6, 50_000, seed), None
+    if RECORDINGS.exists():
+        yield "voices", truths.mixed(sources := truths.speech(generator, 8), generator), sources
+        for name in "eeglab/eeglab_data.set", "eegmmidb/S001R03.edf":
+            yield "EEG", eeg(RECORDINGS / name), None
+        path = RECORDINGS / "formats/multiple_annotation_chans.bdf"
+        sleep = mne.io.read_raw(path, preload=True).pick(
+            ["A1", "A2", "C3", "C4", "F3", "Fz", "F4", "P3", "Pz", "P4", "O1", "O2"]
+        )
+        yield "sleep EEG*", sleep.filter(1, None).get_data().T[200:], None
+
+
+def score(data: Float64, truth: Float64 | None, sources: Array) -> float:
+    """Median dB against the truth, or else the mutual information removed, in bits a sample."""
+    if truth is not None:
+        return -10 * np.log10(np.median(simbec.metrics.interference_ratio(truth, sources)))
+    centred = data - data.mean(axis=0)
+    filters = np.linalg.lstsq(centred, sources - sources.mean(axis=0))[0]
+    # Repeated values would have an entropy of minus infinity, so they are spread over their step.
+    steps = np.array([np.median(np.diff(np.unique(column))) for column in data.T])
+    spread = centred + steps * np.random.default_rng(0).uniform(-0.5, 0.5, data.shape)
+    before, after = (stats.differential_entropy(each).sum() for each in (spread, spread @ filters))
+    return (np.linalg.slogdet(filters).logabsdet + before - after) / np.log(2)
+
+
+def plot(points: dict[str, tuple[float, float]]) -> None:
+    figure, axes = plt.subplots(figsize=(6.4, 3.4), layout="constrained")
+    for name, point in points.items():
+        axes.plot(*point, "o", color="#1f5f9f" if name == "simbec" else "#7b838e")
+        axes.annotate(
+            name, point, (0, -14 if "," in name else 7), textcoords="offset points", ha="center"
+        )
+    axes.set(xscale="log", xlabel="Seconds", ylabel="Median signal to interference, dB")
+    axes.set_title("16 sources of mixed families, 20,000 samples")
+    axes.margins(0.14)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(FIGURE, dpi=110)
+
+
+def run(seed: int) -> None:
+    names = "simbec", "FastICA", "FastICA, fastest", "Picard", "Infomax", "AMICA"
+    print_header("Seconds (their ratio to simbec's), and dB or bits", "Input", "Shape", *names)
+    ratios: dict[str, list[float]] = {name: [] for name in names}
+    with warnings.catch_warnings(action="ignore"), mne.use_log_level("error"):
+        for label, data, truth in cases(seed):
+            times = race(tools(data), rounds=3, calls=1, budget=1.5)
+            points = {
+                name: (seconds, score(data, truth, found))
+                for name, (seconds, found) in times.items()
+            }
+            cells = dict.fromkeys(names, "")
+            for name, (seconds, value) in points.items():
+                ratios[name].append(seconds / times["simbec"].seconds)
+                quality = f"{value:.2f} bits" if truth is None else f"{value:.1f} dB"
+                cells[name] = f"{seconds:.3g} ({ratios[name][-1]:.1f}), {quality}"
+            print_row(label, f"{data.shape[1]} x {len(data):,}", *cells.values())
+            if (label, data.shape) == PLOTTED:
+                plot(points)
+    print_row("Geometric mean", "", *(f"({stats.gmean(each):.1f})" for each in ratios.values()))

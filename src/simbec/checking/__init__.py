@@ -1,0 +1,1 @@
+"""Checking what the user gives: the data, and the parameters."""

@@ -1,0 +1,1 @@
+"""From checked data to whitened samples."""

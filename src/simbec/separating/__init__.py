@@ -1,0 +1,1 @@
+"""From whitened samples to judged sources: the steps of one fit."""
