@@ -1,4 +1,4 @@
-"""Sets simbec up in .venv, and runs its demo, tests, experiments or benchmarks."""
+"""Sets simbec up in .venv, and runs its demo, tests, manual, experiments or benchmarks."""
 
 import argparse
 import subprocess
@@ -9,10 +9,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+MANUAL = "mkdocs build --strict --quiet"
 # What each job installs, and the modules that it runs. The last one gets any further arguments.
 JOBS = {
     "demo": (".", ["simbec demo"]),
-    "test": (".[test]", ["ruff check", "ruff format --check", "mypy", "pytest"]),
+    "test": (".[test]", ["ruff check", "ruff format --check", "mypy", MANUAL, "pytest"]),
+    "docs": (".[docs]", [MANUAL]),
     "experiments": (".", ["experiments"]),
     "benchmark": (".[benchmark]", ["benchmarks"]),
     "benchmark-gpu": (".[benchmark-gpu]", ["benchmarks --only gpu"]),

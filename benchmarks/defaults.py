@@ -47,7 +47,7 @@ def tools(data: Float64) -> dict[str, Callable[[], Array]]:
 
 
 def cases(seed: int) -> Iterator[tuple[str, Float64, Float64 | None]]:
-    """A name, the data, and the true sources if there are any. Nothing was tuned to those with *."""
+    """A name, the data, and any true sources. Nothing was tuned to those with a star."""
     generator = np.random.default_rng(seed)
     for count, length in (4, 1000), (8, 12_000), (16, 20_000), (4, 1_000_000), (64, 100_000):
         sources = truths.varied(generator, count, length)

@@ -13,7 +13,7 @@ import pandas as pd
 import simbec
 from benchmarks.cases import FAMILIES
 from benchmarks.command import python
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import milliseconds, print_header, print_row, race
 
 SHAPES = (8, 10_000), (64, 900_000)
 RATE = 250
@@ -48,7 +48,7 @@ def jobs(X: np.ndarray, folder: Path) -> dict[str, Callable[[], object]]:
         "the same, first in a process": partial(python, "-c", FIRST_CALL, folder / "X.npy"),
         "`extract(X)`": partial(simbec.extract, X),
         "`extract`, by a reference": partial(
-            simbec.extract, X, reference=result.sources[:, 3] + X[:, 0]
+            simbec.extract, X, reference=result.sources[:, 3] + X[:, 0] / 9
         ),
         "`extract`, a DataFrame": partial(simbec.extract, frame, 4),
         "`extract`, MNE's Raw": partial(simbec.extract, raw, 4),
@@ -88,12 +88,7 @@ def run(seed: int) -> None:
         X = simbec.datasets.mixture(FAMILIES[:6], n_channels, n_samples, random_state=seed).data
         with tempfile.TemporaryDirectory() as name, mne.use_log_level("error"):
             times = race(jobs(X, Path(name)), rounds=2, budget=1.2)
-        columns.append(
-            {
-                job: f"{1000 * each.seconds:,.{int(each.seconds < 0.01)}f}"
-                for job, each in times.items()
-            }
-        )
+        columns.append({job: milliseconds(each.seconds) for job, each in times.items()})
     print_header(
         "Milliseconds",
         "Job",

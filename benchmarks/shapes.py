@@ -8,7 +8,7 @@ import numpy as np
 
 import simbec
 from benchmarks.cases import synthetic
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import milliseconds, print_header, print_row, race
 
 SHAPES = (4, 1000), (16, 30_000), (4, 5_000_000), (32, 1_000_000), (128, 100_000), (512, 60_000)
 LAYOUTS = list(itertools.product((np.float64, np.float32), "CF"))
@@ -25,12 +25,12 @@ def run(seed: int) -> None:
         copies = [np.asarray(data, dtype, order) for dtype, order in LAYOUTS]
         product = race({"": lambda X=data: X.T @ X}, rounds=2)[""].seconds
         for count in 1, min(4, n_channels - 1), "all":
-            tools = {str(n): partial(simbec.extract, X, count) for n, X in enumerate(copies)}
+            # The slowest job runs in one layout only.
+            run = copies[:1] if (n_channels, count) == (512, "all") else copies
+            tools = {str(n): partial(simbec.extract, X, count) for n, X in enumerate(run)}
             with warnings.catch_warnings(action="ignore"):
                 times = race(tools, rounds=2, budget=1).values()
             quality = min(np.median(each.result.quality.sinr_db) for each in times)
-            cells = (
-                f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
-                for seconds in (*(each.seconds for each in times), product)
-            )
-            print_row(f"{n_channels} x {n_samples:,}", count, *cells, f"{quality:.0f}")
+            cells = [milliseconds(each.seconds) for each in times] + [""] * (len(copies) - len(run))
+            label = f"{n_channels} x {n_samples:,}"
+            print_row(label, count, *cells, milliseconds(product), f"{quality:.0f}")

@@ -37,6 +37,10 @@ def race(
     return best
 
 
+def milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
+
+
 def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Array, Float64
+from simbec.assignment import best_pairs
 from simbec.checking.inputs import as_outputs, finite_matrix
 
 
@@ -36,7 +36,7 @@ def match(true: Any, estimated: Any) -> Matching:
 
 def pair_up(correlations: Float64) -> Matching:
     """Pair the rows of a matrix of correlations or cosines with its columns, one to one."""
-    rows, columns = scipy.optimize.linear_sum_assignment(abs(correlations), maximize=True)
+    rows, columns = best_pairs(abs(correlations))
     paired = correlations[rows, columns]
     return Matching(rows, columns, np.minimum(abs(paired), 1), np.copysign(1.0, paired))
 

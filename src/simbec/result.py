@@ -45,20 +45,25 @@ class Extraction(Unmixing):
     closeness: Float64 | None
     """Each source's correlation with its reference signal, or cosine with its pattern."""
     contrast: str
+    """The contrast's name."""
     rank: int
+    """How many dimensions were searched."""
     n_samples: int
     """How many samples the fit used."""
     converged: bool
+    """Whether the gradient fell to `tol`."""
     n_iter: int
     """Iterations on all the samples, after the search."""
     gradient: float
     """The largest entry of the final gradient, which `tol` bounds."""
     history: History
+    """Each iteration's `indices`, `gradients` and `steps`."""
     excluded: Float64
     """The filters of earlier groups of sources, outside which these were sought."""
     mask: Array | None
     """The mask that the fit was given."""
     left_out: LeftOut
+    """The numbers of the samples and channels that the fit did not use."""
     _notes: tuple[str, ...]
     _settings: dict[str, Any]
     _contrast: Contrast | None
@@ -77,7 +82,7 @@ class Extraction(Unmixing):
 
     @property
     def sources(self) -> Any:
-        """Samples x P, with unit variance. They are float32 if X was, and otherwise float64."""
+        """Samples x P, with unit variance, in X's type of array. float32 if X is, or float64."""
         if self._sources is None:
             raise AttributeError("This model holds no sources; use transform(X).")
         return self._sources

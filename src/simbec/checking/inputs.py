@@ -113,8 +113,10 @@ def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> An
         return objects.with_samples(data, objects.fitted_places(data, names), values)
     if not hasattr(data, "isetitem"):
         return values
+    if (columns := matching_columns(names, data)) is None:
+        return type(data)(values, data.index, data.columns, copy=False).__finalize__(data)
     frame = data.copy()
-    frame.isetitem(matching_columns(names, data) or list(range(values.shape[1])), values)
+    frame.isetitem(columns, values)
     return frame
 
 

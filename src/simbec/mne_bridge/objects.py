@@ -82,14 +82,13 @@ def with_samples(recording: Any, places: Sequence[int], values: Array) -> Any:
         copy = recording.copy()
         if hasattr(copy, "load_data"):
             copy.load_data()
-
-        # Epochs hand over all their channels at once, whatever is picked.
-        def fill(whole: Array) -> Array:
-            by_channel = values.T.reshape(len(places), *whole.shape[:-2], -1)
-            whole[..., places, :] = np.moveaxis(by_channel, 0, -2)
-            return whole
-
-        return copy.apply_function(fill, np.arange(len(copy.ch_names)), channel_wise=False)
+        if hasattr(copy, "first_samp"):
+            copy[list(places), :] = values.T
+            return copy
+        whole = copy.data if hasattr(copy, "nave") else copy.get_data(copy=False)
+    by_channel = values.T.reshape(len(places), *whole.shape[:-2], -1)
+    whole[..., places, :] = np.moveaxis(by_channel, 0, -2)
+    return copy
 
 
 def picked_info(recording: Any, places: Sequence[int]) -> Any:

@@ -37,7 +37,9 @@ def filtered(
     """
     data = given.data
     length = epoch_length or data.shape[0]
-    frequencies = np.arange(1, length) * rate / (2 * length)
+    # A length with a large prime factor would take several times as long.
+    padded = scipy.fft.next_fast_len(length, real=True)
+    frequencies = np.arange(1, padded) * rate / (2 * padded)
     gain = 1 / (1 + ((low or 0) / frequencies) ** (2 * ORDER))
     gain = np.r_[0.0 if low else 1.0, gain / (1 + (frequencies / (high or np.inf)) ** (2 * ORDER))]
 
@@ -57,10 +59,14 @@ def filtered(
             channel[bad] = np.interp(bad, good, channel[good])
         faults -= channels[:, bad]
         mean = channels.mean(axis=1, keepdims=True)
-        spectra = scipy.fft.dct((channels - mean).reshape(len(channels), -1, length), workers=-1)
-        channels = scipy.fft.idct(spectra * gain, workers=-1).reshape(len(channels), -1)
+        channels -= mean
+        epochs = channels.reshape(len(channels), -1, length)
+        spectra = np.pad(epochs, ((0, 0), (0, 0), (0, padded - length)), "symmetric")
+        spectra = scipy.fft.dct(spectra, overwrite_x=True, workers=-1)
+        spectra *= gain
+        epochs[...] = scipy.fft.idct(spectra, overwrite_x=True, workers=-1)[..., :length]
         channels[:, bad] += faults
-        result[:, first : first + CHANNELS_AT_ONCE] = (channels + mean + level).T
+        np.add(channels, mean + level, out=result[:, first : first + CHANNELS_AT_ONCE].T)
     # Rounding errors are white, so this share of them passes.
     return given._replace(data=result, rounding=rounding * np.sqrt(np.mean(gain**2)))
 

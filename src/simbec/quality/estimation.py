@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from simbec.arrays import Array, Float64
+from simbec.assignment import best_pairs
 from simbec.backends import Samples
 from simbec.quality.delays import delayed_leakage
 from simbec.quality.dependence import dependence_errors
@@ -33,7 +34,7 @@ def estimate(
     """
     best = _examine(samples, refined, noise)
     cosines = filters @ best.filters.T
-    best = best.reordered(scipy.optimize.linear_sum_assignment(cosines**2, maximize=True)[1])
+    best = best.reordered(best_pairs(cosines**2)[1])
     cosines = np.einsum("ij,ij->i", filters, best.filters)
     cosines = np.copysign(np.maximum(abs(cosines), 1e-3), cosines)
     offsets, distance = filters / cosines[:, None] - best.filters, (cosines**-2 - 1).clip(0)

@@ -3,9 +3,9 @@
 from typing import NamedTuple, cast
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Float64
+from simbec.assignment import best_pairs
 from simbec.backends import Mapped, Samples
 from simbec.contrasts import Contrast
 from simbec.quality.scores import block_count
@@ -60,7 +60,7 @@ def replicate(
 
         refitted = solution.filters @ half.matrix
         cosines = abs(filters @ refitted.T) / np.linalg.norm(refitted, axis=1)
-        row[:] = cosines[scipy.optimize.linear_sum_assignment(cosines, maximize=True)].clip(max=1)
+        row[:] = cosines[best_pairs(cosines)].clip(max=1)
     return Replication(np.median(correlations, axis=0), correlations.min(axis=0), correlations)
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Float64
+from simbec.assignment import best_pairs
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.contrasts.likelihood import KnownDensities
@@ -36,7 +36,7 @@ def refine(
     if strayed.all():
         filters = start
     elif strayed.any():
-        taken = scipy.optimize.linear_sum_assignment(cosines[~strayed] ** 2, maximize=True)[1]
+        taken = best_pairs(cosines[~strayed] ** 2)[1]
         left = np.delete(start, taken, axis=0)
         filters[strayed] = nearest_orthonormal(
             without(left, nearest_orthonormal(filters[~strayed]))

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Array, Float64
+from simbec.assignment import best_pairs
 from simbec.backends import Samples
 from simbec.contrasts import Negentropy
 from simbec.contrasts.histograms import density_axis, gaussian_shares
@@ -69,7 +69,7 @@ def assign(samples: Samples, contrast: KnownDensities, filters: Float64) -> Assi
 
     # Among equal densities, this gives the closest match to the first.
     priority = 1 - TIE * np.linspace(0, 1, len(log_models))[:, None]
-    chosen = scipy.optimize.linear_sum_assignment(priority * divergences[:, :-1])
+    chosen = best_pairs(-priority * divergences[:, :-1])
     signs = np.where(mirrored[chosen] < plain[chosen] - TIE, -1.0, 1.0)
     sizes = np.array([min(marginal.size, samples.n_samples) for marginal in contrast.marginals])
     doubtful = divergences[chosen] > 0.6 * divergences[:, -1] + 10 / sizes

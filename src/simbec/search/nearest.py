@@ -1,9 +1,9 @@
 """Finding the source nearest to each reference."""
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Array, Float64
+from simbec.assignment import best_pairs
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
 from simbec.progress import Report
@@ -57,12 +57,12 @@ def find_nearest(
 
     closeness = abs(np.array([reference.closeness(pool) for reference in references]))
     merit = closeness * np.where(real, 1, NOISE_DISCOUNT)
-    return pool[scipy.optimize.linear_sum_assignment(merit, maximize=True)[1]]
+    return pool[best_pairs(merit)[1]]
 
 
 def assign(references: list[Reference], filters: Float64) -> tuple[Array, Float64, Array]:
     """For each reference: its output, their signed closeness, and whether they match."""
     closeness = np.array([reference.closeness(filters) for reference in references])
-    pairs = scipy.optimize.linear_sum_assignment(abs(closeness), maximize=True)
+    pairs = best_pairs(abs(closeness))
     matches = np.array([reference.matches(filters) for reference in references])
     return pairs[1], closeness[pairs], matches[pairs]

@@ -1,6 +1,7 @@
 """A recording in a NumPy array of any real type, byte order and layout."""
 
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 import numpy as np
 
@@ -112,14 +113,17 @@ class CpuRecording:
     def rebuild(
         self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
     ) -> Array:
-        out = np.empty((self.n_samples, self.n_channels), self.output_type)
+        # Laid out as the data are, which spares transposing it here and again for MNE or pandas.
+        order = _order(self.data)
+        out = np.empty((self.n_samples, self.n_channels), self.output_type, order)
 
         def fill(place: slice, block: Array) -> None:
             outputs = block @ filters.T
             if add_to_data:
                 # A row with a gap has no sources, and its other cells must survive.
                 outputs[~np.isfinite(outputs)] = 0
-            np.add(outputs @ patterns.T, self._read(place) if add_to_data else 0, out=out[place])
+            np.matmul(outputs, patterns.T, out=block)
+            np.add(block, self._read(place) if add_to_data else 0, out=out[place])
 
         self._visit(mean, np.float64, fill, 2 * len(filters))
         return out
@@ -145,8 +149,7 @@ class CpuRecording:
         centre = _read_only(centre)
         for place in blocks(rows, block_rows):
             values = self._read(place)
-            by_channel = abs(values.strides[0]) < abs(values.strides[1])
-            block = buffer[: values.size].reshape(values.shape, order="F" if by_channel else "C")
+            block = buffer[: values.size].reshape(values.shape, order=_order(values))
             if values.flags.c_contiguous and values.dtype in (np.float32, np.float64):
                 subtract_rows(_read_only(values), centre, block)
             else:
@@ -158,6 +161,10 @@ class CpuRecording:
 
     def _work(self, n_outputs: int) -> int:
         return self.n_channels * (n_outputs + MOVE_WORK)
+
+
+def _order(array: Array) -> Literal["C", "F"]:
+    return "F" if abs(array.strides[0]) < abs(array.strides[1]) else "C"
 
 
 def _read_only(array: Array) -> Array:

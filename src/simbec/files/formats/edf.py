@@ -26,6 +26,7 @@ class EdfFile(RecordingFile):
             self.kind = "BDF" if file.read(1) == b"\xff" else "EDF"
         edf = self._open()
         self.signals = edf.signals
+        self.last_read: tuple[list[int], Array] = [], np.empty(0)
         if not self.signals:
             raise ValueError("it holds annotations but no signal")
         self.names = [signal.label for signal in self.signals]
@@ -40,7 +41,13 @@ class EdfFile(RecordingFile):
 
     def read(self, places: list[int]) -> Array:
         check_rate(self, self.rates, places)
-        return np.array([self.signals[place].data * self._scale(place) for place in places]).T
+        # Cleaning asks for the same channels again.
+        if places != self.last_read[0]:
+            values = np.empty((len(places), len(self.signals[places[0]].digital)))
+            for place, row in zip(places, values, strict=True):
+                np.multiply(self.signals[place].data, self._scale(place), out=row)
+            self.last_read = list(places), values.T
+        return self.last_read[1]
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         edf = self._open()
