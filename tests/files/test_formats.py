@@ -1,12 +1,16 @@
 """Each format is written by its own library, cleaned by the command, and read back by it."""
 
 import json
+import re
 import sys
+import warnings
 
 import edfio
+import imagecodecs
 import imageio.v3 as imageio
 import mne
 import numpy as np
+import pybv
 import pymatreader
 import pytest
 import scipy
@@ -296,3 +300,104 @@ def test_eeglabs_own_decomposition_is_judged(command, recordings):
     stored = pymatreader.read_mat(path)["EEG"]
     ours, theirs = simbec.load("out/model.npz").filters, stored["icaweights"] @ stored["icasphere"]
     assert np.diagonal(np.corrcoef(ours, theirs), 32).min() > 0.9999
+
+
+def untouched(command, name, output):
+    run = command("clean", name, "-n", 1, "--remove", "none", "-o", output, "--no-report")
+    assert run.exit_code == 0, run.stderr
+
+
+def test_brainvision_markers_and_units_stay_exact(command, folder, mixture):
+    units, events = ["µV"] * 7 + ["°C"], np.c_[np.arange(3, 5000, 25), np.ones(200, int)]
+    with warnings.catch_warnings(action="ignore"):
+        pybv.write_brainvision(
+            data=1e-6 * mixture.data.T,
+            sfreq=512,
+            ch_names=NAMES,
+            fname_base="in",
+            folder_out=".",
+            events=events,
+            unit=units,
+        )
+    untouched(command, "in.vhdr", "out.vhdr")
+    for ending in "vhdr", "vmrk":
+        before, after = ((folder / f"{stem}.{ending}").read_text("utf-8") for stem in ("in", "out"))
+        assert after == before.replace("=in.", "=out.")
+    assert_allclose(np.fromfile("out.eeg", "<f4"), np.fromfile("in.eeg", "<f4"), rtol=1e-6)
+
+
+def test_eeglab_keeps_every_event_and_field(command, recordings):
+    path = recordings / "eeglab/eeglab_data_epochs_ica.set"
+    untouched(command, path, "out.set")
+    before, after = (pymatreader.read_mat(each)["EEG"] for each in (path, "out.set"))
+    for field in "event", "chanlocs", "icaweights", "history":
+        np.testing.assert_equal(after[field], before[field])
+    assert_allclose(
+        np.fromfile("out.fdt", "<f4"), np.fromfile(path.with_suffix(".fdt"), "<f4"), rtol=1e-6
+    )
+
+
+def test_an_edf_in_volts_widens_its_range_rather_than_clip(command, generator):
+    def write(name, columns):
+        limits = {"physical_range": (-1e-4, 1e-4)}
+        edfio.Edf(
+            [
+                edfio.EdfSignal(1e-4 * each, 100, label=f"E{n}", **limits)
+                for n, each in enumerate(columns)
+            ]
+        ).write(name)
+
+    loud = generator.choice([-0.9, 0.9], 900)
+    write("in.edf", [loud, np.roll(loud, 1)])
+    write("fit.edf", [loud / 9, loud / 3 + generator.uniform(-0.1, 0.1, 900)])
+    command("extract", "fit.edf", "-n", 1, "-o", "fit")
+    command("clean", "in.edf", "--model", "fit/model.npz", "--remove", 0, "-o", "out.edf")
+    before, after = (
+        np.transpose([each.data for each in edfio.read_edf(name).signals])
+        for name in ("in.edf", "out.edf")
+    )
+    assert abs(after).max() > 2e-4
+    assert_allclose(after, simbec.load("fit/model.npz").remove(before, 0), atol=1e-8)
+
+
+def test_wfdb_leads_may_share_a_name(command, folder, mixture):
+    wfdb.wrsamp("in", 250, ["mV"] * 8, [f"ECG#{n}" for n in range(8)], mixture.data, fmt=["16"] * 8)
+    (folder / "in.hea").write_text(re.sub("#.", "", (folder / "in.hea").read_text()))
+    untouched(command, "in.hea", "out.hea")
+    assert wfdb.rdrecord("out").sig_name == ["ECG"] * 8
+
+
+def test_matlabs_layouts_of_trials_are_read_in_time_order(command, both, mixture, truth):
+    cells = np.empty(4, object)
+    cells[:] = np.split(mixture.data, 4)
+    cube = mixture.data.reshape(5, 1000, 8).T
+    scipy.io.savemat("in.mat", {"s": {"cells": cells, "cube": cube, "phase": 1 + 2j}})
+    assert "--channel-axis" in command("info", "in.mat", "--variable", "s.cube").stderr
+    both("in.mat", "--variable", "s.cells")
+    cleaned = pymatreader.read_mat("out/cleaned.mat")["s"]
+    assert_cleaned(np.vstack(cleaned["cells"]), truth)
+    assert cleaned["phase"] == 1 + 2j
+    both("in.mat", "--variable", "s.cube", "--channel-axis", 0, "--overwrite")
+    assert_cleaned(pymatreader.read_mat("out/cleaned.mat")["s"]["cube"].T.reshape(-1, 8), truth)
+
+
+def test_sixteen_bit_colour_keeps_its_depth(command, folder, generator):
+    pixels = generator.integers(2**16, size=(20, 30, 3), dtype=np.uint16)
+    (folder / "in.png").write_bytes(imagecodecs.png_encode(pixels))
+    untouched(command, "in.png", "out.png")
+    assert_array_equal(imagecodecs.png_decode((folder / "out.png").read_bytes()), pixels)
+
+
+def test_mono_files_are_matched_by_name_and_old_sources_go(command, folder, mixture):
+    names = [f"m{number}.wav" for number in range(8)]
+    for name, values in zip(names, mixture.data.T, strict=True):
+        soundfile.write(name, values / 40, 8000)
+    command("extract", *names, "-o", "fit")
+    command("apply", "fit/model.npz", *names[::-1], "-o", "out")
+    assert_is_the_source(soundfile.read("out/source-0.wav")[0], mixture)
+    command("extract", *names, "-n", 1, "-o", "fit", "--overwrite", "--no-report")
+    assert {path.name for path in (folder / "fit").iterdir()} == {
+        "model.npz",
+        "quality.csv",
+        "source-0.wav",
+    }

@@ -75,6 +75,13 @@ def test_a_table_as_people_save_it_gives_the_clean_result(read, form):
     assert signals.names == NAMES
 
 
+def test_a_micro_sign_and_a_header_of_wavelengths_survive(read):
+    assert read(CLEAN.replace("Cz", "Cz µV").encode("cp1252")).names[1] == "Cz µV"
+    assert (
+        read(with_column("400", VALUES[::-1, 0]).replace(HEADER, "410,420,430\n")).names[0] == "400"
+    )
+
+
 def test_no_header_costs_no_sample(read):
     assert_array_equal(read(BODY).data, VALUES)
 

@@ -78,10 +78,13 @@ def _sources(
 
 def _destination(job: batch.Job, file: RecordingFile, output: Path) -> tuple[Path, str, str]:
     """The folder, the cleaned file's name, and what the other files' names start with."""
-    if output.is_dir() or not (is_recording_name(output) or output.suffix == file.suffix != ""):
-        return output / job.name, file.output_name("cleaned"), ""
+    usual = file.output_name("cleaned")
+    ending = ".fif.gz" if usual.endswith(".fif.gz") else Path(usual).suffix
+    like_a_file = is_recording_name(output) or output.suffix in (".txt", ".gz", file.suffix or None)
+    if output.is_dir() or not like_a_file:
+        return output / job.name, usual, ""
     if job.name or len(job.paths) > 1:
         raise ValueError("With several files, --output must be a folder.")
-    if output.suffix.lower() != file.suffix.lower():
-        raise ValueError(f"Cleaned data keep their format, so --output must end in {file.suffix}.")
-    return output.parent, output.name, f"{output.stem}-"
+    if not output.name.endswith(ending):
+        raise ValueError(f"Cleaned data keep their format, so --output must end in {ending}.")
+    return output.parent, output.name, f"{output.name.removesuffix(ending)}-"

@@ -60,8 +60,13 @@ def load(
     places = choosing.chosen_places(file, reading.channels, reading.skip)
     if fitted:
         places = choosing.fitted_places(file, places, *fitted)
+        if reading.skip and set(places) & set(choosing.find_places(file, reading.skip)):
+            raise ValueError("--skip names a channel of the fit, and all of those are needed.")
         if bad := [file.names[place] for place in places if file.reasons[place] == "marked bad"]:
             raise ValueError(f"These channels of the fit are marked bad in {file.path}: {bad}.")
+    file.choose(places)
+    if (file.physiological or file.audio) and reading.rate not in (None, file.rate):
+        raise ValueError(f"{file.path} states a rate of {file.rate:g} Hz, so leave out --rate.")
     original, rate = inputs.as_matrix(file.read(places)), reading.rate or file.rate
     low, high = reading.highpass, reading.lowpass or None
     long = rate and rate >= LOWEST_RATE and len(original) >= SHORTEST_SECONDS * rate

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,9 +16,11 @@ from simbec.cli.groups import Writing
 from simbec.cli.loading import Loaded
 from simbec.files.atomic import drafting, refuse_existing
 from simbec.files.base import RecordingFile
+from simbec.files.choosing import NUMBERED
 from simbec.summary import printable
 
 LARGE_VALUES = 100_000_000
+ONE_SOURCE = re.compile(r"source-\d+\.(png|wav|flac|og[ga]|aiff?|mp3)", re.IGNORECASE)
 
 
 class Removal(NamedTuple):
@@ -85,8 +88,17 @@ class Outputs:
                 self.file.write_cleaned(
                     draft / self.cleaned, loaded.places, lambda data: removal.clean(result, data)
                 )
+                if len(result.left_out.gaps):
+                    fate = (
+                        "are left as they were"
+                        if removal.keep is None
+                        else "are missing throughout"
+                    )
+                    self.file.notes.append(f"In the cleaned file, the samples with a gap {fate}.")
             result = dataclasses.replace(result, _notes=(*result._notes, *self.file.notes))
             self._write_judgement(draft, loaded, result, removal)
+        if self.writing.overwrite:
+            self._remove_leftovers()
         text, facts = describe(result)
         if removal:
             verb, numbers = (
@@ -102,7 +114,8 @@ class Outputs:
     ) -> None:
         if self.model:
             # Made-up names would only get in the way of matching by position.
-            bare = not self.file.named and loaded.places == list(range(len(self.file.names)))
+            numbered = all(map(NUMBERED.fullmatch, self.file.names))
+            bare = numbered and loaded.places == list(range(len(self.file.names)))
             saved = dataclasses.replace(result, channel_names=None) if bare else result
             saved.save(draft / f"{self.prefix}model.npz", sources=False)
         quality = result.quality if result._quality else None
@@ -121,10 +134,23 @@ class Outputs:
                 draft / f"{self.prefix}report.html", self.file.path.name + more, findings
             )
 
-    def _check(self, paths: list[Path]) -> None:
+    def _remove_leftovers(self) -> None:
+        """An earlier run's sources or report would pass for this one's."""
+        for path in self.folder.iterdir():
+            is_source = self.sources and (
+                path.name == self.sources or ONE_SOURCE.fullmatch(path.name)
+            )
+            ours = is_source or path.name == f"{self.prefix}report.html"
+            if ours and path.is_file() and path not in self.written and not self._is_input(path):
+                path.unlink()
+
+    def _is_input(self, path: Path) -> bool:
         inputs = [*self.job.all_paths, *self.file.paths, *self.other_inputs]
+        return any(path.samefile(each) for each in inputs if each.exists())
+
+    def _check(self, paths: list[Path]) -> None:
         for path in filter(Path.exists, paths):
-            if any(path.samefile(each) for each in inputs if each.exists()):
+            if self._is_input(path):
                 raise ValueError(f"{path} is the input. Choose another --output.")
         if not self.writing.overwrite:
             refuse_existing(paths, "Choose another --output, or pass --overwrite.")

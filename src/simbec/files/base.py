@@ -64,6 +64,9 @@ class RecordingFile(ABC):
     def write_sources(self, path: Path, sources: Array) -> None:
         """Write samples x sources, at `path` or under names that start like it."""
 
+    def choose(self, places: list[int]) -> None:  # noqa: B027
+        """Hear which channels are the signals, before any is read."""
+
     def output_name(self, stem: str) -> str:
         return stem + self.suffix
 

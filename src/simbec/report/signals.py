@@ -73,7 +73,7 @@ def histogram(values: Array) -> Chart:
     x = np.linspace(edges[0], edges[-1], 4 * HISTOGRAM_BINS)
     bell = np.log1p(len(values) * (edges[1] - edges[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi))
     bands = [bars(edges, np.log1p(counts)), Band(x, bell, bell, FAINT_COLOUR)]
-    return Chart("Log histogram, and Gaussian", bands, round_ticks(edges[0], edges[-1], 4))
+    return Chart("Log counts, and Gaussian", bands, round_ticks(edges[0], edges[-1], 4))
 
 
 def bars(edges: Array, heights: Array) -> Band:

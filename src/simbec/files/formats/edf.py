@@ -8,17 +8,15 @@ import numpy as np
 
 from simbec.arrays import Array
 from simbec.extras import require
-from simbec.files.base import Clean, Hints, RecordingFile, source_names
-from simbec.files.formats.rates import check_rate, settle_rate
+from simbec.files.base import Clean, Hints, source_names
+from simbec.files.formats.rates import ManyRates
 from simbec.files.signals import reasons_to_leave_out
 
 # Values are read in volts, as MNE reads them, so that a model serves for both.
 VOLTS = {"uV": 1e-6, "\N{MICRO SIGN}V": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}
 
 
-class EdfFile(RecordingFile):
-    physiological = True
-
+class EdfFile(ManyRates):
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
         self.edfio = require("edfio", "Reading EDF and BDF")
@@ -32,15 +30,19 @@ class EdfFile(RecordingFile):
         self.names = [signal.label for signal in self.signals]
         self.reasons = reasons_to_leave_out(self.names, (signal.digital for signal in self.signals))
         self.rates = [float(signal.sampling_frequency) for signal in self.signals]
-        self.rate = settle_rate(self, self.rates)
-        if bad := [each for each in edf.annotations if each.text.lower().startswith("bad")]:
-            times = np.arange(round(edf.duration * self.rate)) / self.rate
+        self._leave_out_other_rates()
+        self.bad = self._bad_spans(edf)
+
+    def choose(self, places: list[int]) -> None:
+        super().choose(places)
+        if self.bad:
+            times = np.arange(len(self.signals[places[0]].digital)) / self.rates[places[0]]
             self.mask = np.ones(len(times), bool)
-            for onset, duration, _ in bad:
+            for onset, duration, _ in self.bad:
                 self.mask[slice(*np.searchsorted(times, [onset, onset + (duration or 0)]))] = False
 
     def read(self, places: list[int]) -> Array:
-        check_rate(self, self.rates, places)
+        self._check_rate(places)
         # Cleaning asks for the same channels again.
         if places != self.last_read[0]:
             values = np.empty((len(places), len(self.signals[places[0]].digital)))
@@ -52,13 +54,7 @@ class EdfFile(RecordingFile):
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         edf = self._open()
         for place, values in zip(places, clean(self.read(places)).T, strict=True):
-            signal, values = edf.signals[place], values / self._scale(place)
-            low, high = sorted(signal.physical_range)
-            step = (high - low) / (signal.digital_max - signal.digital_min)
-            # A wider range is better than clipping, and rounding may overshoot the old one.
-            fits = low - step / 2 <= values.min() and values.max() <= high + step / 2
-            fits = fits and signal.physical_min < signal.physical_max
-            signal.update_data(values.clip(low, high) if fits else values, keep_physical_range=fits)
+            _store(edf.signals[place], values / self._scale(place))
         edf.write(path)
 
     def write_sources(self, path: Path, sources: Array) -> None:
@@ -70,6 +66,17 @@ class EdfFile(RecordingFile):
         edf.drop_signals(range(len(self.signals)))
         edf.write(path)
 
+    def _bad_spans(self, edf: Any) -> list[Any]:
+        try:
+            bad = [each for each in edf.annotations if each.text.lower().startswith("bad")]
+        except UnicodeDecodeError:
+            self.notes.append("The annotations are not UTF-8, so any BAD spans are not left out.")
+            return []
+        if bad and not edf.is_continuous:
+            self.notes.append("The recording has pauses, so its BAD spans are not left out.")
+            return []
+        return bad
+
     def _open(self) -> Any:
         return getattr(self.edfio, f"read_{self.kind.lower()}")(
             self.path, header_encoding="latin-1"
@@ -77,3 +84,19 @@ class EdfFile(RecordingFile):
 
     def _scale(self, place: int) -> float:
         return VOLTS.get(self.signals[place].physical_dimension, 1.0)
+
+
+def _store(signal: Any, values: Array) -> None:
+    """Within the signal's own range if they fit, and otherwise in a wider one."""
+
+    def digital() -> Array:
+        (low, high), (first, last) = signal.physical_range, signal.digital_range
+        return np.rint(first + (values - low) * ((last - first) / (high - low)))
+
+    levels = digital()
+    if levels.min() < signal.digital_min or levels.max() > signal.digital_max:
+        # The header has room for eight characters, which a smaller bound would exceed.
+        bound = max(1.01 * abs(values).max(), 1e-4)
+        signal.update_data(np.resize([-bound, bound], len(values)))
+        levels = digital()
+    signal.digital[:] = levels

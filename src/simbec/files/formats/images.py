@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import imageio.v3 as imageio
+import imagecodecs
 import numpy as np
 import tifffile
+from PIL import Image, ImageOps
 
 from simbec.arrays import Array
 from simbec.files.base import Clean, Hints, stored_as, without_gaps
@@ -33,6 +34,7 @@ class ImageFiles(MatrixFile):
         if len(paths) == 1:
             image = np.atleast_3d(self.images[0])
             self._hold(image, replace(hints, channel_axis=self._band_axis(hints)))
+            self.epoch_length, self.image_shape = None, self.outer
             if self.suffix.lower() not in TIFF and image.shape[2] in (2, 4):
                 self.reasons[-1] = "transparency"
             return
@@ -64,7 +66,7 @@ class ImageFiles(MatrixFile):
             return
         for number, picture in enumerate(map(without_gaps, pictures)):
             shades = 255 * (picture - picture.min()) / (np.ptp(picture) or 1)
-            imageio.imwrite(path.with_name(f"source-{number}.png"), shades.round().astype(np.uint8))
+            _write_picture(path.with_name(f"source-{number}.png"), shades.round().astype(np.uint8))
 
     def _band_axis(self, hints: Hints) -> int:
         if hints.channel_axis is not None or self.suffix.lower() not in TIFF:
@@ -86,7 +88,7 @@ class ImageFiles(MatrixFile):
             stored = values.astype(np.float32) if beyond else stored
             tifffile.imwrite(path, stored, photometric=kind, planarconfig=layout)
             return
-        imageio.imwrite(path, stored, quality=95, lossless=True)
+        _write_picture(path, stored)
         if beyond:
             self.notes.append(f"In {path.name}, {beyond:,} values were beyond black or white.")
 
@@ -94,7 +96,19 @@ class ImageFiles(MatrixFile):
 def _read(path: Path) -> Array:
     if path.suffix.lower() in TIFF:
         return tifffile.imread(path)
-    return imageio.imread(path.read_bytes(), plugin="pillow", index=0)
+    with Image.open(path) as opened:
+        # Pillow would cut 16-bit colour to 8 bits.
+        if opened.format == "PNG":
+            return imagecodecs.png_decode(path.read_bytes())
+        image = ImageOps.exif_transpose(opened)
+        return np.array(image.convert("RGB") if image.mode in ("P", "CMYK", "1") else image)
+
+
+def _write_picture(path: Path, pixels: Array) -> None:
+    if path.suffix.lower() == ".png":
+        path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels)))
+    else:
+        Image.fromarray(pixels).save(path, quality=95, lossless=True)
 
 
 def _opaque(image: Array) -> Array:

@@ -1,6 +1,7 @@
 """Finding where a text table starts, and how its cells and numbers are written."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -114,8 +115,11 @@ def _first_sample(rows: Iterable[list[str]], numeric: list[int]) -> int:
 
 
 def _is_numbering(row: list[str]) -> bool:
-    """Programs head unnamed columns with 0, 1, 2 or 1, 2, 3."""
+    """Programs head unnamed columns with 0, 1, 2 or 1, 2, 3, and people with 400, 410, 420, 430."""
     held = [cell for cell in row if cell]
+    if len(held) > 3 and all(map(str.isdecimal, held)):
+        steps = {int(second) - int(first) for first, second in itertools.pairwise(held)}
+        return len(steps) == 1 and min(steps) > 0
     counts = ([str(first + place) for place in range(len(held))] for first in (0, 1))
     return len(held) > 1 and held in counts
 

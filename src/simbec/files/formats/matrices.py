@@ -19,6 +19,8 @@ RATE_NAMES = (
     "sample_rate",
     "sampling_rate",
 )
+# Two axes that differ by more than this factor are no height and width.
+LONGEST_ASPECT = 4
 LABEL_NAMES = ("label", "labels", "ch_names", "channels", "channel_names", "names")
 
 
@@ -49,9 +51,14 @@ class MatrixFile(RecordingFile):
                 f"it holds {array.dtype} of shape {array.shape}, not a real matrix or cube"
             )
         self.array, self.axis = array, _channel_axis(array.shape, hints, turned)
-        self.outer = np.moveaxis(array, self.axis, -1).shape[:-1]
+        others = [axis for axis in range(array.ndim) if axis != self.axis]
+        # MATLAB's epochs are channels x times x trials.
+        trials_last = others == [1, 2] and array.shape[1] > LONGEST_ASPECT * array.shape[2]
+        self.order = [*(others[::-1] if trials_last else others), self.axis]
+        """The axes, with the samples' in order and the channels' last."""
+        self.outer = array.transpose(self.order).shape[:-1]
         self._number(array.shape[self.axis])
-        if array.ndim == 3 and self.axis == 1:
+        if others == [0, 2] or trials_last:
             self.epoch_length = self.outer[1]
         elif array.ndim == 3:
             self.image_shape = self.outer
@@ -66,21 +73,21 @@ class MatrixFile(RecordingFile):
                 self.names, self.named = [str(each).strip() for each in array.ravel()], True
 
     def read(self, places: list[int]) -> Array:
-        matrix = np.moveaxis(self.array, self.axis, -1).reshape(-1, len(self.names))
+        matrix = self.array.transpose(self.order).reshape(-1, len(self.names))
         run = places == list(range(places[0], places[-1] + 1))
         return matrix[:, places[0] : places[-1] + 1] if run else matrix[:, places]
 
     def _cleaned(self, places: list[int], values: Array) -> Array:
         """The array with these channels replaced. Whole numbers become floats, to lose nothing."""
         array = self.array.astype(self.array.dtype if self.array.dtype.kind == "f" else float)
-        np.moveaxis(array, self.axis, -1)[..., places] = values.reshape(*self.outer, -1)
+        array.transpose(self.order)[..., places] = values.reshape(*self.outer, -1)
         return array
 
     def _shaped(self, sources: Array) -> Array:
         """The sources of a cube are a cube. Those of a matrix are always samples x sources."""
         if len(self.outer) == 1:
             return sources
-        return np.moveaxis(sources.reshape(*self.outer, sources.shape[1]), -1, self.axis)
+        return sources.reshape(*self.outer, sources.shape[1]).transpose(np.argsort(self.order))
 
 
 def _channel_axis(shape: tuple[int, ...], hints: Hints, turned: bool) -> int:
@@ -90,10 +97,11 @@ def _channel_axis(shape: tuple[int, ...], hints: Hints, turned: bool) -> int:
         return hints.channel_axis % len(shape)
     if hints.transpose or (turned and len(shape) == 2):
         return 0
-    if len(shape) == 2 or shape[0] == shape[1] or 4 * shape[2] <= min(shape[:2]):
+    short, long = sorted(shape[:2])
+    if len(shape) == 2 or short == long or 4 * shape[2] <= short >= long / LONGEST_ASPECT:
         return len(shape) - 1
     raise ValueError(
         f"its shape is {shape}, and the channels could lie on more than one axis. Give"
-        " --channel-axis: 2 for height x width x bands, 0 for bands first, or 1 for epochs x"
-        " channels x times"
+        " --channel-axis: 2 for height x width x bands, 0 for bands first or for channels x"
+        " times x epochs, or 1 for epochs x channels x times"
     )

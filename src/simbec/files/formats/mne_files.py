@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from simbec.arrays import Array
 from simbec.extras import require
 from simbec.files.base import Clean, Hints, RecordingFile, source_names
+from simbec.files.formats import brainvision
+from simbec.files.formats.matlab_writing import replace_in_classic
 from simbec.files.signals import reasons_to_leave_out
 from simbec.mne_bridge import objects
 
@@ -51,7 +54,20 @@ class MneFile(RecordingFile):
         return f"{stem}_{'epo' if self.has_epochs else 'raw'}.fif{'.gz' * (self.suffix == '.gz')}"
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        self._write(path, objects.with_samples(self.recording, places, clean(self.read(places))))
+        values = clean(self.read(places))
+        if self.kind == "FIF" or (self.kind == "EEGLAB" and h5py.is_hdf5(self.path)):
+            self._write(path, objects.with_samples(self.recording, places, values))
+            return
+        # An export would lose what MNE does not model, so the file is copied around new samples.
+        whole = self.read(list(range(len(self.names)))).copy()
+        whole[:, places] = values
+        whole /= [channel["cal"] * channel["range"] for channel in self.recording.info["chs"]]
+        if self.kind == "BrainVision":
+            brainvision.write_like(self.path, path, whole)
+            return
+        np.ascontiguousarray(whole, "<f4").tofile(samples := path.with_suffix(".fdt"))
+        fields = {"data": samples.name, "datfile": samples.name, "icaact": np.empty((0, 0))}
+        replace_in_classic(self.path, path, fields | {f"EEG.{key}": fields[key] for key in fields})
 
     def write_sources(self, path: Path, sources: Array) -> None:
         old, kind = self.recording, "misc" if self.kind == "FIF" else "eeg"
@@ -68,6 +84,8 @@ class MneFile(RecordingFile):
                 new = self.mne.io.RawArray(values, info, old.first_samp)
                 new.set_annotations(objects.annotations_from_start(old))
         self._write(path, new)
+        if self.kind == "BrainVision":
+            brainvision.copy_markers(self.path, path)
 
     def _open(self) -> Any:
         if self.kind == "FIF" and self.mne.what(self.path) == "epochs":

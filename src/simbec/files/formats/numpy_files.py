@@ -25,8 +25,8 @@ class NpyFile(MatrixFile):
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         """Block by block, since it may be larger than memory."""
         dtype = self.array.dtype if self.array.dtype.kind == "f" else float
-        old = np.moveaxis(self.array, self.axis, -1)
-        new = np.moveaxis(create_npy(path, self.array.shape, dtype), self.axis, -1)
+        old = self.array.transpose(self.order)
+        new = create_npy(path, self.array.shape, dtype).transpose(self.order)
         rows = 1 + BLOCK_VALUES // old[0].size
         for start in range(0, len(old), rows):
             block = old[start : start + rows].astype(dtype)
@@ -37,7 +37,7 @@ class NpyFile(MatrixFile):
     def read(self, places: list[int]) -> Any:
         if self.array.ndim == 3 or np.array_equal(places, np.arange(places[0], places[-1] + 1)):
             return super().read(places)
-        return Columns(np.moveaxis(self.array, self.axis, -1), places)
+        return Columns(self.array.transpose(self.order), places)
 
     def write_sources(self, path: Path, sources: Array) -> None:
         np.save(path, self._shaped(sources))

@@ -6,20 +6,25 @@ from collections.abc import Sequence
 from simbec.files.base import RecordingFile
 
 
-def settle_rate(file: RecordingFile, rates: Sequence[float]) -> float:
-    """Take the rate that most signals have, and leave out the channels at others."""
-    pairs = list(zip(rates, file.reasons, strict=True))
-    signals = Counter(rate for rate, reason in pairs if reason is None) or Counter(rates)
-    usual = max(signals, key=lambda rate: (signals[rate], rate))
-    file.reasons = [
-        reason or (None if rate == usual else f"at {rate:g} Hz") for rate, reason in pairs
-    ]
-    return usual
+class ManyRates(RecordingFile):
+    physiological = True
+    rates: list[float]
 
+    def choose(self, places: list[int]) -> None:
+        self.rate = self.rates[places[0]]
 
-def check_rate(file: RecordingFile, rates: Sequence[float], places: Sequence[int]) -> None:
-    if other := [place for place in places if rates[place] != file.rate]:
-        raise ValueError(
-            f"In {file.path}, {file.names[other[0]]} is sampled at {rates[other[0]]:g} Hz and the"
-            f" signals at {file.rate:g} Hz. Resample it, or leave it out."
-        )
+    def _leave_out_other_rates(self) -> None:
+        """Those of all but the most signals."""
+        pairs = list(zip(self.rates, self.reasons, strict=True))
+        signals = Counter(rate for rate, reason in pairs if reason is None) or Counter(self.rates)
+        usual = max(signals, key=lambda rate: (signals[rate], rate))
+        self.reasons = [
+            why or (None if rate == usual else f"at {rate:g} Hz") for rate, why in pairs
+        ]
+
+    def _check_rate(self, places: Sequence[int]) -> None:
+        if other := [place for place in places if self.rates[place] != self.rate]:
+            raise ValueError(
+                f"In {self.path}, {self.names[other[0]]} is sampled at {self.rates[other[0]]:g} Hz"
+                f" and the signals at {self.rate:g} Hz. Resample it, or leave it out."
+            )

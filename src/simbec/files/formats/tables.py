@@ -13,6 +13,8 @@ from simbec.files.formats.cells import read_columns, rewritten
 from simbec.files.formats.layout import find_layout
 from simbec.files.signals import reasons_to_leave_out
 
+# Given a free choice, one micro sign among digits passes for Japanese.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 LINE_END = re.compile("\r\n|\r|\n")
 STATED_RATE = re.compile(
     r"sampl\w*[ _]?(?:rate|freq\w*)\W+(\d+(?:[.,]\d+)?) ?(k?)hz", re.IGNORECASE
@@ -28,7 +30,7 @@ class TableFile(RecordingFile):
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
-        decoded = charset_normalizer.from_path(self.path).best()
+        decoded = charset_normalizer.from_path(self.path, cp_isolation=ENCODINGS).best()
         if decoded is None:
             raise ValueError(
                 "it is neither a text table nor a format that simbec knows by its name"
@@ -37,16 +39,17 @@ class TableFile(RecordingFile):
         marked = decoded.bom and decoded.encoding == "utf_8"
         self.encoding = "utf_8_sig" if marked else decoded.encoding
         self.line_end = end[0] if (end := LINE_END.search(text)) else "\n"
-        self.lines = LINE_END.split(text.replace("\N{MINUS SIGN}", "-"))
-        self.layout = find_layout(self.lines, hints.decimal)
-        self.columns = read_columns(self.lines, self.layout)
+        self.lines = LINE_END.split(text)
+        plain = [line.replace("\N{MINUS SIGN}", "-") for line in self.lines]
+        self.layout = find_layout(plain, hints.decimal)
+        self.columns = read_columns(plain, self.layout)
 
         self.sample_places: list[int] | None = None
         """The columns that hold samples, if the channels are in rows."""
         headings = self.layout.names or [""] * self.layout.width
         self.names = [name or f"column {place + 1}" for place, name in enumerate(headings)]
         self.named = self.layout.names is not None
-        if hints.transpose:
+        if hints.transpose or hints.channel_axis == 0:
             self._turn()
         self.reasons = reasons_to_leave_out(self.names, self.columns)
         self.rate = self._stated_rate() or self._clock_rate()

@@ -10,16 +10,15 @@ import numpy as np
 
 from simbec.arrays import Array
 from simbec.extras import require
-from simbec.files.base import Clean, Hints, RecordingFile, source_names
-from simbec.files.formats.rates import check_rate, settle_rate
+from simbec.files.base import Clean, Hints, source_names
+from simbec.files.formats.rates import ManyRates
 from simbec.files.signals import reasons_to_leave_out
 
 SOURCE_GAIN = 1000.0
 
 
-class WfdbFile(RecordingFile):
+class WfdbFile(ManyRates):
     kind = "WFDB"
-    physiological = True
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
@@ -27,13 +26,15 @@ class WfdbFile(RecordingFile):
         name = str(self.path.absolute().with_suffix(""))
         self.record = record = self.wfdb.rdrecord(name, smooth_frames=False)
         self.paths += map(self.path.with_name, dict.fromkeys(record.file_name or ()))
+        for segment in getattr(self.wfdb.rdheader(name), "seg_name", ()):
+            self.paths += [self.path.with_name(segment + ending) for ending in (".hea", ".dat")]
         self.names = [name or f"channel {n + 1}" for n, name in enumerate(record.sig_name)]
         self.reasons = reasons_to_leave_out(self.names, record.e_p_signal)
         self.rates = [float(record.fs * count) for count in record.samps_per_frame]
-        self.rate = settle_rate(self, self.rates)
+        self._leave_out_other_rates()
 
     def read(self, places: list[int]) -> Array:
-        check_rate(self, self.rates, places)
+        self._check_rate(places)
         return np.array([self.record.e_p_signal[place] for place in places]).T
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
@@ -59,13 +60,15 @@ class WfdbFile(RecordingFile):
         header: dict[str, Any],
     ) -> None:
         """A signal keeps its gain and baseline if 32 bits allow, so unchanged ones stay exact."""
-        if not re.fullmatch(r"[-\w]+", path.stem):
+        if not re.fullmatch(r"[-\w]+", path.stem, re.ASCII):
             raise ValueError(f"A WFDB name has only letters, digits, - and _; got {path.stem!r}.")
         digital, gains, baselines = zip(*map(_digital, signals, scales), strict=True)
         largest = max(abs(np.nan_to_num(each)).max() for each in digital)
         bits = next(bits for bits in (16, 24, 32) if largest < 2 ** (bits - 1))
         # The lowest number stands for a missing value.
         whole = [np.nan_to_num(each, nan=-(2 ** (bits - 1))).astype(np.int64) for each in digital]
+        # The format allows leads to share a name, but the library will not write that.
+        header["sig_name"] = [f"{name}<{n}>" for n, name in enumerate(header["sig_name"])]
         expanded = {"e_d_signal": whole, "samps_per_frame": frames}
         self.wfdb.wrsamp(
             path.stem,
@@ -79,6 +82,8 @@ class WfdbFile(RecordingFile):
             **header,
             **(expanded if max(frames) > 1 else {"d_signal": np.transpose(whole)}),
         )
+        written = path.with_suffix(".hea")
+        written.write_bytes(re.sub(rb"<\d+>(?=\r?\n)", b"", written.read_bytes()))
         for annotations in self._annotation_files():
             shutil.copyfile(annotations, path.with_suffix(annotations.suffix))
 
