@@ -94,3 +94,11 @@ def test_assess_takes_a_fitted_fastica(mixture):
         simbec.assess(mixture.data, peer).sinr_db,
         simbec.assess(mixture.data, peer.components_).sinr_db,
     )
+
+
+def test_edited_components_and_masks_count(mixture):
+    model = SIMBEC(2).fit(np.ma.masked_greater(mixture.data, 6))
+    assert model.result_.n_samples == (mixture.data <= 6).all(axis=1).sum() < 5000
+    before = model.transform(mixture.data)
+    model.components_ *= -1
+    assert_allclose(model.transform(mixture.data), -before)

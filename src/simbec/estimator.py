@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from simbec.arrays import Array
+from simbec.backends import open_recording
+from simbec.checking.inputs import as_matrix
 from simbec.contrasts import Contrast
 from simbec.extraction import extract
 from simbec.online import Online
@@ -74,7 +76,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """The same, and give their values in X."""
-        data = validate_data(self, X, ensure_min_samples=2, **CHECKS)
+        data = self._checked(X, ensure_min_samples=2)
         result = self._extract(data)
         self._online: Online | None = None
         # A fitted estimator gets pickled and copied, so it must not hold on to the samples.
@@ -89,7 +91,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         """
         fitted = hasattr(self, "result_")
         online = getattr(self, "_online", None)
-        data = validate_data(self, X, reset=not (fitted or online), **CHECKS)
+        data = self._checked(X, reset=not (fitted or online))
         if online is None:
             count, init = self.n_components, self.components_ if fitted else None
             if fitted:
@@ -107,7 +109,9 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
     def transform(self, X: Any) -> Any:
         """The components' values in other samples."""
         check_is_fitted(self, "result_")
-        return self.result_.transform(validate_data(self, X, reset=False, **CHECKS))
+        # From the attributes, which users flip and reorder as they do FastICA's.
+        with open_recording(self._checked(X, reset=False)) as recording:
+            return recording.project(self.mean_, self.components_)
 
     def inverse_transform(self, X: Any) -> Any:
         """What these values of the components add to each feature, plus its mean."""
@@ -124,6 +128,11 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _checked(self, X: Any, **checks: Any) -> Array:
+        # scikit-learn would drop a masked array's mask.
+        data = as_matrix(X) if np.ma.isMaskedArray(X) else X
+        return validate_data(self, data, **checks, **CHECKS)
 
     def _extract(self, data: Array) -> Extraction:
         """A pipeline cannot go on with no feature, and a search over folds must survive each."""
@@ -151,6 +160,8 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         self.result_ = dataclasses.replace(
             result, channel_names=None if names is None else tuple(names)
         )
-        self.components_, self.mixing_, self.mean_ = result.filters, result.patterns, result.mean
+        self.components_, self.mixing_, self.mean_ = map(
+            np.array, (result.filters, result.patterns, result.mean)
+        )
         self.n_components_ = self._n_features_out = result.n_sources
         self.n_iter_ = max(result.n_iter, 1)

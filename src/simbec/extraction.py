@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -112,7 +113,11 @@ def extract(
         filters = separation.solution.filters @ prepared.whitening.matrix
         sources = recording.project(prepared.scatter.mean, filters)
     _warn(separation)
-    return assemble(request, prepared, separation, filters, destination.result(sources))
+    result = assemble(request, prepared, separation, filters, destination.result(sources))
+    # The quality may wait to be found from the sources, but not from an array that the user owns.
+    return (
+        result if out is None or destination.is_path else replace(result, _quality=result.quality)
+    )
 
 
 def _warn(separation: Separation) -> None:

@@ -70,6 +70,7 @@ def cleaning_of(
             to_numpy(data[:, int(channel)]).astype(float),
             sources @ model.patterns[channel, numbers],
         )
+        before[np.isinf(before)], part[np.isinf(part)] = np.nan, np.nan
         after = part + model.mean[channel] if remove is None else before - np.nan_to_num(part)
         channels[model._labels[channel]] = before, after
     return Cleaning(title, channels)

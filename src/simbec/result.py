@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -13,7 +13,7 @@ from simbec import presentation
 from simbec.arrays import Array, Float64, to_numpy
 from simbec.backends import Scatter, open_recording
 from simbec.checking import options
-from simbec.checking.given import Given
+from simbec.checking.given import Given, checked_input
 from simbec.contrasts import NAMED, Contrast
 from simbec.files.atomic import drafting_one
 from simbec.files.model import read_model, write_model
@@ -130,9 +130,11 @@ class Extraction(Unmixing):
         kept = {"contrast": contrast, "mask": self.mask, **self._settings}
         if settings.get("solver", kept["solver"]) != kept["solver"]:
             kept["step"] = None
-        kept |= {"channel_names": self.channel_names, "exclude": self}
-        result = extract(self._channels(X), n_sources, **kept | settings)
-        return dataclasses.replace(result, _info=self._info, _covariance=self._covariance)
+        kept |= {"channel_names": self.channel_names, "exclude": self} | settings
+        if objects.is_mne(X):
+            data = checked_input(X, kept["mask"], kept["rank"], fitted=self.channel_names)
+            return extract(data, n_sources, **kept)
+        return extract(self._channels(X), n_sources, **kept)
 
     def plot(
         self,
@@ -153,8 +155,9 @@ class Extraction(Unmixing):
         from simbec.report.figure import draw
 
         findings = self._findings(X, remove, keep, rate, positions, image_shape, False)
-        first = range(min(self.n_sources, PLOTTED))
-        shown = rows.source_rows(findings, first if which is None else self._numbers(which))
+        which = range(min(self.n_sources, PLOTTED)) if which is None else which
+        numbers = list(which) if isinstance(which, Iterable) else [which]
+        shown = rows.source_rows(findings, sorted(self._numbers(numbers), key=numbers.index))
         return draw([*rows.cleaning_rows(findings), *shown, *rows.leakage_rows(findings)])
 
     def report(

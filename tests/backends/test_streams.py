@@ -87,3 +87,20 @@ def test_the_command_streams_a_large_file(command, planted, tmp_path, monkeypatc
         (cleaned.T if turned else cleaned)[:, used], model.remove(planted.data[:, used], 0)
     )
     assert len(list((tmp_path / "fit").iterdir())) == 4
+
+
+def test_a_source_that_the_pilot_misses_is_found_all_the_same(generator):
+    hidden = generator.normal(size=(300_000, 16))
+    hidden[:, 0] *= 0.01
+    hidden[150_300:150_340, 0] = generator.normal(0, 10, 40)
+    hidden[:, 1] = np.sin(np.arange(300_000) * 2 * np.pi / 5)
+    for memory in 1e5, 2e6:
+        result = simbec.extract(hidden @ generator.normal(size=(16, 16)), 2, max_memory=memory)
+        assert simbec.metrics.match(hidden[:, :2], result.sources).correlation.min() > 0.999
+
+
+def test_the_users_array_stays_theirs(mixture):
+    out = np.empty((5000, 8))
+    result = simbec.extract(mixture.data, "all", refine=False, out=out)
+    out[:] = 0
+    assert result.quality.sinr_db[0] > 20

@@ -36,6 +36,11 @@ def raw(planted, generator):
     return mne.io.RawArray(data.T, info, first_samp=333).set_montage("colin27_1020")
 
 
+def marked_bad_later(raw):
+    raw.set_eeg_reference(projection=True).apply_proj().info["bads"] = ["O1"]
+    return raw
+
+
 def epochs_of(raw):
     return mne.make_fixed_length_epochs(raw, 2, preload=False)
 
@@ -71,6 +76,15 @@ def test_remove_gives_the_same_type_and_leaves_the_input(raw, convert):
     assert_allclose(cleaned.get_data()[..., :16, :].swapaxes(-1, -2).reshape(-1, 16), truth)
 
 
+def test_the_next_group_and_a_stream_honour_later_annotations(raw):
+    result, online = simbec.extract(raw, 1), simbec.Online(1, memory=2000)
+    raw.set_annotations(mne.Annotations([10], [10], ["BAD"]))
+    assert result.next(raw, 1).n_samples == 10_000
+    assert result.next(raw, 1).to_mne().ch_names == list(result.channel_names)
+    online.update(raw)
+    assert online.result.n_samples == 10_000
+
+
 def test_epochs_give_the_sources_of_their_raw(raw):
     assert_allclose(simbec.extract(epochs_of(raw)).sources, simbec.extract(raw).sources, atol=1e-3)
 
@@ -98,7 +112,9 @@ def with_projector(raw):
 
 
 @pytest.mark.parametrize(("count", "rank"), [(1, None), (3, None), ("all", None), (2, 9)])
-@pytest.mark.parametrize("prepare", [mne.io.RawArray.copy, with_projector, epochs_of])
+@pytest.mark.parametrize(
+    "prepare", [mne.io.RawArray.copy, with_projector, marked_bad_later, epochs_of]
+)
 def test_mnes_apply_equals_remove_even_after_saving(raw, tmp_path, prepare, count, rank):
     recording = prepare(raw)
     result = simbec.extract(recording, count, rank=rank, contrast="logcosh")

@@ -77,3 +77,12 @@ def test_the_page_does_not_grow_with_the_recording(mixture, tmp_path):
     assert (tmp_path / "hour.html").stat().st_size < 200_000
     with pytest.raises(FileExistsError):
         result.report(tmp_path / "hour.html")
+
+
+@pytest.mark.parametrize("rate", [0.4, 384_000])
+def test_odd_rates_and_values_still_give_a_page(mixture, tmp_path, rate):
+    result, data = simbec.extract(mixture.data), mixture.data.copy()
+    data[9, 2] = np.inf
+    for number, X in enumerate([data, data[:1]]):
+        result.report(tmp_path / f"{number}.html", X, remove=0, rate=rate, audio=True)
+        assert (tmp_path / f"{number}.html").read_text().count("<audio") == 3 + 8

@@ -16,6 +16,8 @@ class Given(NamedTuple):
     notes: Sequence[str] = ()
     info: Any = None
     """MNE's description of these channels, if they came with one."""
+    origin: Any = None
+    """The MNE object, which may have other channels besides."""
     rounding: Float64 | None = None
     """Each channel's rounding error, if arithmetic has hidden the grid that it was stored on."""
 
@@ -46,5 +48,5 @@ def checked_input(
         notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
         mask = good if mask is None else mask & good
     return Given(
-        data, labels, mask, notes, objects.picked_info(X, objects.fitted_places(X, labels))
+        data, labels, mask, notes, objects.picked_info(X, objects.fitted_places(X, labels)), X
     )

@@ -30,8 +30,12 @@ class Destination:
     def __init__(self, out: Any) -> None:
         self.out = out
         self.is_path = isinstance(out, str | os.PathLike)
-        if not (out is None or self.is_path or hasattr(out, "shape")):
-            raise TypeError(f"out must be a path or an array; got {type(out).__name__}.")
+        if not (out is None or self.is_path or isinstance(getattr(out, "dtype", None), np.dtype)):
+            raise TypeError(
+                f"out must be a path, or a NumPy, HDF5 or Zarr array; got {type(out).__name__}."
+            )
+        if isinstance(out, np.ndarray) and not out.flags.writeable:
+            raise ValueError("out is read-only.")
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Maker | None]:
@@ -43,7 +47,10 @@ class Destination:
             yield lambda shape, dtype: _Closing(create_npy(draft, shape, dtype))
 
     def result(self, values: Any) -> Any:
-        return np.load(self.out, mmap_mode="r") if self.is_path else values
+        if self.is_path:
+            return np.load(self.out, mmap_mode="r")
+        # A result makes its arrays read-only, which must not befall the user's own.
+        return values.view() if values is self.out and isinstance(values, np.ndarray) else values
 
     def _checked(self, shape: tuple[int, int], dtype: type) -> Any:
         if tuple(self.out.shape) != shape or np.dtype(self.out.dtype).kind != "f":

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import Scatter
@@ -29,18 +28,22 @@ def to_ica(
     scale = _type_deviations(info, scatter.covariance)
     covariance = scatter.covariance / np.outer(scale, scale)
     variances, axes = (np.flip(part, axis=-1) for part in np.linalg.eigh(covariance))
-    rank = rank or int(np.count_nonzero(variances > EIGENVALUE_RESOLUTION * variances[0]))
+    deviation = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
+    correlation = covariance / np.outer(deviation, deviation)
+    rank = rank or int(np.linalg.matrix_rank(correlation, rtol=EIGENVALUE_RESOLUTION))
     if rank < 2:
         raise ValueError("MNE's ICA needs data of rank 2 or more.")
 
     basis, variances = axes[:, :rank], variances[:rank]
-    blind = scipy.linalg.null_space((patterns / scale[:, None]).T @ basis).T
+    blind = np.linalg.qr(basis.T @ (patterns / scale[:, None]), "complete").Q[:, len(filters) :].T
     powers, turns = np.linalg.eigh(blind * variances @ blind.T)
-    residual = (turns / np.sqrt(abs(powers))).T[::-1] @ blind
+    residual = (turns / np.sqrt(powers.clip(EIGENVALUE_RESOLUTION * variances[0]))).T[::-1] @ blind
 
     ica = mne.preprocessing.ICA(n_components=rank, verbose="error")
     ica.method, ica.fit_params = "simbec", {}
     ica.info, ica.ch_names, ica.current_fit = info.copy(), list(info.ch_names), "raw"
+    # The data have been projected already, and MNE would do so again on fewer channels.
+    ica.info["projs"].clear()
     ica.pre_whitener_, ica.pca_mean_ = scale[:, None], scatter.mean / scale
     ica.pca_components_ = axes.T.copy()
     ica.pca_explained_variance_ = np.einsum("ij,ij->j", axes, covariance @ axes).clip(0)

@@ -13,6 +13,7 @@ from simbec.checking import inputs, options
 from simbec.contrasts import Contrast
 from simbec.contrasts.likelihood import KnownDensities
 from simbec.extraction import ConvergenceWarning, extract
+from simbec.mne_bridge import objects
 from simbec.online.tracking import Rules, Track, advance
 from simbec.preparing.coordinates import patterns_of
 from simbec.result import Extraction
@@ -75,6 +76,8 @@ class Online:
             self._check_channels(data.shape[1])
             self._names, self._waiting = inputs.column_names(block), data[:0].copy()
         data = to_numpy(inputs.fitted_channels(block, self._names, self._waiting.shape[1]))
+        if objects.is_mne(block) and (good := objects.good_samples(block)) is not None:
+            data = data[good]
         if np.isinf(data).any():
             raise ValueError("The block holds an infinity. Set it to NaN to skip its sample.")
         waiting = np.concatenate([self._waiting, data[~np.isnan(data).any(axis=1)]])

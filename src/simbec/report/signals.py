@@ -1,5 +1,7 @@
 """Panels of one signal, whose size does not grow with its length."""
 
+import math
+
 import numpy as np
 
 from simbec.arrays import Array
@@ -12,12 +14,15 @@ SPECTRUM_RANGE_DB = 70
 HISTOGRAM_BINS, HISTOGRAM_SAMPLES = 48, 200_000
 LONGEST_SIDE = 320
 SOUND_SECONDS = 15
+# Far beyond this, the Vorbis encoder crashes.
+HIGHEST_RATE = 48_000
 
 
 def envelope(values: Array, rate: float | None, first: int = 0, colour: str = MAIN_COLOUR) -> Band:
     """The least and the greatest value of each stretch, so that no spike is lost."""
     starts = np.unique(np.arange(TRACE_BINS) * len(values) // TRACE_BINS)
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    low, high = (np.where(np.isinf(edge), np.nan, edge) for edge in (low, high))
     return Band((first + starts) / (rate or 1), low, high, colour)
 
 
@@ -40,15 +45,18 @@ def traces(signals: dict[str, Array], rate: float | None, centre: int) -> list[C
 
 
 def largest_place(values: Array) -> int:
-    return int(np.nan_to_num(abs(values), copy=False).argmax())
+    return int(np.nan_to_num(abs(values), False, 0, 0).argmax())
 
 
 def spectrum(values: Array, rate: float | None) -> Chart:
     """Welch's estimate, from segments spread over the signal."""
-    length = min(SEGMENT, max(len(values) // 4, 2), len(values))
+    values = np.resize(values, 2) if len(values) < 2 else values
+    length = min(SEGMENT, max(len(values) // 4, 2))
     count = min(MOST_SEGMENTS, 2 * len(values) // length)
     starts = np.linspace(0, len(values) - length, count).astype(int)
-    segments = np.nan_to_num(values[starts[:, None] + np.arange(length)].astype(float))
+    segments = np.nan_to_num(
+        values[starts[:, None] + np.arange(length)].astype(float), False, 0, 0, 0
+    )
     segments -= segments.mean(axis=1, keepdims=True)
     power = (abs(np.fft.rfft(segments * np.hanning(length))) ** 2).mean(axis=0)[1:] + 1e-300
     decibels = np.maximum(10 * np.log10(power / power.max()), -SPECTRUM_RANGE_DB)
@@ -95,7 +103,9 @@ def picture(title: str, image: Array) -> Picture:
 
 def sound(values: Array, rate: float) -> Sound:
     """A clip around the loudest moment, at a level that cannot clip."""
-    length = int(SOUND_SECONDS * rate)
+    length = math.ceil(SOUND_SECONDS * rate)
     first = max(0, min(largest_place(values) - length // 2, len(values) - length))
     clip = np.nan_to_num(values[first : first + length].astype(np.float32))
-    return Sound(0.8 * clip / (abs(clip).max() or 1), round(rate))
+    pooled = math.ceil(rate / HIGHEST_RATE)
+    clip = clip[: len(clip) // pooled * pooled].reshape(-1, pooled).mean(axis=1)
+    return Sound(0.8 * clip / (abs(clip).max(initial=0) or 1), math.ceil(rate / pooled))

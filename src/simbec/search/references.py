@@ -81,25 +81,25 @@ class Pattern(Reference):
         return float(np.linalg.norm(self.pattern @ np.linalg.qr(self.mixing @ rest.T).Q))
 
 
-def checked_references(reference: Any, given: Given, X: Any) -> list[Array]:
+def checked_references(reference: Any, given: Given) -> list[Array]:
     """One vector a source: a signal as long as the data, or a pattern with an entry a channel."""
     if isinstance(reference, str):
         reference = [reference]
     if not isinstance(reference, list | tuple) or all(map(_is_number, reference)):
         array = to_numpy(reference)
         reference = list(array.T) if array.ndim == 2 else [array]
-    return [_checked_reference(each, given, X) for each in reference]
+    return [_checked_reference(each, given) for each in reference]
 
 
 def _is_number(value: Any) -> bool:
     return np.isscalar(value) and not isinstance(value, str)
 
 
-def _checked_reference(reference: Any, given: Given, X: Any) -> Array:
-    data, names = given.data, given.names
+def _checked_reference(reference: Any, given: Given) -> Array:
+    data, names, X = given.data, given.names, given.origin
     if isinstance(reference, str):
         # An EOG or ECG lead is no part of the fit.
-        if objects.is_mne(X) and reference in X.ch_names:
+        if X is not None and reference in X.ch_names:
             return objects.samples(X, [X.ch_names.index(reference)])[:, 0]
         if (names or ()).count(reference) != 1:
             raise ValueError(

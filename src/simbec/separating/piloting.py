@@ -19,10 +19,10 @@ from simbec.solvers.solution import Solution, Stopping
 from simbec.solvers.stiefel import nearest_orthonormal
 
 # Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
-RUNS = 512
+RUNS, SHORTEST_RUN = 512, 16
 GATHERED_VALUES = 250_000
-# A dimension that the pilot all but misses must not be blown up without limit.
-SMALLEST_VARIANCE = 1e-4
+# Sampling leaves every direction far more of its unit variance than this, unless it is rare.
+MISSED_VARIANCE = 0.3
 
 
 class Pilot(NamedTuple):
@@ -47,18 +47,30 @@ class Pilot(NamedTuple):
 
 @contextmanager
 def open_pilot(samples: Samples, size: int, device: Any) -> Iterator[Pilot]:
-    count = min(RUNS, size)
-    starts = even_edges(samples.n_samples, count)[:-1]
-    rows = np.add.outer(starts, np.arange(size // count)).ravel()
+    edges = even_edges(samples.n_samples, max(1, min(RUNS, size // SHORTEST_RUN)))
+    length = min(-(-size // (len(edges) - 1)), np.diff(edges).min())
+    # Evenly spaced runs would alias a periodic source.
+    starts = np.random.default_rng(0).integers(edges[:-1], edges[1:] - length + 1)
+    rows = np.add.outer(starts, np.arange(length)).ravel()
     z = np.empty((len(rows), samples.rank), np.float32)
     for part in np.array_split(np.arange(len(rows)), 1 + z.size // GATHERED_VALUES):
         z[part] = samples.peek(rows[part])
+    _restore_rare_sources(z, device)
     with open_recording(z, Placement(device)) as recording:
         mean, covariance = recording.scatter()
         variances, axes = algebra.eigh(covariance)
-        whitening = lower_triangular((axes / np.sqrt(variances.clip(SMALLEST_VARIANCE))).T)
+        whitening = lower_triangular((axes / np.sqrt(variances)).T)
         guided = _Guided(recording.whiten(mean, whitening, False), samples, whitening)
         yield Pilot(cast("Samples", guided), rows, whitening)
+
+
+def _restore_rare_sources(z: Array, device: Any) -> None:
+    """A direction that is quiet in the pilot has its events elsewhere. Two rows stand in."""
+    with open_recording(z, Placement(device)) as recording:
+        variances, axes = algebra.eigh(recording.scatter().covariance)
+    missed = variances < MISSED_VARIANCE
+    events = (axes[:, missed] * np.sqrt(len(z) * (1 - variances[missed]) / 2)).T
+    z[even_edges(len(z), 2 * len(events) or 1)[: 2 * len(events)]] = np.vstack([events, -events])
 
 
 class _Guided:

@@ -78,7 +78,7 @@ def checked_request(
         options.positive_integer("max_iter", max_iter),
     )
     given = checked_input(X, mask, method.rank, names=channel_names)
-    vectors = [] if reference is None else references.checked_references(reference, given, X)
+    vectors = [] if reference is None else references.checked_references(reference, given)
     return Request(
         given,
         options.implied_count(contrast, vectors, init, weights) if count == "auto" else count,

@@ -124,9 +124,9 @@ def _has_cluster(data: Matrix) -> bool:
 
 
 def _opened(block: Array) -> CpuRecording:
-    return CpuRecording(
-        np.ma.filled(block, np.nan) if np.ma.is_masked(block) else np.asarray(block), ALONE
-    )
+    if np.ma.is_masked(block):
+        block = np.where(np.ma.getmaskarray(block), np.nan, block)
+    return CpuRecording(np.asarray(block), ALONE)
 
 
 def _run(sealed: _Sealed, part: Any) -> Any:

@@ -51,9 +51,9 @@ def moved(block: Matrix, device: torch.device) -> Tensor:
     if isinstance(block, Tensor):
         return block.detach().to(device)
     array = to_numpy(block)
-    # Torch knows no other byte order or backward stride, and does little with wide unsigned types.
+    # Torch knows no other byte order or odd strides, and does little with wide unsigned types.
     dtype = array.dtype.newbyteorder("=") if array.dtype.char in "bBhilqefd" else np.dtype(float)
-    array = array.astype(dtype, copy=min(array.strides) < 0)
+    array = array.astype(dtype, copy=not (array.flags.forc and min(array.strides) >= 0))
     # It warns of a read-only array, which nothing here writes to.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return torch.from_numpy(array).to(device)
