@@ -48,7 +48,8 @@ def run(seed: int) -> None:
         ours = partial(python, "-m", "simbec", "extract", path, "--overwrite", "-o", name)
         jobs = {
             "`simbec extract`": ours,
-            "`simbec extract -n all`": partial(ours, "-n", "all"),
+            # MNE's 1 Hz filter is 6 dB down at 0.5 Hz, and all are judged on what it lets through.
+            "`simbec extract -n all --highpass 0.5`": partial(ours, "-n", "all", "--highpass", 0.5),
             "MNE and Picard, with no report": partial(python, "-c", MNE_SCRIPT, path, name, "none"),
             "the same, with a report of maps": partial(
                 python, "-c", MNE_SCRIPT, path, name, "maps"

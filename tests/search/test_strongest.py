@@ -48,3 +48,10 @@ def test_a_rare_event_is_not_lost_to_subsampling(generator):
     sources[:, 1] = generator.laplace(size=200_000)
     result = simbec.extract(sources @ generator.normal(size=(16, 16)), 1)
     assert match(sources[:, 0], result.sources).correlation > 0.99
+
+
+def test_a_short_wide_recording_is_separated_in_full():
+    families = ["laplace", "uniform", "exponential", "student", "bimodal", "spikes", "binary"] * 18
+    planted = simbec.datasets.mixture(families, n_samples=5000)
+    sources = simbec.extract(planted.data, "all", contrast="logcosh", refine=False).sources
+    assert simbec.metrics.match(planted.sources, sources).correlation.min() > 0.9

@@ -16,6 +16,7 @@ from simbec.solvers.lbfgs import maximise
 from simbec.solvers.solution import Stopping
 
 SEPARATING_STEPS = 12
+MOST_SPELLS, IDLE_SPELLS, SMALLEST_GAIN = 20, 3, 0.005
 # In units of what sampling noise leaves.
 UNEXPLAINED_SKEW = 3
 # A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
@@ -73,7 +74,7 @@ def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]
     filters = starts.spectrum_ends(kurtosis, nothing, rank)
     level = ladder.faithful_level(filters, 0, contrast)
     samples = ladder[level]
-    filters = explore(samples, NAMED["logcosh"], filters, nothing, SEPARATING_STEPS)
+    filters = _explore_while_gaining(samples, filters)
     if not contrast.sees_skew:
         return filters, level
 
@@ -85,3 +86,21 @@ def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]
     skewed = explore(samples, NAMED["skewness"], skewed, nothing, SEPARATING_STEPS)
     both = np.vstack([filters, skewed])
     return select_distinct(both, contrast.indices(samples, both), rank), level
+
+
+def _explore_while_gaining(samples: Samples, filters: Float64) -> Float64:
+    """With fewer than about R^2 samples, the start shows only the most kurtotic sources.
+
+    The others capture a wandering filter one by one, and each capture makes the next easier.
+    """
+    logcosh, best, idle = NAMED["logcosh"], 0.0, 0
+    for _ in range(MOST_SPELLS):
+        before, filters = filters, explore(samples, logcosh, filters, filters[:0], SEPARATING_STEPS)
+        if samples.n_samples > samples.rank**2:
+            break
+        total = logcosh.indices(samples, filters).sum()
+        best, idle = (total, 0) if total > (1 + SMALLEST_GAIN) * best else (best, idle + 1)
+        # If most filters stayed where they were, few can be wandering.
+        if idle == IDLE_SPELLS or np.quantile(abs((before * filters).sum(axis=1)), 0.1) > 0.9:
+            break
+    return filters
