@@ -78,14 +78,22 @@ def test_a_fork_during_another_threads_fit_starts_clean(data, alone):
     assert process.exitcode == 0
 
 
-def test_ctrl_c_ends_a_fit_and_leaves_nothing_behind(data):
+@pytest.fixture
+def interruptible():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_ends_a_fit_and_leaves_nothing_behind(data, interruptible):
     before, threads = blas_threads(), threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         simbec.extract(data, 3, progress=lambda _: signal.raise_signal(signal.SIGINT))
     assert (blas_threads(), threading.active_count()) == (before, threads)
 
 
-def test_ctrl_c_inside_a_kernel_is_still_a_keyboard_interrupt(data, alone):
+def test_ctrl_c_inside_a_kernel_is_still_a_keyboard_interrupt(data, alone, interruptible):
     def fit_for_ever(timer):
         timer.start()
         while True:
