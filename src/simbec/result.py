@@ -201,7 +201,7 @@ class Extraction(Unmixing):
         """
         info, covariance = self._info, self._covariance
         if objects.is_mne(X):
-            info = objects.picked_info(X, objects.fitted_places(X, self.channel_names))
+            info = objects.fitted_info(X, self.channel_names)
             with self._prepared(X) as prepared:
                 covariance = prepared.scatter.covariance
         elif X is not None or covariance is None:
@@ -243,7 +243,7 @@ class Extraction(Unmixing):
         """`known` is what `presentation.checked_display` takes of the user."""
         sources, info = to_numpy(self.sources if X is None else self.transform(X)), self._info
         if objects.is_mne(X):
-            info = objects.picked_info(X, objects.fitted_places(X, self.channel_names))
+            info = objects.fitted_info(X, self.channel_names)
         display = presentation.checked_display((len(sources), len(self.mean)), info, *known)
         cleaning = presentation.cleaning_of(self, X, remove, keep, bool(display.image_shape))
         quality = self.quality if self._quality else None

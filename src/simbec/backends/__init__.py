@@ -10,6 +10,7 @@ from simbec.backends.base import (
     even_edges,
     original_rows,
     output_type,
+    spread_probe,
 )
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.kinds import is_elsewhere, sized, stored_type
@@ -39,5 +40,6 @@ __all__ = [
     "output_type",
     "rounding_errors",
     "sized",
+    "spread_probe",
     "stored_type",
 ]

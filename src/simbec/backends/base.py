@@ -157,6 +157,11 @@ def even_edges(n_samples: int, n_blocks: int) -> Array:
     return np.arange(n_blocks + 1) * n_samples // n_blocks
 
 
+def spread_probe(recording: Recording, most: int) -> Array:
+    """At most this many rows, evenly spread over the recording."""
+    return recording.peek(np.arange(0, recording.n_samples, 1 + recording.n_samples // most))
+
+
 def original_rows(rows: Array, dropped: Array) -> Array:
     """Where these rows of `whole.without(dropped)` lie in the whole."""
     return rows + np.searchsorted(dropped - np.arange(len(dropped)), rows, "right")

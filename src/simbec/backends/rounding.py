@@ -3,7 +3,7 @@
 import numpy as np
 
 from simbec.arrays import Float64
-from simbec.backends.base import Recording, Scatter
+from simbec.backends.base import Recording, Scatter, spread_probe
 
 # Floating-point data have been through some arithmetic, and each step of it rounds.
 FLOAT_STEPS = 2.0
@@ -19,8 +19,8 @@ PROBE_ROWS = 640
 
 def rounding_errors(recording: Recording, scatter: Scatter) -> Float64:
     """A bound on each channel's rounding error, judged from some of its samples."""
-    n_samples, stored_as = recording.n_samples, recording.dtype
-    probe = recording.peek(np.arange(0, n_samples, 1 + n_samples // PROBE_ROWS))
+    stored_as = recording.dtype
+    probe = spread_probe(recording, PROBE_ROWS)
     precision = float(np.finfo(np.float64).eps)
     if stored_as.kind == "f":
         # Readers often widen float32 files to float64, which adds no digits.

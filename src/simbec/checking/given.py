@@ -47,6 +47,4 @@ def checked_input(
     if (good := objects.good_samples(X)) is not None:
         notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
         mask = good if mask is None else mask & good
-    return Given(
-        data, labels, mask, notes, objects.picked_info(X, objects.fitted_places(X, labels)), X
-    )
+    return Given(data, labels, mask, notes, objects.fitted_info(X, labels), X)

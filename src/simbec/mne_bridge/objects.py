@@ -91,5 +91,9 @@ def with_samples(recording: Any, places: Sequence[int], values: Array) -> Any:
     return copy
 
 
+def fitted_info(recording: Any, names: Sequence[str] | None) -> Any:
+    return picked_info(recording, fitted_places(recording, names))
+
+
 def picked_info(recording: Any, places: Sequence[int]) -> Any:
     return require("mne", "An MNE recording").pick_info(recording.info, places, verbose="error")

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends import Recording, Samples, Scatter, original_rows, rounding_errors
+from simbec.backends import (
+    Recording,
+    Samples,
+    Scatter,
+    original_rows,
+    rounding_errors,
+    spread_probe,
+)
 from simbec.checking.given import Given
 from simbec.checking.inputs import channel_labels
 from simbec.left_out import LeftOut
@@ -95,7 +102,7 @@ def _check_enough(
     whole: Recording, n_dropped: int, fewest: int, labels: Sequence[str], reason: str
 ) -> None:
     if n_dropped and (left := whole.n_samples - n_dropped) < fewest:
-        probe = whole.peek(np.arange(0, whole.n_samples, 1 + whole.n_samples // 1000))
+        probe = spread_probe(whole, 1000)
         missing = np.isnan(probe).all(axis=0)
         empty = f" {labels[int(missing.argmax())]} looks empty." if missing.any() else ""
         raise ValueError(

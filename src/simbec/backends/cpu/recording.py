@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends.base import Footprint, Scatter, output_type
+from simbec.backends.base import Footprint, Scatter, output_type, spread_probe
 from simbec.backends.cpu.raw_kernels import add_tiled_scatter, subtract_rows
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
@@ -57,7 +57,7 @@ class CpuRecording:
     def scatter(self) -> Scatter:
         # Any centre within the data's spread avoids cancellation, and this one is exact on a
         # flat channel.
-        probe = self.peek(np.arange(0, self.n_samples, 1 + self.n_samples // PROBE_ROWS))
+        probe = spread_probe(self, PROBE_ROWS)
         centre = probe[0] + (probe - probe[0]).mean(axis=0)
         tiled = has_quick_small_products()
 
@@ -87,9 +87,10 @@ class CpuRecording:
         def fill(place: slice, block: Array) -> None:
             if matrix.ndim == 1:
                 np.multiply(block, columns, out=z[place])
-            for panel in blocks(slice(0, rank * (matrix.ndim - 1)), PANEL_COLUMNS):
-                used = self.n_channels - rank + panel.stop
-                np.matmul(block[:, :used], columns[:used, panel], out=z[place, panel])
+            else:
+                for panel in blocks(slice(0, rank), PANEL_COLUMNS):
+                    used = self.n_channels - rank + panel.stop
+                    np.matmul(block[:, :used], columns[:used, panel], out=z[place, panel])
             np.einsum("ij,ij->i", z[place], z[place], out=squared_norms[place])
 
         self._visit(mean, dtype, fill, rank if matrix.ndim == 2 else 1)

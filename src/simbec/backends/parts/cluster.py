@@ -14,7 +14,7 @@ from simbec.backends.base import Footprint, Recording, output_type
 from simbec.backends.cpu.recording import CpuRecording
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE, team
-from simbec.backends.parts.base import Calls, Pool, pooled
+from simbec.backends.parts.base import Calls, Pool, for_all, pooled
 from simbec.backends.parts.recording import PartedRecording
 
 # A task costs the scheduler about as long as a pass over this many values takes.
@@ -89,7 +89,7 @@ class DaskRecording(PartedRecording):
     def _assemble(self, call: Callable[[Recording], Matrix], width: int) -> Matrix:
         dtype = output_type(self.dtype)
         if len(self.dropped):
-            return np.vstack([*self.parts.map(dict.fromkeys(range(len(self.parts.sizes)), call))])
+            return np.vstack([*self.parts.map(for_all(self.parts, call))])
         return self.data.map_blocks(
             partial(_applied, _Sealed(call), width),
             chunks=(self.data.chunks[0], (width,)),

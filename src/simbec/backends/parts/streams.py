@@ -10,7 +10,7 @@ import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix, to_numpy
 from simbec.backends.base import Footprint, Recording, Samples, original_rows, output_type
-from simbec.backends.parts.base import Calls, Pool, pooled, starts_of
+from simbec.backends.parts.base import Calls, Pool, for_all, pooled, starts_of
 from simbec.backends.parts.recording import PartedRecording
 from simbec.backends.parts.streamed_samples import StreamedSamples
 
@@ -92,7 +92,7 @@ class StreamedRecording(PartedRecording):
 
     def _assemble(self, call: Callable[[Recording], Matrix], width: int) -> Matrix:
         out = (self.out or np.empty)((self.n_samples, width), output_type(self.dtype))
-        results = self.parts.map(dict.fromkeys(range(len(self.parts.sizes)), call))
+        results = self.parts.map(for_all(self.parts, call))
         for start, block in zip(starts_of(self.parts).tolist(), results, strict=False):
             out[start : start + len(block)] = to_numpy(block)
         return out
