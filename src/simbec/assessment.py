@@ -16,9 +16,8 @@ from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel, noise_model
 from simbec.refinement.densities import fit_densities
-from simbec.refinement.oblique import default_tolerance
+from simbec.refinement.oblique import refinement_stopping
 from simbec.refinement.polishing import Refined, polish
-from simbec.solvers.solution import Stopping
 from simbec.solvers.stiefel import nearest_orthonormal
 
 MOST_ITERATIONS = 300
@@ -126,4 +125,5 @@ def assess_maximum(samples: Samples, filters: Float64, noise: NoiseModel) -> Qua
 def _refined(samples: Samples, filters: Float64) -> Refined:
     if np.linalg.eigvalsh(filters @ filters.T)[0] < SMALLEST_SINGULAR_VALUE**2:
         filters = nearest_orthonormal(filters)
-    return polish(samples, filters, Stopping(default_tolerance(samples), MOST_ITERATIONS)).refined
+    stopping = refinement_stopping(samples, len(filters), None, MOST_ITERATIONS)
+    return polish(samples, filters, stopping).refined

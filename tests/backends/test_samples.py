@@ -56,7 +56,7 @@ def test_table(case, generator):
         np.einsum("tik,ik->ti", splines(axis)(np.arcsinh(y), order), heights) for order in (1, 2)
     )
     activation = first / np.hypot(1, y)
-    averages = samples.averages(filters, Table(axis, heights, valued=True), True)
+    averages = samples.averages(filters, Table(axis, heights), True)
     values = np.einsum("tik,ik->i", splines(axis)(np.arcsinh(y)), heights) / len(y)
     assert_allclose(averages.value, values, atol=1e-6)
     check_averages(averages, z, y, activation, (second - activation * y) / (1 + y**2), 3e-4)

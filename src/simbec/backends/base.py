@@ -23,7 +23,7 @@ class Averages(NamedTuple):
     slope: Float64
     """E[a_i'(y_i)], one an output."""
     value: Float64
-    """The mean of the antiderivative, for Tanh and a valued Table. Otherwise it is zero."""
+    """The mean of the antiderivative, for Tanh and Table. For Polynomial it is zero."""
     paired_slope: Float64 | None
     """E[a_i'(y_i) y_j^2], P x P, if it was asked for."""
 

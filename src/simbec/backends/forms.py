@@ -4,12 +4,13 @@ An activation a(y) is the derivative of what a contrast averages over the sample
 the paper's phi (eq. 57), so that the gradient of a contrast is E[a(y) z].
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.arrays import Float64
+from simbec.arrays import Float32, Float64
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,22 @@ class Table:
 
     axis: Axis
     heights: Float64
-    valued: bool = False
-    """Whether to average the spline itself too, which costs a little more."""
+
+    @functools.cached_property
+    def pieces(self) -> Float32:
+        """The spline around each knot, with those of all outputs in one run.
+
+        A row holds the value, the first and second derivative in asinh y, and half of the second.
+        """
+        heights, spacing = self.heights.ravel(), self.axis.spacing
+        rises = heights[1:] - heights[:-1]
+        bends = rises[1:] - rises[:-1]
+        pieces = np.zeros((len(heights), 4), np.float32)
+        pieces[1:-1, 0] = heights[1:-1] + bends / 8
+        pieces[1:-1, 1] = (rises[1:] + rises[:-1]) * (0.5 / spacing)
+        pieces[1:-1, 2] = bends * spacing**-2
+        pieces[:, 3] = pieces[:, 2] / 2
+        return pieces
 
 
 Activation = Tanh | Polynomial | Table

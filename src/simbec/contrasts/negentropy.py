@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import Axis, Samples
@@ -74,9 +75,10 @@ class _Estimator:
         blur = axis.spacing**2 / 8
         self.log_cosh = np.log(np.cosh(u)) - blur / np.cosh(u) ** 2
         self.square = np.sinh(u) ** 2 - 2 * blur * np.cosh(2 * u)
-        widths = BANDWIDTHS[:, None, None] * axis.spacing
+        widths, gaps = BANDWIDTHS[:, None] * axis.spacing, u - u[0]
         # The cut keeps subnormal numbers, which are slow, out of the products.
-        self.kernels = _bell(u[:, None] - u, widths) * (abs(u[:, None] - u) < 6.1 * widths)
+        bells = _bell(gaps, widths) * (gaps < 6.1 * widths)
+        self.kernels = np.array([scipy.linalg.toeplitz(bell) for bell in bells])
         gaussian = gaussian_shares(axis)
         self.bias = _first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
 

@@ -27,7 +27,7 @@ def delayed_leakage(samples: Samples, filters: Float64) -> Float64:
     n_outputs, length = len(filters), min(LONGEST_SEGMENT, samples.n_samples // SEGMENTS)
     if length < SHORTEST_SEGMENT:
         return np.zeros(n_outputs)
-    if samples.rank - n_outputs <= MOST_SPARE:
+    if 0 < samples.rank - n_outputs <= MOST_SPARE:
         filters = np.vstack([filters, complement(filters)])
     starts = np.arange(SEGMENTS) * (samples.n_samples - length) // (SEGMENTS - 1)
     outputs = filters @ samples.peek(np.add.outer(starts, np.arange(length)).ravel()).T

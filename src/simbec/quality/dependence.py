@@ -58,9 +58,12 @@ def _responses(densities: OwnDensities, scores: Scores) -> tuple[Float64, Float6
     With a = E[g y], b = E[g psi] and h = E[psi'], the likelihood's maximum has
     h_i e_ij + e_ji + b_i a_j = 0, and the outputs keep a correlation of a_i a_j + e_ij + e_ji.
     """
-    y, shares = densities.positions, densities.shares
-    normal = scipy.special.ndtri((shares.cumsum(axis=1) - shares / 2).clip(1e-9, 1 - 1e-9))
-    activation = np.gradient(densities.table.heights, axis=1) / np.gradient(y, axis=1)
+    y, shares, heights = densities.positions, densities.shares, densities.table.heights
+    activation = (heights[:, 2:] - heights[:, :-2]) / (y[:, 2:] - y[:, :-2])
+    y, shares = y[:, 1:-1], shares[:, 1:-1]
+    normal, held = np.zeros(y.shape), shares > 0
+    ranks = (shares.cumsum(axis=1) - shares / 2)[held]
+    normal[held] = scipy.special.ndtri(ranks.clip(1e-9, 1 - 1e-9))
     score = (1 + (shares * activation * y).sum(axis=1, keepdims=True)) * y - activation
     a, b = (shares * normal * y).sum(axis=1), (shares * normal * score).sum(axis=1)
     h = np.maximum(scores.information.mean(axis=0), 1 + SMALLEST_CURVATURE)

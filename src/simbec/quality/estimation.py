@@ -123,7 +123,8 @@ def _examine(samples: Samples, refined: Refined, noise: Float64 | None) -> _Exam
         noise=sensors,
         delays=real * delayed_leakage(samples, filters),
         p_value=p_value,
-        support=samples.n_samples / (densities.shares * densities.positions**4).sum(axis=1),
+        support=samples.n_samples
+        / (densities.shares * np.square(densities.positions**2)).sum(axis=1),
         group=group,
     )
 

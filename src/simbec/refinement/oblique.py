@@ -6,7 +6,9 @@ import scipy
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
+from simbec.progress import Report
 from simbec.solvers.objective import SMALLEST_CURVATURE, Objective, Point
+from simbec.solvers.solution import Stopping
 from simbec.solvers.stiefel import largest_turn
 
 # A step may blur an output by this many times the width of its density's sharpest features.
@@ -17,6 +19,19 @@ DAMPING = 0.15
 SAMPLING_SHARE = 0.1
 # In radians. An error this small is 100 dB down.
 SMALLEST_TURN = 1e-5
+# Fitting the sampling noise gains 1 / 2T for each parameter. A climb that gains only this share of
+# that in a spell is creeping along a ridge, as it does between strongly dependent sources.
+CREEP = 0.05
+
+
+def refinement_stopping(
+    samples: Samples, n_outputs: int, tol: float | None, max_iter: int, report: Report | None = None
+) -> Stopping:
+    """The user's `tol`, or else what the samples can resolve."""
+    if tol:
+        return Stopping(tol, max_iter, report)
+    least_gain = CREEP * n_outputs * samples.rank / (2 * samples.n_samples)
+    return Stopping(default_tolerance(samples), max_iter, report, least_gain=least_gain)
 
 
 def default_tolerance(samples: Samples) -> float:

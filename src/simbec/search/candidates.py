@@ -9,6 +9,7 @@ from simbec.contrasts import NAMED, Contrast
 from simbec.search import starts
 from simbec.search.ladder import Ladder
 from simbec.search.selection import contenders, select_distinct
+from simbec.search.skew import ThirdMoment
 from simbec.solvers.fixed_point import explore
 
 EXPLORING_STEPS = 6
@@ -94,7 +95,7 @@ def _starts(
         yield contrast, ends
     if contrast.sees_skew:
         third = starts.third_order(samples, known, skew, cutoff + 0.7)
-        yield NAMED["skewness"], starts.spectrum_ends(third, known, count)
+        yield ThirdMoment(), starts.spectrum_ends(third, known, count)
     if (lagged := starts.lagged(samples, ladder.rows(0))) is not None:
         yield NAMED["logcosh"], starts.spectrum_ends(lagged, known, count)
     if thorough:

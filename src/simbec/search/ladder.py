@@ -1,5 +1,7 @@
 """Subsamples of growing size, so that most iterations run on a small share of the data."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from simbec.arrays import Array, Float64
@@ -12,6 +14,8 @@ SAMPLES_PER_DIMENSION = 60
 FEWEST_SAMPLES = 1500
 # A subsample stands for the data while each output's moment on it is right within this factor.
 MOMENT_FACTOR = 1.7
+# With this many dimensions a filter, copying out the last subsample costs more than it saves.
+NARROW = 16
 
 
 class Ladder:
@@ -33,6 +37,17 @@ class Ladder:
                 self.levels = {self.top: self.samples}
             self.levels[level] = self.samples.take(self.rows(level))
         return self.levels[level]
+
+    def after(self, level: int, n_outputs: int) -> int:
+        """The next level that is worth a climb."""
+        narrow = NARROW * n_outputs <= self.samples.rank
+        return level + 1 + (narrow and level + 2 == self.top)
+
+    def subsamples(self, level: int, n_outputs: int) -> Iterator[Samples]:
+        """Those that are worth a climb, from this level on."""
+        while level < self.top:
+            yield self[level]
+            level = self.after(level, n_outputs)
 
     def rows(self, level: int) -> Array:
         """One row from each stretch, at a random place so that no period is aliased."""

@@ -1,31 +1,27 @@
 """From whitened samples to the P filters of highest index."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from simbec.arrays import Float64
 from simbec.backends import Samples
 from simbec.contrasts import NAMED, Contrast
+from simbec.progress import Report
 from simbec.search import starts
-from simbec.search.candidates import candidate_count, find_candidates
+from simbec.search.candidates import EXPLORING_STEPS, candidate_count, find_candidates
 from simbec.search.ladder import Ladder
 from simbec.search.selection import contenders, select_distinct
+from simbec.search.skew import ThirdMoment, skew_is_shared
 from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
 from simbec.solvers.solution import Stopping
 
 SEPARATING_STEPS = 12
 MOST_SPELLS, IDLE_SPELLS, SMALLEST_GAIN = 20, 3, 0.005
-# In units of what sampling noise leaves.
-UNEXPLAINED_SKEW = 3
 # A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
 COARSE_TOLERANCE = 0.3
 COARSE_ITERATIONS = 30
 # A rival stays while it is within this many times 1 / sqrt(samples) of the P-th index.
 RIVAL_MARGIN = 25
-# With this many dimensions a filter, copying out the last subsample costs more than it saves.
-NARROW = 16
 
 
 def find_strongest(
@@ -34,35 +30,41 @@ def find_strongest(
     n_sources: int,
     ordered: bool,
     generator: np.random.Generator,
-    report: Callable[[str], object] | None,
+    report: Report | None,
 ) -> Float64:
-    """Search on few samples, then polish on more and more, dropping rivals as they fall behind.
-
-    The filters come back close to a maximum, and if `ordered`, ranked on all the samples.
-    """
+    """The filters come back close to a maximum, and if `ordered`, ranked on all the samples."""
     ladder = Ladder(samples, generator)
-    if candidate_count(n_sources) >= samples.rank:
-        filters, first_level = _separate_roughly(ladder, contrast)
-    else:
-        filters, first_level = find_candidates(ladder, contrast, n_sources, report)
+    filters, level = choose_strongest(ladder, contrast, n_sources, ordered, report)
+    for subsample in ladder.subsamples(level, n_sources):
+        filters = maximise(subsample, contrast, filters, rough_stopping(subsample, report)).filters
+    return filters
 
-    for level in range(first_level, ladder.top + 1):
-        if level == ladder.top and len(filters) == n_sources and not ordered:
-            break
-        if first_level < level == ladder.top - 1 and NARROW * len(filters) <= samples.rank:
-            continue
+
+def choose_strongest(
+    ladder: Ladder, contrast: Contrast, n_sources: int, ordered: bool, report: Report | None
+) -> tuple[Float64, int]:
+    """Search on few samples, then climb on more and more until the rivals have fallen behind.
+
+    It gives the filters, and the level on which to go on.
+    """
+    if candidate_count(n_sources) >= ladder.samples.rank:
+        filters, level = _separate_roughly(ladder, contrast)
+    else:
+        filters, level = find_candidates(ladder, contrast, n_sources, report)
+
+    while level <= ladder.top and (ordered or len(filters) > n_sources):
         error = ladder[level].n_samples ** -0.5
         solution = maximise(ladder[level], contrast, filters, rough_stopping(ladder[level], report))
         index = solution.index
         if contrast.sees_outliers and level < ladder.top:
             # High cumulants of a subsample are too rough to drop a rival on.
-            index = contrast.indices(samples, solution.filters)
-        order = contenders(index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))
-        filters = solution.filters[order]
-    return filters[:n_sources]
+            index = contrast.indices(ladder.samples, solution.filters)
+        filters = solution.filters[contenders(index, n_sources, max(0.5, 1 - RIVAL_MARGIN * error))]
+        level = ladder.after(level, len(filters))
+    return filters[:n_sources], min(level, ladder.top)
 
 
-def rough_stopping(samples: Samples, report: Callable[[str], object] | None) -> Stopping:
+def rough_stopping(samples: Samples, report: Report | None) -> Stopping:
     return Stopping(COARSE_TOLERANCE / samples.n_samples**0.5, COARSE_ITERATIONS, report)
 
 
@@ -75,15 +77,11 @@ def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]
     level = ladder.faithful_level(filters, 0, contrast)
     samples = ladder[level]
     filters = _explore_while_gaining(samples, filters)
-    if not contrast.sees_skew:
-        return filters, level
-
-    # Log cosh can settle between two skewed sources, and then some skew is left unexplained.
-    missed = skew - samples.moments(filters, 3)[:, 3] @ filters / (2 * rank) ** 0.5
-    if missed @ missed < UNEXPLAINED_SKEW * rank / ladder[0].n_samples:
+    # Log cosh can settle between two skewed sources.
+    if not (contrast.sees_skew and skew_is_shared(samples, filters)):
         return filters, level
     skewed = starts.spectrum_ends(starts.third_order(samples, nothing, skew, 0), nothing, rank)
-    skewed = explore(samples, NAMED["skewness"], skewed, nothing, SEPARATING_STEPS)
+    skewed = explore(samples, ThirdMoment(), skewed, nothing, EXPLORING_STEPS)
     both = np.vstack([filters, skewed])
     return select_distinct(both, contrast.indices(samples, both), rank), level
 

@@ -12,11 +12,12 @@ from simbec.contrasts.likelihood import KnownDensities
 from simbec.progress import Report
 from simbec.quality.significance import are_significant
 from simbec.search.counting import find_significant
+from simbec.search.ladder import Ladder
 from simbec.search.matching import find_matching
 from simbec.search.nearest import find_nearest
 from simbec.search.references import Reference
 from simbec.search.starts import random_directions
-from simbec.search.strongest import find_strongest, rough_stopping
+from simbec.search.strongest import choose_strongest, rough_stopping
 from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.solution import Solution, Stopping
 
@@ -50,21 +51,28 @@ def solve(
     generator: np.random.Generator,
     report: Report | None,
 ) -> Solution:
-    """The contrast's maximum among uncorrelated outputs."""
+    """The contrast's maximum among uncorrelated outputs, or a rough one if it is to be refined."""
     stopping = Stopping(method.tol or DEFAULT_TOLERANCE, method.max_iter, report)
     if method.solver == "jade":
         return _separate_by_jade(samples, goal, stopping)
     if _contrast_only_ranks(samples, goal, method, init):
         goal = goal._replace(contrast=Negentropy())
-    start = _choose_start(samples, goal, init, generator, report)
+    ladder = Ladder(samples, generator)
+    start, level = _choose_start(ladder, goal, init, report)
     if not len(start):
         return Solution.empty(samples.rank)
     climbed, weights = goal.contrast.climbed, goal.weights
+    near = None
+    for subsample in ladder.subsamples(level, len(start)):
+        near = lbfgs.maximise(subsample, climbed, start, rough_stopping(subsample, report))
+        start = near.filters
     if method.solver == "natural-gradient":
         return natural_gradient.maximise(samples, climbed, start, stopping, weights, method.step)
     if not method.refine:
         return lbfgs.maximise(samples, climbed, start, stopping, weights)
     # The refinement moves the filters by about their sampling error, so a closer fit is wasted.
+    if near and near.converged:
+        return replace(near, n_iter=0)
     rough = rough_stopping(samples, report)
     rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter))
     solution = lbfgs.maximise(samples, climbed, start, rough, weights)
@@ -78,25 +86,24 @@ def _contrast_only_ranks(samples: Samples, goal: Goal, method: Method, init: obj
 
 
 def _choose_start(
-    samples: Samples,
-    goal: Goal,
-    init: Float64 | Literal["random"] | None,
-    generator: np.random.Generator,
-    report: Report | None,
-) -> Float64:
-    """The user's start, or else the end of a global search."""
+    ladder: Ladder, goal: Goal, init: Float64 | Literal["random"] | None, report: Report | None
+) -> tuple[Float64, int]:
+    """The user's start, or else the end of a global search, and the level to climb on from it."""
+    samples, generator = ladder.samples, ladder.generator
+    contrast, count, weights, references = goal
     if isinstance(init, np.ndarray):
-        return init
-    if goal.n_sources is None:
-        return find_significant(samples, goal.contrast, generator, report)
-    if init == "random":
-        return random_directions(samples, np.empty((0, samples.rank)), goal.n_sources, generator)
-    if goal.references:
-        return find_nearest(samples, goal.contrast, goal.references, generator, report)
-    if isinstance(goal.contrast, KnownDensities):
-        return find_matching(samples, goal.contrast, generator, report)
-    ordered = goal.weights is not None
-    return find_strongest(samples, goal.contrast, goal.n_sources, ordered, generator, report)
+        start = init
+    elif count is None:
+        start = find_significant(samples, contrast, generator, report)
+    elif init == "random":
+        start = random_directions(samples, np.empty((0, samples.rank)), count, generator)
+    elif references:
+        start = find_nearest(samples, contrast, references, generator, report)
+    elif isinstance(contrast, KnownDensities):
+        start = find_matching(samples, contrast, generator, report)
+    else:
+        return choose_strongest(ladder, contrast, count, weights is not None, report)
+    return start, ladder.top
 
 
 def _separate_by_jade(samples: Samples, goal: Goal, stopping: Stopping) -> Solution:

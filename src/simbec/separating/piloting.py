@@ -12,10 +12,10 @@ from simbec.backends import Placement, Samples, algebra, even_edges, open_record
 from simbec.contrasts import Negentropy
 from simbec.preparing.whitening import lower_triangular
 from simbec.progress import Report
-from simbec.refinement.oblique import default_tolerance
+from simbec.refinement.oblique import refinement_stopping
 from simbec.refinement.refining import refine
 from simbec.separating.fitting import Method
-from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.solution import Solution
 from simbec.solvers.stiefel import nearest_orthonormal
 
 # Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
@@ -34,7 +34,9 @@ class Pilot(NamedTuple):
     def carried_over(self, solution: Solution, method: Method, report: Report | None) -> Solution:
         """As a start on all the samples. What is refined here need not be refined there."""
         if method.refine and len(solution.filters):
-            stopping = Stopping(default_tolerance(self.samples), method.max_iter, report)
+            stopping = refinement_stopping(
+                self.samples, len(solution.filters), None, method.max_iter, report
+            )
             nothing = solution.filters[:0]
             filters = refine(
                 self.samples, Negentropy(), solution, nothing, stopping

@@ -15,7 +15,7 @@ from simbec.progress import Report
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel, noise_model
-from simbec.refinement.oblique import default_tolerance
+from simbec.refinement.oblique import refinement_stopping
 from simbec.refinement.polishing import Refined
 from simbec.refinement.refining import refine
 from simbec.search import references
@@ -23,7 +23,7 @@ from simbec.separating import fitting
 from simbec.separating.arrangement import Arranged, arrange
 from simbec.separating.piloting import open_pilot
 from simbec.separating.request import Request, check_against_rank
-from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.solution import Solution
 from simbec.solvers.stiefel import nearest_orthonormal
 
 
@@ -92,7 +92,9 @@ def _finish(
     refined: Refined | None = None
     notes: list[str] = []
     if method.refine:
-        stopping = Stopping(method.tol or default_tolerance(samples), method.max_iter, report)
+        stopping = refinement_stopping(
+            samples, len(solution.filters), method.tol, method.max_iter, report
+        )
         solution, refined, notes = refine(samples, goal.contrast, solution, others, stopping)
     arranged = arrange(samples, goal, solution)
     if not refined and goal.n_sources == samples.rank and arranged.unmatched is None:

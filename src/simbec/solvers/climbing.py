@@ -11,6 +11,7 @@ from simbec.solvers.solution import History, Solution, Stopping
 Advance = Callable[[Point], tuple[float, Point] | None]
 """Gives the size of one step and where it led, or None if no step helps."""
 
+SPELL = 10
 STALLED = (
     "No step raises the index. Raise tol, since passes run in float32, or try contrast='logcosh',"
     " which is smoother."
@@ -22,7 +23,7 @@ def climb(
 ) -> Solution:
     """Advance until the gradient is within `tol`. `if_slow` is the advice for running out."""
     point = objective.at(filters)
-    indices, sizes = [point.index], [objective.gradient_size(point)]
+    indices, values, sizes = [point.index], [point.value], [objective.gradient_size(point)]
     steps: list[float] = []
     remedy = None
     while not sizes[-1] <= max(stopping.tol, stopping.reduction * sizes[0]):
@@ -31,6 +32,8 @@ def climb(
                 f"{objective.samples.n_samples:,} samples, iteration {len(steps)},"
                 f" gradient {sizes[-1]:.1e}"
             )
+        if len(steps) >= SPELL and values[-1] - values[-1 - SPELL] < stopping.least_gain:
+            break
         if len(steps) == stopping.max_iter:
             remedy = if_slow
             break
@@ -40,6 +43,7 @@ def climb(
         step, point = moved
         steps.append(step)
         indices.append(point.index)
+        values.append(point.value)
         sizes.append(objective.gradient_size(point))
 
     advice = (

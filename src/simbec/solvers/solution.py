@@ -1,5 +1,6 @@
 """What a solver is asked for, and what it hands back."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,10 +17,15 @@ class Stopping(NamedTuple):
     """Is told how each iteration went."""
     reduction: float = 0.0
     """It also stops once the gradient is down to this share of its first size."""
+    least_gain: float = -math.inf
+    """And once a spell of iterations has raised the value by less than this."""
 
 
 class History(NamedTuple):
-    """The solver's climb on all the samples, before any refinement. Row 0 is its start."""
+    """The solver's last climb, before any refinement. Row 0 is its start.
+
+    It is on all the samples, unless the refinement took over from a subsample.
+    """
 
     indices: Float64
     """(Iterations + 1) x P: each output's value of the contrast that was climbed."""

@@ -120,31 +120,30 @@ def empty_tallies(tallies: Array, powers: Float64) -> None:
 
 
 @compiled
-def look_up(knot: Array, table: Array, rows: Array) -> None:
-    """Fetch a spline's first and second derivative in u as the halves of one 64-bit word."""
+def look_up(knot: Array, pieces: Array, rows: Array) -> None:
+    """Each piece is four float32 numbers, which move as one complex128."""
     for j in range(knot.size):
-        rows[j] = table[knot[j]]
+        rows[j] = pieces[knot[j]]
 
 
 @compiled
-def spline_values(
-    knot: Array, offset: Float32, spacing: single, rows: Float32, levels: Float32, out: Float32
+def apply_table(
+    y: Float32, spacing: single, rows: Float32, out: Float32, slope: Float32, value: Float64
 ) -> None:
-    for j in range(out.size):
-        out[j] = levels[knot[j]]
-    for j in range(out.size):
-        distance = spacing * offset[j]
-        out[j] += distance * (rows[2 * j] + HALF * distance * rows[2 * j + 1])
-
-
-@compiled
-def apply_table(y: Float32, spacing: single, rows: Float32, out: Float32, slope: Float32) -> None:
-    """Differentiate a spline in u = asinh y twice with respect to y.
+    """Differentiate a spline in u = asinh y twice with respect to y, and add up its values.
 
     `rows` comes from `look_up`. On entry `out` holds the offsets from `locate`.
     """
-    for j in range(y.size):
-        second = rows[2 * j + 1]
-        stretch = ONE / np.sqrt(y[j] * y[j] + ONE)
-        out[j] = (rows[2 * j] + second * spacing * out[j]) * stretch
-        slope[j] = (second - out[j] * y[j]) * stretch * stretch
+    width = value.size
+    total = np.zeros(width, single)
+    for start in range(0, y.size, width):
+        outputs, pieces = y[start : start + width], rows[4 * start : 4 * (start + width)]
+        outs, slopes = out[start : start + width], slope[start : start + width]
+        for j in range(outputs.size):
+            first, second, distance = pieces[4 * j + 1], pieces[4 * j + 2], spacing * outs[j]
+            total[j] += pieces[4 * j] + distance * (first + distance * pieces[4 * j + 3])
+            stretch = ONE / np.sqrt(outputs[j] * outputs[j] + ONE)
+            activation = (first + second * distance) * stretch
+            slopes[j] = (second - activation * outputs[j]) * stretch * stretch
+            outs[j] = activation
+    add_stripes(total, value)

@@ -1,6 +1,6 @@
 """Compiled passes over whitened samples, block by block so that outputs never leave the cache.
 
-Products run in float32 and totals in float64. Totals come back as stripes (see `activations`).
+Products run in float32 and totals in float64. See `activations` for stripes.
 
 The caller supplies the arrays for results. Returning one would run Python inside Numba's wrapper,
 where a Ctrl-C turns into a SystemError.
@@ -26,11 +26,6 @@ def _scratch(count: int, size: int) -> Float32:
 
 
 @compiled
-def _words(size: int) -> Array:
-    return _scratch(1, 2 * size).reshape(-1).view(np.uint64)
-
-
-@compiled
 def _outputs(block: Float32, filters: Float32, scratch: Float32) -> Float32:
     y = scratch[: len(block) * filters.shape[1]]
     np.dot(block, filters, y.reshape(len(block), -1))
@@ -48,53 +43,54 @@ def _add_product(left: Float32, right: Float32, scratch: Float32, totals: Float6
 @compiled
 def activation_totals(
     z: Float32,
+    edges: Array,
     filters: Float32,
     block_rows: int,
     centres: Array,
     form: int,
     number: single,
     table: Float32,
-    levels: Float32,
     correlation: Float64,
-    stripes: Float64,
+    sums: Float64,
     pairs: Float64,
     linear: Float64,
 ) -> None:
-    """Sums of a(y) z, of (a'(y), value) in stripes, of a'(y_i) y_j^2, and of y z.
+    """For each run of rows between `edges`: sums of a(y) z, of (a'(y), value), of a'(y_i) y_j^2,
+    and of y z.
 
     The last two are skipped if their arrays are empty.
-    `number` is the linear term of tanh or the spacing of a table. `levels` may be empty.
+    `number` is the linear term of tanh or the spacing of a table.
     """
     rank, n_outputs = filters.shape
     scratch = _scratch(4, block_rows * n_outputs)
     product = _scratch(1, n_outputs * rank)[0]
-    words = _words(block_rows * n_outputs)
-    for start in range(0, len(z), block_rows):
-        block = z[start : start + block_rows]
-        y = _outputs(block, filters, scratch[0])
-        out, slope = scratch[1][: y.size], scratch[2][: y.size]
-        if form == TANH:
-            activations.apply_tanh(y, number, out, slope, stripes[1])
-        elif form == POLYNOMIAL:
-            activations.apply_polynomial(y, table, out, slope)
-        else:
-            knot = scratch[3].view(np.uint32)
-            activations.locate(y, number, len(table) // n_outputs, centres, knot, out)
-            packed = table.reshape(-1).view(np.uint64)
-            activations.look_up(knot[: y.size], packed, words)
-            rows = words.view(single)
-            if levels.size:
-                activations.spline_values(knot, out, number, rows, levels, slope)
-                activations.add_stripes(slope, stripes[1])
-            activations.apply_table(y, number, rows, out, slope)
-        activations.add_stripes(slope, stripes[0])
-        _add_product(out, block, product, correlation)
-        if linear.size:
-            _add_product(y, block, product, linear)
-        if pairs.size:
-            for j in range(y.size):
-                y[j] *= y[j]
-            _add_product(slope, y.reshape(len(block), -1), product, pairs)
+    rows = _scratch(1, 4 * block_rows * n_outputs).reshape(-1)
+    for run in range(len(edges) - 1):
+        stripes = np.zeros((2, centres.size))
+        for start in range(edges[run], edges[run + 1], block_rows):
+            block = z[start : min(start + block_rows, edges[run + 1])]
+            y = _outputs(block, filters, scratch[0])
+            out, slope = scratch[1][: y.size], scratch[2][: y.size]
+            if form == TANH:
+                activations.apply_tanh(y, number, out, slope, stripes[1])
+            elif form == POLYNOMIAL:
+                activations.apply_polynomial(y, table, out, slope)
+            else:
+                knot, pieces = scratch[3].view(np.uint32), table.reshape(-1).view(np.complex128)
+                activations.locate(y, number, len(table) // n_outputs, centres, knot, out)
+                activations.look_up(knot[: y.size], pieces, rows.view(np.complex128))
+                activations.apply_table(y, number, rows, out, slope, stripes[1])
+            activations.add_stripes(slope, stripes[0])
+            _add_product(out, block, product, correlation[run])
+            if linear.size:
+                _add_product(y, block, product, linear[run])
+            if pairs.size:
+                for j in range(y.size):
+                    y[j] *= y[j]
+                _add_product(slope, y.reshape(len(block), -1), product, pairs[run])
+        for j in range(centres.size):
+            sums[run, 0, j % n_outputs] += stripes[0, j]
+            sums[run, 1, j % n_outputs] += stripes[1, j]
 
 
 @compiled
@@ -125,7 +121,7 @@ def spline_totals(
     """Sums of each knot's quadratic B-spline, P x size."""
     n_outputs, size = out.shape
     powers, tallies = np.zeros((3, n_outputs * size)), np.zeros(n_outputs * size, np.uint64)
-    words = _words(block_rows * n_outputs)
+    words = _scratch(1, 2 * block_rows * n_outputs).reshape(-1).view(np.uint64)
     scratch = _scratch(3, block_rows * n_outputs)
     knot, offset = scratch[1].view(np.uint32), scratch[2]
     stretch = activations.MOST_TALLIED // block_rows * block_rows
@@ -142,20 +138,3 @@ def spline_totals(
         totals[k - 1] += (0.25 * count - first + second) / 2
         totals[k] += 0.75 * count - second
         totals[k + 1] += (0.25 * count + first + second) / 2
-
-
-@compiled
-def spline_levels(heights: Float64, levels: Float32) -> None:
-    """The value of each output's quadratic spline at each knot."""
-    flat = heights.ravel()
-    for k in range(1, flat.size - 1):
-        levels[k] = (flat[k + 1] + 6 * flat[k] + flat[k - 1]) / 8
-
-
-@compiled
-def spline_derivatives(heights: Float64, spacing: float, table: Float32) -> None:
-    """The first and second derivative of each output's quadratic spline, a row a knot."""
-    flat = heights.ravel()
-    for k in range(1, flat.size - 1):
-        table[k, 0] = (flat[k + 1] - flat[k - 1]) / (2 * spacing)
-        table[k, 1] = (flat[k + 1] - 2 * flat[k] + flat[k - 1]) / spacing**2

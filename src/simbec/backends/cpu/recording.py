@@ -13,6 +13,10 @@ from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small
 
 CACHED_VALUES = 65_536
 TILED_ROWS = 384
+# With smaller blocks, the threads would spend their time waiting for Python's lock.
+FEWEST_VALUES = 49_152
+# On shorter rows, a product sums squares faster than einsum does.
+SHORT_ROW = 24
 # Enough rows that BLAS spends little of its time on packing the other matrix.
 LONG_ROWS = 2048
 PROBE_ROWS = 128
@@ -82,7 +86,7 @@ class CpuRecording:
         z = np.empty((self.n_samples, rank), np.float32)
         squared_norms = np.empty(self.n_samples, np.float32)
         dtype = np.float64 if needs_double else np.float32
-        columns = np.ascontiguousarray(matrix.T, dtype)
+        columns, ones = np.ascontiguousarray(matrix.T, dtype), np.ones(rank, np.float32)
 
         def fill(place: slice, block: Array) -> None:
             if matrix.ndim == 1:
@@ -91,7 +95,10 @@ class CpuRecording:
                 for panel in blocks(slice(0, rank), PANEL_COLUMNS):
                     used = self.n_channels - rank + panel.stop
                     np.matmul(block[:, :used], columns[:used, panel], out=z[place, panel])
-            np.einsum("ij,ij->i", z[place], z[place], out=squared_norms[place])
+            if rank < SHORT_ROW:
+                np.matmul(np.square(z[place]), ones, out=squared_norms[place])
+            else:
+                np.einsum("ij,ij->i", z[place], z[place], out=squared_norms[place])
 
         self._visit(mean, dtype, fill, rank if matrix.ndim == 2 else 1)
         return CpuSamples(z, squared_norms, self.team)
@@ -146,6 +153,7 @@ class CpuRecording:
         self, rows: slice, block_rows: int, centre: Float64, dtype: type
     ) -> Iterator[tuple[slice, Array]]:
         """Blocks of x - centre, each in the same buffer, laid out as the data are."""
+        block_rows = max(block_rows, FEWEST_VALUES // self.n_channels)
         buffer: Array = np.empty(min(block_rows, self.n_samples) * self.n_channels, dtype)
         centre = _read_only(centre)
         for place in blocks(rows, block_rows):

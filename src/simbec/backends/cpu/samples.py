@@ -16,11 +16,12 @@ from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 # OpenBLAS skips its packing step for products of up to this many multiply-adds.
 SMALL_PRODUCT = 1_000_000
 # Element-wise work on one output costs about as much as this many multiply-adds.
-ELEMENT_WORK = 60
+ELEMENT_WORK = 140
 MOMENT_BLOCK_ROWS = 2048
 
 Kernel = Callable[..., None]
 Task = Callable[[slice], tuple[Float64, ...]]
+RunTask = Callable[[Array], tuple[Float64, ...]]
 
 
 class CpuSamples:
@@ -34,34 +35,35 @@ class CpuSamples:
         self.reach = math.sqrt(squared_norms.max())
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        means = self._average(*self._activating(filters, activation, paired, False))
-        return _averages(means, paired)
+        totals, work = self._activating(filters, activation, paired, False)
+        correlation, sums, pairs, _ = self._average(
+            lambda rows: totals(np.array([rows.start, rows.stop])), work
+        )
+        return Averages(correlation[0], sums[0, 0], sums[0, 1], pairs[0] if paired else None)
 
     def block_averages(
         self, filters: Float64, activation: Activation, edges: Array
     ) -> tuple[Averages, Float64]:
-        means = self._average_blocks(*self._activating(filters, activation, True, True), edges)
-        return _averages(means, True), means[-1]
+        totals, work = self._activating(filters, activation, True, True)
+        correlation, sums, pairs, linear = self._average_blocks(totals, work, edges)
+        return Averages(correlation, sums[:, 0], sums[:, 1], pairs), linear
 
     def block_regressions(self, signal: Array, edges: Array) -> Float64:
-        def totals(rows: slice) -> tuple[Array]:
-            return (signal[rows].astype(np.float32) @ self.z[rows],)
+        def totals(some: Array) -> tuple[Array]:
+            runs = itertools.starmap(slice, itertools.pairwise(some))
+            return (np.array([np.float32(signal[rows]) @ self.z[rows] for rows in runs], float),)
 
         return self._average_blocks(totals, self.rank * MOVE_WORK, edges)[0]
 
     def moments(self, filters: Float64, order: int) -> Float64:
-        shape = order, len(_stripe(len(filters)))
-        (stripes,) = self._average(*self._task(kernels.power_totals, filters, [shape]))
+        stripes = self._means(kernels.power_totals, filters, (order, len(_stripe(len(filters)))))
         moments = np.ones((len(filters), order + 1))
-        moments[:, 1:] = _fold(stripes, len(filters)).T
+        moments[:, 1:] = stripes.reshape(order, -1, len(filters)).sum(axis=1).T
         return moments
 
     def histograms(self, filters: Float64, axis: Axis) -> Float64:
-        centres = _centres(len(filters), axis.size)
-        spacing, shape = np.float32(axis.spacing), (len(filters), axis.size)
-        return self._average(
-            *self._task(kernels.spline_totals, filters, [shape], centres, spacing)
-        )[0]
+        settings = _centres(len(filters), axis.size), np.float32(axis.spacing)
+        return self._means(kernels.spline_totals, filters, (len(filters), axis.size), *settings)
 
     def radial_moments(
         self, excluded: Float64, polynomial: Float64, cutoff: float
@@ -106,7 +108,7 @@ class CpuSamples:
         return self._each_sample(filters, lambda y: y, len(filters))
 
     def peek(self, rows: Array) -> Float64:
-        return self.z[rows].astype(np.float64)
+        return self.z.take(rows, axis=0).astype(np.float64)
 
     def take(self, rows: Array) -> "CpuSamples":
         z = np.empty((len(rows), self.rank), np.float32)
@@ -155,63 +157,68 @@ class CpuSamples:
 
     def _activating(
         self, filters: Float64, activation: Activation, paired: bool, linear: bool
-    ) -> tuple[Task, int]:
-        n_outputs = len(filters)
-        shapes = [filters.shape, (2, len(_stripe(n_outputs))), (n_outputs, n_outputs * paired)]
-        shapes.append((n_outputs, self.rank * linear))
-        settings = _activation_settings(activation, n_outputs)
-        return self._task(kernels.activation_totals, filters, shapes, *settings)
+    ) -> tuple[RunTask, int]:
+        """The pass as a function from the edges of runs to their totals, and its work for a row."""
+        n_outputs, columns = len(filters), np.ascontiguousarray(filters.T, np.float32)
+        settings = columns, _block_rows(filters), *_activation_settings(activation, n_outputs)
+        shapes = (
+            filters.shape,
+            (2, n_outputs),
+            (n_outputs, n_outputs * paired),
+            (n_outputs, self.rank * linear),
+        )
 
-    def _task(
-        self, kernel: Kernel, filters: Float64, shapes: list[tuple[int, ...]], *settings: object
-    ) -> tuple[Task, int]:
-        """The kernel as a function from rows to totals of these shapes, and its work for a row."""
-        columns = np.ascontiguousarray(filters.T, np.float32)
-        block_rows = _block_rows(filters)
-
-        def task(rows: slice) -> tuple[Float64, ...]:
-            totals = tuple(map(np.zeros, shapes))
-            kernel(self.z[rows], columns, block_rows, *settings, *totals)
+        def task(edges: Array) -> tuple[Float64, ...]:
+            totals = tuple([np.zeros((len(edges) - 1, *shape)) for shape in shapes])
+            kernels.activation_totals(self.z, edges, *settings, *totals)
             return totals
 
-        return task, len(filters) * (2 * self.rank + ELEMENT_WORK)
+        return task, n_outputs * ((2 + paired + linear) * self.rank + ELEMENT_WORK)
+
+    def _means(
+        self, kernel: Kernel, filters: Float64, shape: tuple[int, int], *settings: object
+    ) -> Float64:
+        """From a kernel that adds to one array of this shape."""
+        columns, block_rows = np.ascontiguousarray(filters.T, np.float32), _block_rows(filters)
+
+        def task(rows: slice) -> tuple[Float64]:
+            totals = np.zeros(shape)
+            kernel(self.z[rows], columns, block_rows, *settings, totals)
+            return (totals,)
+
+        return self._average(task, len(filters) * (self.rank + ELEMENT_WORK))[0]
 
     def _average(self, task: Task, work: int) -> list[Float64]:
-        totals = self.team.total(task, self.n_samples, work)
-        return [total / self.n_samples for total in totals]
+        totals, share = self.team.total(task, self.n_samples, work), 1 / self.n_samples
+        return [total * share for total in totals]
 
-    def _average_blocks(self, task: Task, work: int, edges: Array) -> list[Float64]:
-        runs = list(itertools.starmap(slice, itertools.pairwise(edges.tolist())))
-        work *= self.n_samples // len(runs)
-        shares = self.team.share(lambda part: [*map(task, runs[part])], len(runs), work)
-        totals = zip(*itertools.chain.from_iterable(shares), strict=True)
-        return [(np.array(each).T / np.diff(edges)).T for each in totals]
+    def _average_blocks(self, task: RunTask, work: int, edges: Array) -> list[Float64]:
+        def means(runs: slice) -> tuple[Float64, ...]:
+            some = edges[runs.start : runs.stop + 1]
+            totals, shares = task(some), 1 / (some[1:] - some[:-1])
+            for total in totals:
+                total.T[...] *= shares
+            return totals
+
+        n_runs = len(edges) - 1
+        shares = self.team.share(means, n_runs, work * self.n_samples // n_runs)
+        return [np.concatenate(each) for each in zip(*shares, strict=True)]
 
 
-def _activation_settings(activation: Activation, n_outputs: int) -> tuple[object, ...]:
-    size, levels = 0, np.empty(0, np.float32)
+def _activation_settings(
+    activation: Activation, n_outputs: int
+) -> tuple[Array, int, np.float32, Array]:
     table: Array
     match activation:
         case Tanh(linear):
-            form, number, table = kernels.TANH, linear, np.empty((0, 0))
+            form, number, size, table = kernels.TANH, linear, 0, np.empty((0, 0))
         case Polynomial(coefficients):
-            form, number = kernels.POLYNOMIAL, 0.0
+            form, number, size = kernels.POLYNOMIAL, 0.0, 0
             table = coefficients[_stripe(n_outputs), ::-1].T
-        case Table(axis, heights, valued):
-            form, number, size = kernels.TABLE, axis.spacing, axis.size
-            table = np.zeros((heights.size, 2), np.float32)
-            kernels.spline_derivatives(heights, axis.spacing, table)
-            if valued:
-                levels = np.zeros(heights.size, np.float32)
-                kernels.spline_levels(heights, levels)
+        case Table(axis):
+            form, number, size, table = kernels.TABLE, axis.spacing, axis.size, activation.pieces
     table = np.ascontiguousarray(table, np.float32)
-    return _centres(n_outputs, size), form, np.float32(number), table, levels
-
-
-def _averages(means: list[Float64], paired: bool) -> Averages:
-    correlation, stripes, pairs, _ = means
-    folded = _fold(stripes, correlation.shape[-2])
-    return Averages(correlation, folded[..., 0, :], folded[..., 1, :], pairs if paired else None)
+    return _centres(n_outputs, size), form, np.float32(number), table
 
 
 def _block_rows(filters: Float64) -> int:
@@ -229,7 +236,3 @@ def _stripe(n_outputs: int) -> Array:
 @functools.lru_cache(maxsize=64)
 def _centres(n_outputs: int, size: int) -> Array:
     return (_stripe(n_outputs) * size + size // 2).astype(np.int32)
-
-
-def _fold(stripes: Float64, n_outputs: int) -> Float64:
-    return stripes.reshape(*stripes.shape[:-1], -1, n_outputs).sum(axis=-2)

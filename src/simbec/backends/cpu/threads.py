@@ -1,6 +1,7 @@
 """Sharing a pass between threads, with BLAS held to one thread inside each."""
 
 import functools
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -16,7 +17,8 @@ from simbec.arrays import Float64
 Result = TypeVar("Result")
 
 # Work is counted in float32 multiply-adds. Less than this does not repay waking a thread.
-SMALLEST_SHARE = 6_000_000
+SMALLEST_SHARE = 8_000_000
+HEAD_START = 5_000_000
 # More than this would keep Ctrl-C waiting, since compiled code cannot be interrupted.
 LARGEST_SHARE = 20_000_000_000
 # Moving one value from memory costs about as much as this many multiply-adds.
@@ -99,9 +101,15 @@ class Team:
         if self.job:
             _serial_blas.claim(self.job)
         work = n_rows * row_work
-        size = max(1, min(self.size, work // SMALLEST_SHARE))
-        count = size * (1 + work // (size * LARGEST_SHARE))
-        slices = [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+        size = max(1, min(self.size, work // SMALLEST_SHARE, n_rows))
+        count = min(n_rows, size * (1 + work // (size * LARGEST_SHARE)))
+        if count <= 1:
+            yield task(slice(0, n_rows))
+            return
+        # The caller works while its helpers wake, and had better not be the one who waits.
+        lead = min(HEAD_START // row_work, n_rows - count)
+        edges = [0, *(lead + (n_rows - lead) * i // count for i in range(1, count + 1))]
+        slices = [*itertools.starmap(slice, itertools.pairwise(edges))]
         for first in range(0, count, size):
             others = [self.helpers.submit(task, rows) for rows in slices[first + 1 : first + size]]
             yield task(slices[first])

@@ -122,10 +122,8 @@ class TorchSamples:
                 kernel, settings = kernels.tanh, [np.array(slope)]
             case Polynomial(coefficients):
                 kernel, settings = kernels.polynomial, [coefficients.T[::-1]]
-            case Table(axis, heights):
-                before, here, after = np.roll(heights, 1, 1), heights, np.roll(heights, -1, 1)
-                rise, bend = (after - before) / 2, after - 2 * here + before
-                spline = np.array([here + bend / 8, rise / axis.spacing, bend / axis.spacing**2])
+            case Table(axis):
+                spline = activation.pieces.T[:3].reshape(3, len(filters), axis.size)
                 kernel, settings = kernels.table, [spline, np.array(axis.spacing)]
         tensors = [*map(self._single, settings)]
 
