@@ -25,15 +25,12 @@ def test_large_algebra_on_the_device_gives_the_same_fit(mixture, monkeypatch):
     truth, calls = simbec.extract(mixture.data, 3, refine=False).sources, set()
     monkeypatch.setattr(opening, "NUMBA_DEVICES", ())
     monkeypatch.setattr(algebra, "LARGE", 2)
-    monkeypatch.setattr(
-        devices._Algebra,
-        "__getattribute__",
-        lambda self, name: calls.add(name) or object.__getattribute__(self, name),
-    )
+    run = devices._run_on
+    monkeypatch.setattr(devices, "_run_on", lambda *call: calls.add(call[1].__name__) or run(*call))
     assert_allclose(
         simbec.extract(mixture.data, 3, refine=False, device="cpu").sources, truth, atol=5e-3
     )
-    assert calls >= {"eigh", "gram_schmidt"}
+    assert calls >= {"eigh", "polar", "gram_schmidt"}
     assert algebra.accelerator.get() is None
 
 

@@ -2,6 +2,7 @@
 
 from simbec.backends import algebra
 from simbec.backends.base import (
+    MOST_BLOCKS,
     Averages,
     Footprint,
     Recording,
@@ -19,6 +20,7 @@ from simbec.backends.opening import Placement, open_recording, open_standardised
 from simbec.backends.rounding import rounding_errors
 
 __all__ = [
+    "MOST_BLOCKS",
     "Activation",
     "Averages",
     "Axis",

@@ -1,12 +1,19 @@
-"""The decompositions of N x N matrices, which go to a GPU when a job has one and N is large."""
+"""The decompositions of N x N matrices, which go to a GPU when a job has one and N is large.
 
+Each is written once, for `linalg` of either NumPy or PyTorch.
+"""
+
+import functools
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy
 
 from simbec.arrays import Float64
+
+Result = TypeVar("Result")
 
 # Below this size, the trip to a device costs more than the work.
 LARGE = 256
@@ -14,30 +21,47 @@ LARGE = 256
 EIGENVALUE_RESOLUTION = 1e-13
 
 accelerator: ContextVar[Any] = ContextVar("accelerator", default=None)
-"""An object with the functions of this module, set for the length of a job."""
+"""For the length of a job: takes a function of this module and a matrix, and runs it elsewhere."""
 
 
-def eigh(matrix: Float64) -> tuple[Float64, Float64]:
+def _placed(function: Callable[[Any, Any], Result]) -> Callable[[Float64], Result]:
+    @functools.wraps(function)
+    def call(matrix: Float64) -> Result:
+        run = accelerator.get() if len(matrix) >= LARGE else None
+        return run(function, matrix) if run else function(np.linalg, matrix)
+
+    return call
+
+
+@_placed
+def eigh(linalg: Any, matrix: Float64) -> tuple[Float64, Float64]:
     """Rising eigenvalues, and eigenvectors as columns."""
-    helper = _helper(matrix)
-    return helper.eigh(matrix) if helper else np.linalg.eigh(matrix)
+    return linalg.eigh(matrix)
 
 
-def qr(matrix: Float64) -> tuple[Float64, Float64]:
+@_placed
+def qr(linalg: Any, matrix: Float64) -> tuple[Float64, Float64]:
     """With a square Q."""
-    helper = _helper(matrix)
-    return helper.qr(matrix) if helper else np.linalg.qr(matrix, mode="complete")
+    return linalg.qr(matrix, mode="complete")
 
 
-def gram_schmidt(rows: Float64) -> Float64:
+@_placed
+def polar(linalg: Any, rows: Float64) -> Float64:
+    """(M M')^-1/2 M."""
+    eigenvalues, eigenvectors = linalg.eigh(rows @ rows.T)
+    if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
+        return (eigenvectors * eigenvalues**-0.5) @ eigenvectors.T @ rows
+    # Squaring has cost too many digits here, so pay for the decomposition that does without.
+    left, _, right = linalg.svd(rows, full_matrices=False)
+    return left @ right
+
+
+@_placed
+def gram_schmidt(linalg: Any, rows: Float64) -> Float64:
     """By Cholesky's factor, so the rows must be far from dependent."""
-    if helper := _helper(rows):
-        return helper.gram_schmidt(rows)
-    # The wrappers in scipy.linalg cost more than the work.
+    if linalg is not np.linalg:
+        return linalg.solve_triangular(linalg.cholesky_ex(rows @ rows.T).L, rows, upper=False)
+    # NumPy has no triangular solver, and the wrappers in scipy.linalg cost more than the work.
     factor, _ = scipy.linalg.lapack.dpotrf(rows @ rows.T, lower=True)
     inverse, _ = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
     return inverse @ rows
-
-
-def _helper(matrix: Float64) -> Any:
-    return accelerator.get() if len(matrix) >= LARGE else None

@@ -13,6 +13,8 @@ from simbec.backends.forms import Activation, Axis
 
 # For each value of X: the float32 whitened copy, with its subsamples.
 BYTES_PER_VALUE = 5.4
+# A long recording is judged on this many blocks of time.
+MOST_BLOCKS = 32
 
 
 class Averages(NamedTuple):

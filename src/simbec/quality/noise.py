@@ -9,7 +9,7 @@ from simbec.backends import algebra
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.whitening import live_correlation
 
-ROUNDS = 12
+ROUNDS, SETTLED = 12, 1e-3
 # The eigenvalues of real noise spread further than those of independent samples, by this factor.
 SLACK = 1.25
 # Gaussian noise that makes up a share of an output caps its Fisher information at 1 / share.
@@ -89,5 +89,8 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
         # Ledermann's bound: with fewer spare dimensions, any covariance would fit.
         if floor == size or floor**2 <= 2 * size - floor:
             return None
+        before = shares
         shares = eigenvectors**2 @ np.where(eigenvalues < scatter, 1, 1 / eigenvalues) / precision
+        if abs(shares / before - 1).max() < SETTLED:
+            break
     return shares if eigenvalues[0] * scatter * SLACK > 1 else None

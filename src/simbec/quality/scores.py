@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.arrays import Float64
-from simbec.backends import Samples, even_edges
+from simbec.backends import MOST_BLOCKS, Samples, even_edges
 from simbec.refinement.densities import OwnDensities
 
-MOST_BLOCKS = 32
 FEWEST_BLOCKS = 8
 SHORTEST_BLOCK = 125
 # With blocks this many times as long as there are outputs, the sums stay smaller than the data.

@@ -17,6 +17,8 @@ MOST_BLUR = 1.0
 DAMPING = 0.15
 # The default tolerance, as a share of a filter's sampling error.
 SAMPLING_SHARE = 0.1
+# The largest of many entries, in units of their root mean square.
+LARGEST_OF_MANY = 2.0
 # In radians. An error this small is 100 dB down.
 SMALLEST_TURN = 1e-5
 # Fitting the sampling noise gains 1 / 2T for each parameter. A climb that gains only this share of
@@ -96,12 +98,16 @@ class Oblique(Objective):
     def gradient_size(self, point: Point) -> float:
         """Each entry is divided by the root of its curvature, which is its spread in one sample.
 
+        The remainder has no basis of its own, so the mean square of its entries is used.
         At a maximum so sharp that this would ask for more than float32 resolves, it is the angle
         still to turn, on a scale that makes the default tolerance `SMALLEST_TURN`.
         """
         curvature = np.maximum(point.curvature, 1)
         finest = SMALLEST_TURN / default_tolerance(self.samples)
-        return largest_turn(point.gradient / np.maximum(np.sqrt(curvature), finest * curvature))
+        sizes = point.gradient / np.maximum(np.sqrt(curvature), finest * curvature)
+        n_outputs, rank = point.filters.shape
+        sizes[:, n_outputs:] /= max(1, (rank - n_outputs) ** 0.5 / LARGEST_OF_MANY)
+        return largest_turn(sizes)
 
 
 def outside(rows: Float64, filters: Float64) -> Float64:

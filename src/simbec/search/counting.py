@@ -20,10 +20,13 @@ WIDE_RANK = 150
 
 
 def find_significant(
-    samples: Samples, contrast: Contrast, generator: np.random.Generator, report: Report | None
-) -> Float64:
-    """Search outside what has been found, until a round on many samples finds nothing."""
-    ladder = Ladder(samples, generator)
+    ladder: Ladder, contrast: Contrast, report: Report | None
+) -> tuple[Float64, int]:
+    """Search outside what has been found, until a round on many samples finds nothing.
+
+    It gives the filters, and the level on which to go on.
+    """
+    samples = ladder.samples
     last_level = ladder.top - (samples.rank >= WIDE_RANK)
     found, level, count, thorough = np.empty((0, samples.rank)), 0, FIRST_STARTS, False
     while len(found) + count < samples.rank:
@@ -36,15 +39,15 @@ def find_significant(
         if 2 * len(new) >= count:
             count *= 2
         elif thorough and level >= last_level and not len(new):
-            return found
+            return found, level
         else:
             level, count = max(level, last_level), FEW_STARTS
         thorough = True
 
     # So much of the space is taken that it is quickest to separate it all.
-    start = find_strongest(samples, contrast, samples.rank, False, generator, report)
+    start = find_strongest(samples, contrast, samples.rank, False, ladder.generator, report)
     solution = maximise(samples, contrast, start, rough_stopping(samples, report))
-    return _significant(samples, solution.filters)
+    return _significant(samples, solution.filters), ladder.top
 
 
 def _significant(samples: Samples, filters: Float64) -> Float64:

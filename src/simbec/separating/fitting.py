@@ -94,7 +94,7 @@ def _choose_start(
     if isinstance(init, np.ndarray):
         start = init
     elif count is None:
-        start = find_significant(samples, contrast, generator, report)
+        return find_significant(ladder, contrast, report)
     elif init == "random":
         start = random_directions(samples, np.empty((0, samples.rank)), count, generator)
     elif references:

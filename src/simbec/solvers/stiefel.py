@@ -24,12 +24,7 @@ def complement(rows: Float64) -> Float64:
 
 def nearest_orthonormal(matrix: Float64) -> Float64:
     """The polar factor (M M')^-1/2 M, which treats all rows alike."""
-    eigenvalues, eigenvectors = algebra.eigh(matrix @ matrix.T)
-    if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
-        return (eigenvectors / np.sqrt(eigenvalues)) @ eigenvectors.T @ matrix
-    # Squaring has cost too many digits here, so pay for the decomposition that does without.
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return left @ right
+    return algebra.polar(matrix)
 
 
 def retraction(filters: Float64, tangent_vector: Float64) -> Float64:

@@ -17,7 +17,8 @@ from simbec.arrays import Float64
 Result = TypeVar("Result")
 
 # Work is counted in float32 multiply-adds. Less than this does not repay waking a thread.
-SMALLEST_SHARE = 8_000_000
+SMALLEST_SHARE = 16_000_000
+# About as much as this is done in the time that a thread takes to wake.
 HEAD_START = 5_000_000
 # More than this would keep Ctrl-C waiting, since compiled code cannot be interrupted.
 LARGEST_SHARE = 20_000_000_000

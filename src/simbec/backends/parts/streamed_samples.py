@@ -1,5 +1,6 @@
 """Whitened samples that are never all in memory, with as few reads as can be."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,24 +8,28 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, Float32, Float64
-from simbec.backends.base import Averages, Samples
+from simbec.backends.base import MOST_BLOCKS, Averages, Samples, even_edges
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE
-from simbec.backends.forms import Activation, Axis
+from simbec.backends.forms import Activation, Axis, Table
 from simbec.backends.mapped import Mapped
-from simbec.backends.parts.base import Parts, starts_of
+from simbec.backends.parts.base import Parts, for_all, pool_averages, starts_of
 from simbec.backends.parts.samples import PartedSamples
 
 # The outputs of the last pass are kept if they are at most this share of the data and the budget.
 KEPT_SHARE = 0.5
+# With this many dimensions an output, the work of a pass is small beside reading its samples.
+FEW_OUTPUTS = 4
 
 
 class StreamedSamples:
     """See `simbec.backends.Samples`.
 
     Whitening each block anew would cost N / P times as much as the pass, so a pass only scales the
-    channels, and the rest of the whitening goes into the filters. A climb's last outputs are kept,
-    since their histograms and moments are asked for next.
+    channels, and the rest of the whitening goes into the filters.
+
+    A read also gathers what is likely to be asked of the same filters next: their outputs if there
+    is room, the averages of each block of time, and the moments along with the histograms.
     """
 
     def __init__(
@@ -35,12 +40,12 @@ class StreamedSamples:
         needs_double: bool,
         budget: float,
     ) -> None:
-        self.white, self.peek, self.budget = (
-            PartedSamples(whitened(matrix), len(matrix)),
-            peek,
-            budget,
-        )
+        self.white = PartedSamples(whitened(matrix), len(matrix))
+        self.peek, self.budget = peek, budget
+        self.edges = even_edges(self.white.n_samples, min(MOST_BLOCKS, self.white.n_samples))
         self.last: tuple[Float64, Float32] | None = None
+        self.last_blocks: tuple[Float64, Activation, tuple[Averages, Float64]] | None = None
+        self.last_moments: tuple[Float64, Float64] | None = None
         scales = np.linalg.norm(matrix, axis=0)
         # In float32, a weak dimension would be lost between the large channels.
         self.parts = self.white.parts if needs_double else whitened(scales)
@@ -49,31 +54,78 @@ class StreamedSamples:
         )
 
     def __getattr__(self, name: str) -> Any:
-        quick = name in ("block_averages", "block_regressions")
-        return getattr(self._mapped(self.parts) if quick else self.white, name)
+        return getattr(self.white, name)
+
+    def thinned(self, share: float) -> Samples:
+        """About this share of the samples, in whole parts, so that the others are never read."""
+        sizes = self.white.parts.sizes
+        count = min(math.ceil(share * len(sizes)), len(sizes))
+        chosen = (2 * np.arange(count) + 1) * len(sizes) // (2 * count)
+        calls = dict.fromkeys(chosen.tolist(), lambda part: part)
+        parts = self.white.parts.derive(calls, sizes[chosen], keep=False)
+        return PartedSamples(parts, self.white.rank, self.white.reach)
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        return self._keeping(filters).averages(filters, activation, paired)
+        samples = self._keeping(filters)
+        if not isinstance(activation, Table) or FEW_OUTPUTS * len(filters) > self.white.rank:
+            return samples.averages(filters, activation, paired)
+        by_block = samples.block_averages(filters, activation, self.edges)
+        self.last_blocks = filters, activation, by_block
+        shares = np.diff(self.edges) / self.white.n_samples
+        means = Averages(*(np.einsum("b,b...", shares, np.asarray(each)) for each in by_block[0]))
+        return means if paired else means._replace(paired_slope=None)
+
+    def block_averages(
+        self, filters: Float64, activation: Activation, edges: Array
+    ) -> tuple[Averages, Float64]:
+        last, self.last_blocks = self.last_blocks, None
+        same = last and np.array_equal(last[0], filters) and np.array_equal(edges, self.edges)
+        if last and same and last[1] is activation:
+            return last[2]
+        return self._mapped(self.parts).block_averages(filters, activation, edges)
+
+    def block_regressions(self, signal: Array, edges: Array) -> Float64:
+        return self._mapped(self.parts).block_regressions(signal, edges)
 
     def moments(self, filters: Float64, order: int) -> Float64:
-        return self._of_outputs("moments", filters, order)
+        last = self.last_moments
+        if last and order < last[1].shape[1] and np.array_equal(last[0], filters):
+            return last[1][:, : order + 1].copy()
+        if (weights := self._from_kept(filters)) is not None:
+            return self._kept().moments(weights, order)
+        return self._keeping(filters).moments(filters, order)
 
     def histograms(self, filters: Float64, axis: Axis) -> Float64:
-        return self._of_outputs("histograms", filters, axis)
+        if (weights := self._from_kept(filters)) is not None:
+            return self._kept().histograms(weights, axis)
+        parts, mapped = self._tapped(filters), filters @ self.matrix
+        calls = for_all(
+            parts, lambda part: (part.histograms(mapped, axis), part.moments(mapped, 3))
+        )
+        shares, moments = parts.reduce(calls, parts.sizes, pool_averages)
+        self.last_moments = filters, moments
+        return shares
 
-    def _of_outputs(self, name: str, filters: Float64, argument: object) -> Float64:
-        if self.last:
-            basis, outputs = self.last
-            weights = np.linalg.lstsq(basis.T, filters.T)[0].T
-            if np.allclose(weights @ basis, filters, rtol=0, atol=1e-9):
-                return getattr(_held(outputs), name)(weights, argument)
-        return getattr(self._keeping(filters), name)(filters, argument)
+    def _from_kept(self, filters: Float64) -> Float64 | None:
+        """These filters as mixtures of the kept outputs, if they are."""
+        if not self.last:
+            return None
+        weights: Any = np.linalg.lstsq(self.last[0].T, filters.T)[0].T
+        return weights if np.allclose(weights @ self.last[0], filters, rtol=0, atol=1e-9) else None
+
+    def _kept(self) -> Samples:
+        """For passes that need no norms."""
+        assert self.last
+        return CpuSamples(self.last[1], np.zeros(1, np.float32), ALONE)
 
     def _keeping(self, filters: Float64) -> Mapped:
-        """Samples whose next pass leaves these filters' outputs in `last`."""
+        return self._mapped(self._tapped(filters))
+
+    def _tapped(self, filters: Float64) -> Parts:
+        """Parts whose next pass leaves these filters' outputs in `last`, if there is room."""
         self.last, shape = None, (self.white.n_samples, len(filters))
         if shape[1] > KEPT_SHARE * self.white.rank or 4 * np.prod(shape) > KEPT_SHARE * self.budget:
-            return self._mapped(self.parts)
+            return self.parts
         outputs, mapped = np.empty(shape, np.float32), filters @ self.matrix
 
         def tap(start: int, part: Samples) -> Samples:
@@ -82,13 +134,8 @@ class StreamedSamples:
 
         self.last = filters, outputs
         taps = dict(enumerate(partial(tap, start) for start in starts_of(self.parts)[:-1]))
-        return self._mapped(self.parts.derive(taps, self.parts.sizes, keep=False))
+        return self.parts.derive(taps, self.parts.sizes, keep=False)
 
     def _mapped(self, parts: Parts) -> Mapped:
         reach = self.white.reach
         return Mapped(PartedSamples(parts, self.matrix.shape[1], reach), self.matrix, reach)
-
-
-def _held(outputs: Float32) -> Samples:
-    """For passes that need no norms."""
-    return CpuSamples(outputs, np.zeros(1, np.float32), ALONE)

@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -78,7 +79,7 @@ def product(left: Tensor, right: Tensor, rough: bool = False) -> Tensor:
 
 @contextmanager
 def working_on(device: torch.device) -> Iterator[None]:
-    token = algebra.accelerator.set(_Algebra(device))
+    token = algebra.accelerator.set(partial(_run_on, device))
     try:
         with torch.no_grad(), torch.autocast(device.type, enabled=False):
             yield
@@ -111,19 +112,7 @@ class _GivingBack:
         return to_numpy(values) if self.home is None else torch.as_tensor(values, device=self.home)
 
 
-class _Algebra:
+def _run_on(device: torch.device, function: Callable[[Any, Tensor], Any], matrix: Float64) -> Any:
     """See `simbec.backends.algebra`."""
-
-    def __init__(self, device: torch.device) -> None:
-        self.device = device
-
-    def eigh(self, matrix: Float64) -> list[Float64]:
-        return fetched(*torch.linalg.eigh(moved(matrix, self.device)))
-
-    def qr(self, matrix: Float64) -> list[Float64]:
-        return fetched(*torch.linalg.qr(moved(matrix, self.device), mode="complete"))
-
-    def gram_schmidt(self, rows: Float64) -> Float64:
-        matrix = moved(rows, self.device)
-        factor = torch.linalg.cholesky_ex(matrix @ matrix.T).L
-        return fetched(torch.linalg.solve_triangular(factor, matrix, upper=False))[0]
+    result = function(torch.linalg, moved(matrix, device))
+    return fetched(result)[0] if isinstance(result, Tensor) else fetched(*result)
