@@ -6,7 +6,7 @@ import numpy as np
 
 from simbec.assembly import assemble
 from simbec.assessment import assess_filters, checked_assessment
-from simbec.backends import open_recording
+from simbec.backends import Placement, open_recording
 from simbec.contrasts import Negentropy
 from simbec.preparing.coordinates import unit_rows
 from simbec.preparing.preparation import prepare
@@ -17,12 +17,12 @@ from simbec.separating.separation import Separation
 from simbec.solvers.solution import History, Solution
 
 
-def adopt(X: Any, filters: Any, rank: int | None = None, *, mask: Any = None) -> Extraction:
+def adopt(X: Any, filters: Any, rank: int | None, placement: Placement) -> Extraction:
     """Takes what `assess` does. The filters keep their order and signs, and get unit variance."""
-    given, rank, filters = checked_assessment(X, filters, rank, mask)
+    given, rank, filters = checked_assessment(X, filters, rank, None)
     if not len(filters):
         raise ValueError("There are no filters to assess.")
-    with open_recording(given.data) as whole:
+    with open_recording(given.data, placement) as whole:
         prepared = prepare(whole, given, rank, len(filters))
         samples, (mean, covariance) = prepared.samples(), prepared.scatter
         quality = assess_filters(prepared, samples, filters, rank)

@@ -20,3 +20,9 @@ def to_numpy(value: Any) -> Array:
         # NumPy has no bfloat16.
         return (value.float() if "bfloat" in str(value.dtype) else value).numpy(force=True)
     return np.asarray(value)
+
+
+def with_gaps(values: Any) -> Array:
+    """A plain array, with NaN where a masked one is masked."""
+    plain = np.asarray(values)
+    return np.where(values.mask, np.nan, plain) if np.ma.is_masked(values) else plain

@@ -5,7 +5,6 @@ from typing import Any
 
 # For each module: the package that holds it, and the extra of simbec that installs it.
 OPTIONAL = {
-    "dask": ("dask[array,distributed]", "dask"),
     "edfio": ("edfio", "eeg"),
     "eeglabio": ("eeglabio", "eeg"),
     "mne": ("mne", "eeg"),

@@ -46,20 +46,13 @@ def checked_display(
     return Display(rate, positions, image_shape, audio, info)
 
 
-def cleaning_of(
-    model: Unmixing, X: Any, remove: Which | None, keep: Which | None, whole: bool
-) -> Cleaning | None:
+def cleaning_of(model: Unmixing, X: Any, which: Which, keeping: bool, whole: bool) -> Cleaning:
     """Before and after, in the channels that hold most of those sources.
 
     With `whole`, as for a picture, a long recording is not cut short.
     """
-    which = keep if remove is None else remove
-    if which is None:
-        return None
-    if X is None or (remove is not None and keep is not None):
-        raise ValueError("To show a cleaning, pass the recording as X, and one of remove and keep.")
     numbers, data = model._numbers(which), model._channels(X)
-    title = cleaning_title("kept" if remove is None else "removed", numbers)
+    title = cleaning_title(numbers, keeping)
     if data.shape[0] > LONGEST_CLEANING and not whole:
         data, title = data[:LONGEST_CLEANING], f"{title} (the first {LONGEST_CLEANING:,} samples)"
     shares = (model._correlations[:, numbers] ** 2).sum(axis=1)
@@ -71,14 +64,14 @@ def cleaning_of(
             sources @ model.patterns[channel, numbers],
         )
         before[np.isinf(before)], part[np.isinf(part)] = np.nan, np.nan
-        after = part + model.mean[channel] if remove is None else before - np.nan_to_num(part)
+        after = part + model.mean[channel] if keeping else before - np.nan_to_num(part)
         channels[model._labels[channel]] = before, after
     return Cleaning(title, channels)
 
 
-def cleaning_title(verb: str, numbers: Any) -> str:
+def cleaning_title(numbers: Array, keeping: bool) -> str:
     named = f"source{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
-    return f"{verb.capitalize()} {named if len(numbers) else 'no source'}"
+    return f"{'Kept' if keeping else 'Removed'} {named if len(numbers) else 'no source'}"
 
 
 def findings_of(

@@ -245,7 +245,13 @@ class Extraction(Unmixing):
         if objects.is_mne(X):
             info = objects.fitted_info(X, self.channel_names)
         display = presentation.checked_display((len(sources), len(self.mean)), info, *known)
-        cleaning = presentation.cleaning_of(self, X, remove, keep, bool(display.image_shape))
+        which, whole, cleaning = keep if remove is None else remove, bool(display.image_shape), None
+        if which is not None:
+            if X is None or (remove is not None and keep is not None):
+                raise ValueError(
+                    "To show a cleaning, pass the recording as X, and one of remove and keep."
+                )
+            cleaning = presentation.cleaning_of(self, X, which, remove is None, whole)
         quality = self.quality if self._quality else None
         return presentation.findings_of(self, sources, quality, display, cleaning)
 

@@ -7,7 +7,9 @@ import sys
 import cloudpickle
 import dask
 import dask.array
+import dask.dataframe
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
@@ -107,3 +109,16 @@ def test_a_missing_scheduler_or_worker_is_an_error(mixture):
         simbec.extract(X)
     with pytest.raises(ValueError, match="takes no device"):
         simbec.extract(X, device="cuda")
+
+
+def test_a_dask_frame_is_matched_by_name(mixture):
+    frame = pd.DataFrame(mixture.data, columns=list("abcdefgh"))
+    lazy, truth = dask.dataframe.from_pandas(frame, 3), simbec.extract(frame, 2)
+    with dask.config.set(scheduler="synchronous"):
+        result = simbec.extract(lazy, 2)
+        assert result.channel_names == truth.channel_names
+        assert_allclose(result.transform(lazy[list("hgfedcba")]), truth.sources, atol=0.02)
+        cleaned = result.remove(lazy[list("hgfedcba")].assign(note="kept"), 0).compute()
+    expected = result.remove(frame, 0)[list("hgfedcba")]
+    assert_allclose(cleaned.drop(columns="note"), expected)
+    assert set(cleaned["note"]) == {"kept"}

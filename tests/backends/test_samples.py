@@ -1,5 +1,7 @@
 """Each pass against the same sums in plain float64."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -136,3 +138,28 @@ def test_rows(case):
     assert set(samples.farthest(1.5 * z.shape[1], 2)[0]) <= set(largest) or len(z) < 10
     assert largest[-1] in samples.farthest(1.5 * z.shape[1], 2)[0]
     assert_allclose(samples.take(rows).moments(filters, 1)[:, 1], y[rows].mean(axis=0), atol=1e-6)
+
+
+def test_no_pass_depends_on_those_before_it(placed, as_samples, generator):
+    """A stream answers from its last read where it can."""
+    z = generator.laplace(size=(4000, 12))
+    first, second = np.linalg.qr(generator.normal(size=(12, 4))).Q.T.reshape(2, 2, 12)
+    axis, edges = Axis(0.1, 101), np.arange(33) * 125
+    one, other = (Table(axis, np.sin(np.outer(rates, axis.knots))) for rates in ([1, 2], [2, 1]))
+    questions = [
+        lambda samples: samples.averages(first, one, True).paired_slope,
+        lambda samples: samples.averages(second, one, False).correlation,
+        lambda samples: samples.block_averages(first, one, edges)[0].correlation,
+        lambda samples: samples.block_averages(first, other, edges)[0].correlation,
+        lambda samples: samples.block_averages(first, one, edges[::2])[1],
+        lambda samples: samples.histograms(first, axis),
+        lambda samples: samples.moments(first, 2),
+        lambda samples: samples.moments(first, 4),
+        lambda samples: samples.moments(-first[::-1], 3),
+    ]
+    truths = [question(as_samples(z)) for question in questions]
+    with open_recording(*placed(z)) as recording:
+        samples = recording.whiten(np.zeros(12), np.eye(12), False)
+        for before, number in itertools.product((0, 1, 5), range(len(questions))):
+            questions[before](samples)
+            assert_allclose(questions[number](samples), truths[number], atol=2e-5)

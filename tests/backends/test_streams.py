@@ -55,7 +55,7 @@ def test_the_top_sources_take_few_reads(planted, tmp_path):
         simbec.extract(
             Counted(file.create_dataset("data", data=planted.data).id), 3, max_memory=8e6
         )
-    assert 5 < Counted.values / planted.data.size < 17
+    assert 5 < Counted.values / planted.data.size < 11
 
 
 def test_outputs_go_to_the_users_array_and_replace_no_file(mixture, tmp_path):

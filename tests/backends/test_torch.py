@@ -1,3 +1,4 @@
+import json
 import sys
 
 import numpy as np
@@ -70,10 +71,28 @@ def test_each_kernel_is_one_graph_for_any_size():
 @pytest.mark.parametrize(
     ("device", "cause"), [("cuda:99", "is not there"), ("gpu", "such as"), ("mps", "not on 'mps'")]
 )
-def test_a_missing_device_is_an_error(mixture, command, tmp_path, device, cause):
-    np.save(tmp_path / "data.npy", mixture.data)
-    run = command("extract", tmp_path / "data.npy", "--device", device, "-o", tmp_path / "out")
+@pytest.mark.parametrize("words", ["extract", "clean --remove 0", "apply model.npz", "assess"])
+def test_a_missing_device_is_refused_before_any_file(command, tmp_path, words, device, cause):
+    run = command(*words.split(), tmp_path / "data.npy", "--device", device, "-o", tmp_path / "out")
     assert (run.exit_code, cause in run.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["apply model.npz", "assess --filters model.npz", "clean --model model.npz --reference 1"],
+)
+def test_a_saved_model_is_judged_on_the_device(mixture, command, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(opening, "NUMBA_DEVICES", ())
+    data = mixture.data + 9 * np.outer(mixture.sources[:, 0], np.eye(8)[0])
+    np.save("data.npy", data)
+    (result := simbec.extract(data)).save("model.npz")
+    moved, move = [], devices.moved
+    monkeypatch.setattr(devices, "moved", lambda *call: moved.append(len(call[0])) or move(*call))
+    run = command(*words.split(), "data.npy", "--device", "cpu", "-o", "out", "--json")
+    figures = [source["sinr_db"] for source in json.loads(run.stdout)["sources"]]
+    assert len(data) in moved
+    assert_allclose(figures[1:], result.quality.sinr_db[1:], atol=1.5)
 
 
 def test_missing_torch_gives_its_install_command(mixture, monkeypatch):

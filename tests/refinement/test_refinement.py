@@ -10,9 +10,10 @@ import simbec
 from simbec.contrasts import NAMED
 from simbec.metrics import interference_ratio, match
 from simbec.refinement.densities import fit_densities
-from simbec.refinement.oblique import Oblique
+from simbec.refinement.oblique import Oblique, refinement_stopping
 from simbec.refinement.polishing import polish
 from simbec.refinement.refining import refine
+from simbec.solvers.lbfgs import Lbfgs
 from simbec.solvers.solution import Solution, Stopping
 
 FAMILIES = ["laplace", "uniform", "exponential", "student", "bimodal", "sine", "spikes", "binary"]
@@ -124,3 +125,25 @@ def test_strongly_dependent_sources_settle(generator):
     grey = load_sample_image("china.jpg").mean(axis=2)
     patches = np.lib.stride_tricks.sliding_window_view(grey, (7, 7)).reshape(-1, 49)
     assert simbec.extract(generator.permutation(patches)[:20_000], "all", max_iter=300).converged
+
+
+def test_the_default_tolerance_leaves_a_small_share_of_the_sampling_error():
+    planted = simbec.datasets.mixture(["laplace", "student", "bimodal"], 100, 60_000)
+    usual, tight = (simbec.extract(planted.data, 3, tol=tol).sources for tol in (None, 1e-5))
+    left, error = (np.sort(interference_ratio(other, usual)) for other in (tight, planted.sources))
+    assert (left < 0.02 * error).all()
+
+
+def test_a_creeping_climb_ends_only_under_the_default_tolerance(as_samples, whitened, generator):
+    samples = as_samples(whitened(generator.normal(size=(3000, 20))))
+    objective = Oblique(samples, fit_densities(samples, np.eye(20)))
+    default, given = (
+        Lbfgs(objective).climb(
+            np.eye(20), refinement_stopping(samples, 20, tol, 200)._replace(tol=0)
+        )
+        for tol in (None, 1e-3)
+    )
+    assert default.converged
+    assert default.n_iter < given.n_iter
+    gap = objective.at(given.filters).value - objective.at(default.filters).value
+    assert gap < 0.3 * 20**2 / (2 * 3000)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, Matrix, to_numpy
+from simbec.arrays import Array, Float64, Matrix, to_numpy, with_gaps
 from simbec.backends import is_elsewhere, sized, stored_type
 from simbec.mne_bridge import objects
 
@@ -35,9 +35,7 @@ def as_matrix(data: Any) -> Matrix:
         raise ValueError(f"X has shape {shape}; expected two axes, (samples, channels).")
     if 0 in shape:
         raise ValueError(f"X is empty: its shape is {shape}.")
-    if np.ma.isMaskedArray(data) and np.ma.is_masked(data):
-        matrix = np.where(np.ma.getmaskarray(data), np.nan, matrix)
-    return matrix
+    return with_gaps(data) if np.ma.isMaskedArray(data) else matrix
 
 
 def as_outputs(name: str, value: Any) -> Float64:
@@ -111,6 +109,8 @@ def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> An
     """The reverse of `fitted_channels`: a copy of `data` in which those channels hold `values`."""
     if objects.is_mne(data):
         return objects.with_samples(data, objects.fitted_places(data, names), values)
+    if hasattr(data, "to_dask_array"):
+        return _with_lazy_columns(data, names, values)
     if not hasattr(data, "isetitem"):
         return values
     if (columns := matching_columns(names, data)) is None:
@@ -118,6 +118,19 @@ def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> An
     frame = data.copy()
     frame.isetitem(columns, values)
     return frame
+
+
+def _with_lazy_columns(frame: Any, names: tuple[str, ...] | None, values: Matrix) -> Any:
+    """`values` has a block for each partition of the Dask frame."""
+    matched = list(names if names and column_names(frame) else frame.columns)
+    new = values.to_dask_dataframe(columns=matched, index=frame.index)
+    return frame.map_partitions(_with_columns, new, align_dataframes=False)
+
+
+def _with_columns(part: Any, new: Any) -> Any:
+    part = part.copy()
+    part[list(new.columns)] = new.to_numpy()
+    return part
 
 
 def matching_columns(fitted: tuple[str, ...] | None, data: Any) -> list[int] | None:

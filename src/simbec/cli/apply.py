@@ -7,7 +7,7 @@ from typer import Argument
 
 import simbec
 from simbec.cli import batch, loading, sources
-from simbec.cli.groups import Choosing, Files, Folder, Reading, Writing
+from simbec.cli.groups import Choosing, Files, Folder, Placing, Reading, Writing
 from simbec.cli.outputs import Outputs
 from simbec.cli.removal import check_choice, removal_of
 
@@ -17,6 +17,7 @@ def apply(
     files: Files,
     output: Folder,
     choosing: Choosing,
+    placing: Placing,
     reading: Reading,
     writing: Writing,
 ) -> None:
@@ -27,7 +28,7 @@ def apply(
     with batch.plain_errors(writing.json):
         check_choice(choosing, required=False)
         loading.check_reading(reading)
-        saved = simbec.load(model)
+        placement, saved = sources.checked_placement(placing), simbec.load(model)
         removal = None if choosing == Choosing() else removal_of(choosing, saved)
 
     def work(job: batch.Job) -> batch.Outcome:
@@ -35,7 +36,7 @@ def apply(
         names = file.sources_name(), file.output_name("cleaned") if removal else None
         with Outputs(job, file, output / job.name, writing, *names, False, "", [model]) as outputs:
             loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
-            result = sources.transfer(loaded, saved, job.report, outputs.scratch(loaded))
+            result = sources.transfer(loaded, saved, placement, job.report, outputs.scratch(loaded))
             return outputs.write(loaded, result, removal)
 
     batch.run(files, writing.json, work)

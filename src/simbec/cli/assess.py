@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from simbec.adoption import adopt
-from simbec.cli import batch, loading
-from simbec.cli.groups import Files, Reading, Writing
-from simbec.cli.outputs import Outputs, describe
+from simbec.cli import batch, loading, sources
+from simbec.cli.describing import describe
+from simbec.cli.groups import Files, Placing, Reading, Writing
+from simbec.cli.outputs import Outputs
 from simbec.files.decompositions import read_decomposition
 
 Filters = Annotated[
@@ -22,6 +23,7 @@ Filters = Annotated[
 
 def assess(
     files: Files,
+    placing: Placing,
     reading: Reading,
     writing: Writing,
     filters: Filters = None,
@@ -35,6 +37,7 @@ def assess(
     """Judge how well another tool's filters separate each source."""
     with batch.plain_errors(writing.json):
         loading.check_reading(reading)
+        placement = sources.checked_placement(placing)
         shared = read_decomposition(filters) if filters else None
 
     def work(job: batch.Job) -> batch.Outcome:
@@ -46,9 +49,9 @@ def assess(
         loading.check_orientation(loaded, rank)
         job.report("Judging")
         if output is None:
-            return describe(adopt(loaded.given, matrix, rank))
+            return describe(adopt(loaded.given, matrix, rank, placement))
         inputs = [filters] if filters else []
         with Outputs(job, file, output / job.name, writing, other_inputs=inputs) as outputs:
-            return outputs.write(loaded, adopt(loaded.given, matrix, rank))
+            return outputs.write(loaded, adopt(loaded.given, matrix, rank, placement))
 
     batch.run(files, writing.json, work)

@@ -9,8 +9,9 @@ from typer import Option
 
 import simbec
 from simbec.arrays import Array
+from simbec.backends import Placement
 from simbec.cli import batch, loading, sources
-from simbec.cli.groups import Choosing, Files, Fitting, Reading, Writing
+from simbec.cli.groups import Choosing, Files, Fitting, Placing, Reading, Writing
 from simbec.cli.outputs import Outputs
 from simbec.cli.removal import check_choice, removal_of
 from simbec.files.base import RecordingFile
@@ -24,6 +25,7 @@ def clean(
     ],
     choosing: Choosing,
     fitting: Fitting,
+    placing: Placing,
     reading: Reading,
     writing: Writing,
     model: Annotated[Path | None, Option(help="Use this model's sources, with no fit.")] = None,
@@ -40,6 +42,7 @@ def clean(
             raise ValueError(
                 "With --model nothing is fitted, so leave out -n and the fit's options."
             )
+        placement = sources.checked_placement(placing)
         saved = simbec.load(model) if model else None
 
     def work(job: batch.Job) -> batch.Outcome:
@@ -49,7 +52,9 @@ def clean(
         with Outputs(job, file, folder, writing, None, name, not model, prefix, inputs) as outputs:
             fitted = (saved.channel_names, len(saved.mean)) if saved else None
             loaded = loading.load(file, reading, fitted)
-            result, nearest = _sources(job, loaded, fitting, saved, outputs.scratch(loaded))
+            result, nearest = _sources(
+                job, loaded, fitting, placement, saved, outputs.scratch(loaded)
+            )
             return outputs.write(loaded, result, removal_of(choosing, result, nearest))
 
     batch.run(files, writing.json, work)
@@ -59,6 +64,7 @@ def _sources(
     job: batch.Job,
     loaded: loading.Loaded,
     fitting: Fitting,
+    placement: Placement,
     saved: simbec.Extraction | None,
     scratch: Path | None,
 ) -> tuple[simbec.Extraction, Array]:
@@ -66,11 +72,11 @@ def _sources(
     words = fitting.reference or []
     nearest: Array
     if saved is None:
-        result = sources.fit(loaded, fitting, job.report, scratch)
+        result = sources.fit(loaded, fitting, placement, job.report, scratch)
         nearest, matches = np.arange(len(words)), ~result.quality.unmatched.astype(bool)
     else:
-        result = sources.transfer(loaded, saved, job.report, scratch)
-        nearest, matches = sources.nearest_sources(loaded, saved, words)
+        result = sources.transfer(loaded, saved, placement, job.report, scratch)
+        nearest, matches = sources.nearest_sources(loaded, saved, placement, words)
     if words and not matches.all():
         raise ValueError(f"No source is like {words[matches.argmin()]}, so nothing was cleaned.")
     return result, nearest

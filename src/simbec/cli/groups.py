@@ -61,9 +61,13 @@ class Fitting:
     tol: Annotated[float | None, Option(help="Stop at this gradient.")] = None
     max_iter: Annotated[int, Option(help="Stop after this many iterations.")] = 1000
     seed: Annotated[int, Option(min=0, help="Seeds the search.")] = 0
-    device: Annotated[str | None, Option(help="Fit on this GPU, such as cuda or cuda:1.")] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Placing:
+    device: Annotated[str | None, Option(help="Work on this GPU, such as cuda or cuda:1.")] = None
     max_memory: Annotated[
-        float | None, Option(help="Bytes for the fit, such as 4e9. More data are read in blocks.")
+        float | None, Option(help="Bytes to work in, such as 4e9. More data are read in blocks.")
     ] = None
 
 
@@ -91,7 +95,7 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
     groups = {
         name: parameter.annotation
         for name, parameter in parameters.items()
-        if parameter.annotation in (Reading, Fitting, Choosing, Writing)
+        if parameter.annotation in (Reading, Fitting, Placing, Choosing, Writing)
     }
 
     @functools.wraps(command)

@@ -76,7 +76,6 @@ def load(
     chosen = set(places)
     reasons = [None if n in chosen else why or "not chosen" for n, why in enumerate(file.reasons)]
     notes = [*file.notes, *channel_notes(file.names, reasons)]
-    file.notes.clear()
     if low or high:
         edges = " and ".join(
             f"{word} {hz:g} Hz" for word, hz in (("above", low), ("below", high)) if hz

@@ -7,35 +7,19 @@ import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from simbec import Extraction, presentation
-from simbec.arrays import Array
 from simbec.cli.batch import Job, Outcome
+from simbec.cli.describing import describe
 from simbec.cli.groups import Writing
 from simbec.cli.loading import Loaded
+from simbec.cli.removal import Removal
 from simbec.files.atomic import drafting, refuse_existing
 from simbec.files.base import RecordingFile
 from simbec.files.choosing import NUMBERED
-from simbec.summary import printable
 
 LARGE_VALUES = 100_000_000
 ONE_SOURCE = re.compile(r"source-\d+\.(png|wav|flac|og[ga]|aiff?|mp3)", re.IGNORECASE)
-
-
-class Removal(NamedTuple):
-    """One of the two is None."""
-
-    remove: Array | None
-    keep: Array | None
-
-    def clean(self, result: Extraction, data: Array) -> Array:
-        if self.remove is not None:
-            return result.remove(data, self.remove)
-        # With the means, a picture keeps its brightness and a sensor its offset.
-        kept = result.keep(data, () if self.keep is None else self.keep)
-        kept += result.mean
-        return kept
 
 
 @dataclasses.dataclass
@@ -89,25 +73,15 @@ class Outputs:
                     draft / self.cleaned, loaded.places, lambda data: removal.clean(result, data)
                 )
                 if len(result.left_out.gaps):
-                    fate = (
-                        "are left as they were"
-                        if removal.keep is None
-                        else "are missing throughout"
-                    )
+                    fate = "are missing throughout" if removal.keeping else "are left as they were"
                     self.file.notes.append(f"In the cleaned file, the samples with a gap {fate}.")
-            result = dataclasses.replace(result, _notes=(*result._notes, *self.file.notes))
+            # Writing may have added to the file's notes.
+            later = [note for note in self.file.notes if note not in loaded.given.notes]
+            result = dataclasses.replace(result, _notes=(*result._notes, *later))
             self._write_judgement(draft, loaded, result, removal)
         if self.writing.overwrite:
             self._remove_leftovers()
-        text, facts = describe(result)
-        if removal:
-            verb, numbers = (
-                ("kept", removal.keep) if removal.remove is None else ("removed", removal.remove)
-            )
-            text += f"\n{presentation.cleaning_title(verb, numbers)}."
-            facts[verb] = numbers
-        wrote = printable(", ".join(map(str, self.written)))
-        return Outcome(f"{text}\nWrote {wrote}.", facts | {"outputs": self.written})
+        return describe(result, removal, self.written)
 
     def _write_judgement(
         self, draft: Path, loaded: Loaded, result: Extraction, removal: Removal | None
@@ -122,10 +96,9 @@ class Outputs:
         if quality:
             (draft / f"{self.prefix}quality.csv").write_text(quality.csv(), "utf-8")
         if self.writing.report:
-            remove, keep = removal or (None, None)
-            cleaning = presentation.cleaning_of(
-                result, loaded.original, remove, keep, bool(self.file.image_shape)
-            )
+            whole, cleaning = bool(self.file.image_shape), None
+            if removal:
+                cleaning = presentation.cleaning_of(result, loaded.original, *removal, whole)
             findings = presentation.findings_of(
                 result, result.sources, quality, loaded.display, cleaning
             )
@@ -160,21 +133,3 @@ class Outputs:
 def _remove_if_empty(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.rmdir()
-
-
-def describe(result: Extraction) -> Outcome:
-    columns: dict[str, Any] = {"source": range(result.n_sources), "index": result.index}
-    columns |= {} if result.closeness is None else {"closeness": result.closeness}
-    columns |= result.quality.columns() if result._quality else {}
-    facts = {
-        "channels": result.channel_names,
-        "rank": result.rank,
-        "n_samples": result.n_samples,
-        "n_sources": result.n_sources,
-        "converged": result.converged,
-        "sources": [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ],
-        "notes": result.notes,
-    }
-    return Outcome(repr(result), facts)

@@ -1,15 +1,29 @@
-"""Turning --remove and --keep into the numbers of sources."""
+"""Turning --remove and --keep into a cleaning."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simbec import Extraction
+from simbec.arrays import Array
 from simbec.cli.groups import Choosing
-from simbec.cli.outputs import Removal
 
 NUMBERS = re.compile(r"all|none|\d+(-\d+)?(,\d+(-\d+)?)*")
+
+
+class Removal(NamedTuple):
+    numbers: Array
+    keeping: bool
+    """Whether it is all the other sources that go."""
+
+    def clean(self, result: Extraction, data: Array) -> Array:
+        if not self.keeping:
+            return result.remove(data, self.numbers)
+        # With the means, a picture keeps its brightness and a sensor its offset.
+        kept = result.keep(data, self.numbers)
+        kept += result.mean
+        return kept
 
 
 def check_choice(choosing: Choosing, required: bool) -> None:
@@ -34,5 +48,4 @@ def removal_of(choosing: Choosing, result: Extraction, nearest: Any = ()) -> Rem
         for part in word.split(","):
             ends = result._numbers([*map(int, part.split("-"))])
             numbers += range(ends[0], ends[-1] + 1)
-    chosen = np.unique(numbers).astype(int)
-    return Removal(None, chosen) if choosing.keep else Removal(chosen, None)
+    return Removal(np.unique(numbers).astype(int), bool(choosing.keep))

@@ -3,14 +3,15 @@
 import dataclasses
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import simbec
 from simbec.arrays import Array
-from simbec.backends import open_recording
+from simbec.backends import Placement, open_recording
 from simbec.checking import options
-from simbec.cli.groups import Fitting
+from simbec.cli.groups import Fitting, Placing
 from simbec.cli.loading import Loaded, check_orientation
 from simbec.preparing.coordinates import unit_rows
 from simbec.preparing.preparation import prepare
@@ -29,20 +30,31 @@ def checked_count(fitting: Fitting) -> options.Count:
     return options.checked_count(int(word) if word.isdecimal() else word)
 
 
-def fit(loaded: Loaded, fitting: Fitting, report: Report, out: Path | None) -> simbec.Extraction:
+def checked_placement(placing: Placing) -> Placement:
+    """A missing GPU is refused here, before any file is read."""
+    placement = Placement(placing.device, options.checked_memory(placing.max_memory))
+    if placing.device:
+        with open_recording(np.zeros((1, 1)), placement):
+            pass
+    return placement
+
+
+def fit(
+    loaded: Loaded, fitting: Fitting, placement: Placement, report: Report, out: Path | None
+) -> simbec.Extraction:
     check_orientation(loaded, fitting.rank)
-    settings = dataclasses.asdict(fitting)
+    settings: dict[str, Any] = dataclasses.asdict(fitting) | placement._asdict() | {"out": out}
     settings["n_sources"], settings["random_state"] = checked_count(fitting), settings.pop("seed")
     settings["reference"] = [*map(loaded.channel, fitting.reference or ())] or None
     report("Whitening")
     # The printed result carries the same advice as the warnings.
     with warnings.catch_warnings(action="ignore", category=simbec.ConvergenceWarning):
         warnings.simplefilter("ignore", simbec.NoMatchWarning)
-        return simbec.extract(loaded.given, progress=report, out=out, **settings)
+        return simbec.extract(loaded.given, progress=report, **settings)
 
 
 def transfer(
-    loaded: Loaded, model: simbec.Extraction, report: Report, out: Path | None
+    loaded: Loaded, model: simbec.Extraction, placement: Placement, report: Report, out: Path | None
 ) -> simbec.Extraction:
     """The model, with the sources and the quality that it gives in this recording."""
     report("Applying the model")
@@ -51,7 +63,13 @@ def transfer(
     _check_units(loaded, sources)
     try:
         options.check_shape(given.data.shape, model._settings["rank"])
-        quality = simbec.assess(given, model.filters, model._settings["rank"])
+        quality = simbec.assess(
+            given,
+            model.filters,
+            model._settings["rank"],
+            device=placement.device,
+            max_memory=placement.max_memory,
+        )
     except ValueError as error:
         notes = [f"The quality in this recording could not be judged. {error}"]
     return dataclasses.replace(
@@ -65,7 +83,7 @@ def transfer(
 
 
 def nearest_sources(
-    loaded: Loaded, model: simbec.Extraction, words: list[str]
+    loaded: Loaded, model: simbec.Extraction, placement: Placement, words: list[str]
 ) -> tuple[Array, Array]:
     """For each reference channel: the model's nearest source, and whether that is like it."""
     if not words:
@@ -73,7 +91,7 @@ def nearest_sources(
     if len(words) > model.n_sources:
         raise ValueError(f"There are {len(words)} references for {model.n_sources} sources.")
     given, leads = loaded.given, [*map(loaded.channel, words)]
-    with open_recording(given.data) as whole:
+    with open_recording(given.data, placement) as whole:
         prepared = prepare(whole, given, model._settings["rank"], model.n_sources)
         whitening = prepared.whitening
         bound = references.bind(leads, prepared, prepared.samples(), whitening.matrix)

@@ -1,6 +1,7 @@
 """Refusing a job that cannot fit, before any work is spent on it."""
 
 import mmap
+from pathlib import Path
 
 from simbec.backends.base import BYTES_PER_VALUE, Footprint
 
@@ -10,6 +11,8 @@ SMALL_BYTES = 200_000_000
 BYTES_PER_SAMPLE = 24
 # How many float64 matrices are alive at once: N x N while whitening, and P x R while judging.
 CHANNEL_MATRICES, FILTER_MATRICES = 8, 70
+# Linux's control groups, version 2. It reads "max" if there is no limit.
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def needed_bytes(footprint: Footprint, n_channels: int, rank: int, n_outputs: int) -> int:
@@ -47,6 +50,10 @@ def _free_bytes(needed: int) -> int:
     import psutil
 
     free: int = psutil.virtual_memory().available
+    if CONTAINER_LIMIT.is_file() and (limit := CONTAINER_LIMIT.read_text().strip()).isdecimal():
+        # Pages of mapped files count against the limit too, but give way.
+        own = psutil.Process().memory_info()
+        free = min(free, max(int(limit) - own.rss + own.shared, 0))
     # A limit on the process shows only when memory is asked for. Untouched pages cost nothing.
     while not _can_reserve(min(free, needed)):
         free = min(free, needed) * 3 // 4

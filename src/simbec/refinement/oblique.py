@@ -21,8 +21,8 @@ SAMPLING_SHARE = 0.1
 LARGEST_OF_MANY = 2.0
 # In radians. An error this small is 100 dB down.
 SMALLEST_TURN = 1e-5
-# Fitting the sampling noise gains 1 / 2T for each parameter. A climb that gains only this share of
-# that in a spell is creeping along a ridge, as it does between strongly dependent sources.
+# Fitting the sampling noise gains 1 / 2T for each parameter. A long climb that gains only this
+# share of that in a spell is creeping along a ridge, as it does between strongly dependent sources.
 CREEP = 0.05
 
 

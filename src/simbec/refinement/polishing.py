@@ -45,7 +45,8 @@ def polish(samples: Samples, filters: Float64, stopping: Stopping) -> Polished:
         n_iter += steps
         if not length or n_iter == stopping.max_iter:
             break
-        if solution.converged and (steps <= 1 or _blur(solver.last, before) < still):
+        unchanged = steps <= 1 or (steps == 2 and _blur(solver.last, before) < still)
+        if solution.converged and unchanged:
             break
         objective.contrast = densities = fit_densities(samples, filters)
         if n_iter >= PATIENCE and len(filters) < samples.rank:

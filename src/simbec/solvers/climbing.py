@@ -32,7 +32,7 @@ def climb(
                 f"{objective.samples.n_samples:,} samples, iteration {len(steps)},"
                 f" gradient {sizes[-1]:.1e}"
             )
-        if len(steps) >= SPELL and values[-1] - values[-1 - SPELL] < stopping.least_gain:
+        if len(steps) > SPELL and values[-1] - values[-1 - SPELL] < stopping.least_gain:
             break
         if len(steps) == stopping.max_iter:
             remedy = if_slow

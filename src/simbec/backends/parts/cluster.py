@@ -9,7 +9,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from simbec.arrays import Array, Matrix
+from simbec.arrays import Array, Matrix, with_gaps
 from simbec.backends.base import Footprint, Recording, output_type
 from simbec.backends.cpu.recording import CpuRecording
 from simbec.backends.cpu.samples import CpuSamples
@@ -124,9 +124,7 @@ def _has_cluster(data: Matrix) -> bool:
 
 
 def _opened(block: Array) -> CpuRecording:
-    if np.ma.is_masked(block):
-        block = np.where(np.ma.getmaskarray(block), np.nan, block)
-    return CpuRecording(np.asarray(block), ALONE)
+    return CpuRecording(with_gaps(block), ALONE)
 
 
 def _run(sealed: _Sealed, part: Any) -> Any:

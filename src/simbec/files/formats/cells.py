@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simbec.arrays import Array, Float64
-from simbec.files.formats.layout import MISSING, NUMBER, Layout
+from simbec.files.formats.layout import MISSING, NUMBER, Layout, cell_reader
 
 # Digits with spaces or marks among them are numbers gone wrong, not text to pass over.
 BROKEN_NUMBER = re.compile(r"[-+]?[\d.,]+([\s']+[-+]?[\d.,]+)+")
@@ -39,7 +39,7 @@ def rewritten(
     ratios = (abs(present).max(axis=0) / present.std(axis=0)).filled(1).clip(1, 1e10)
     pattern = " ".join(f"%.{digits}g" for digits in DIGITS + np.log10(ratios).round().astype(int))
     others = [place for place in range(layout.width) if place not in places]
-    reader = _reader([lines[number] for number in layout.rows], layout)
+    reader = cell_reader([lines[number] for number in layout.rows], layout.delimiter)
     done = used = 0
     for cells, values, replaced in zip(reader, new, changed, strict=True):
         yield from (_as_text(line, layout) for line in lines[done : layout.rows[used]])
@@ -56,12 +56,6 @@ def rewritten(
     yield from (_as_text(line, layout) for line in lines[done:])
 
 
-def _reader(lines: list[str], layout: Layout) -> Any:
-    even = (line if layout.delimiter else " ".join(line.split()) for line in lines)
-    ended = (line + "\n" for line in even)
-    return csv.reader(ended, delimiter=layout.delimiter or " ", skipinitialspace=True)
-
-
 def _joined(cells: list[str], layout: Layout) -> str:
     text = io.StringIO()
     csv.writer(text, delimiter=layout.delimiter or " ").writerow(cells)
@@ -75,7 +69,7 @@ def _quoted(cell: str) -> str:
 
 def _as_text(line: str, layout: Layout) -> str:
     """A title, a header or a comment stays as it was, unless it holds a formula."""
-    cells: list[str] = next(_reader([line], layout), [])
+    cells: list[str] = next(cell_reader([line], layout.delimiter), [])
     safe = [*map(_quoted, cells)]
     return line if safe == cells else _joined(safe, layout)
 

@@ -9,6 +9,7 @@ import numpy as np
 from simbec.arrays import Array
 from simbec.extras import require
 from simbec.files.base import Clean, Hints, source_names
+from simbec.files.formats.edf_spans import find_bad_spans
 from simbec.files.formats.rates import ManyRates
 from simbec.files.signals import reasons_to_leave_out
 
@@ -31,15 +32,12 @@ class EdfFile(ManyRates):
         self.reasons = reasons_to_leave_out(self.names, (signal.digital for signal in self.signals))
         self.rates = [float(signal.sampling_frequency) for signal in self.signals]
         self._leave_out_other_rates()
-        self.bad = self._bad_spans(edf)
+        self.bad = find_bad_spans(self.path, 3 if self.kind == "BDF" else 2, edf.num_data_records)
 
     def choose(self, places: list[int]) -> None:
         super().choose(places)
         if self.bad:
-            times = np.arange(len(self.signals[places[0]].digital)) / self.rates[places[0]]
-            self.mask = np.ones(len(times), bool)
-            for onset, duration, _ in self.bad:
-                self.mask[slice(*np.searchsorted(times, [onset, onset + (duration or 0)]))] = False
+            self.mask = self.bad.mask(len(self.signals[places[0]].digital), self.rates[places[0]])
 
     def read(self, places: list[int]) -> Array:
         self._check_rate(places)
@@ -65,17 +63,6 @@ class EdfFile(ManyRates):
         )
         edf.drop_signals(range(len(self.signals)))
         edf.write(path)
-
-    def _bad_spans(self, edf: Any) -> list[Any]:
-        try:
-            bad = [each for each in edf.annotations if each.text.lower().startswith("bad")]
-        except UnicodeDecodeError:
-            self.notes.append("The annotations are not UTF-8, so any BAD spans are not left out.")
-            return []
-        if bad and not edf.is_continuous:
-            self.notes.append("The recording has pauses, so its BAD spans are not left out.")
-            return []
-        return bad
 
     def _open(self) -> Any:
         return getattr(self.edfio, f"read_{self.kind.lower()}")(

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MISSING = frozenset(
     {
@@ -85,11 +85,14 @@ def _delimiter(sample: list[str], decimal: str | None) -> str | None:
         return None
 
 
+def cell_reader(lines: Iterable[str], delimiter: str | None) -> Any:
+    even = (line if delimiter else " ".join(line.split()) for line in lines)
+    ended = (line + "\n" for line in even)
+    return csv.reader(ended, delimiter=delimiter or " ", skipinitialspace=True)
+
+
 def _split(line: str, delimiter: str | None) -> list[str]:
-    if delimiter is None:
-        line = " ".join(line.split())
-    cells = next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return [cell.strip() for cell in next(cell_reader([line], delimiter), ())]
 
 
 def _mostly_numbers(column: tuple[str, ...]) -> bool:

@@ -75,11 +75,20 @@ class MatrixFile(RecordingFile):
     def read(self, places: list[int]) -> Array:
         matrix = self.array.transpose(self.order).reshape(-1, len(self.names))
         run = places == list(range(places[0], places[-1] + 1))
-        return matrix[:, places[0] : places[-1] + 1] if run else matrix[:, places]
+        return matrix[:, places[0] : places[-1] + 1] if run else self._scattered(matrix, places)
+
+    def _scattered(self, matrix: Array, places: list[int]) -> Any:
+        """Columns that no slice gives."""
+        return matrix[:, places]
+
+    @property
+    def _cleaned_type(self) -> Any:
+        """Whole numbers become floats, to lose nothing."""
+        return self.array.dtype if self.array.dtype.kind == "f" else float
 
     def _cleaned(self, places: list[int], values: Array) -> Array:
-        """The array with these channels replaced. Whole numbers become floats, to lose nothing."""
-        array = self.array.astype(self.array.dtype if self.array.dtype.kind == "f" else float)
+        """The array with these channels replaced."""
+        array = self.array.astype(self._cleaned_type)
         array.transpose(self.order)[..., places] = values.reshape(*self.outer, -1)
         return array
 

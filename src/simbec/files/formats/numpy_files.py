@@ -24,8 +24,7 @@ class NpyFile(MatrixFile):
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         """Block by block, since it may be larger than memory."""
-        dtype = self.array.dtype if self.array.dtype.kind == "f" else float
-        old = self.array.transpose(self.order)
+        dtype, old = self._cleaned_type, self.array.transpose(self.order)
         new = create_npy(path, self.array.shape, dtype).transpose(self.order)
         rows = 1 + BLOCK_VALUES // old[0].size
         for start in range(0, len(old), rows):
@@ -34,10 +33,8 @@ class NpyFile(MatrixFile):
             block[..., places] = clean(chosen.reshape(-1, len(places))).reshape(chosen.shape)
             new[start : start + rows] = block
 
-    def read(self, places: list[int]) -> Any:
-        if self.array.ndim == 3 or np.array_equal(places, np.arange(places[0], places[-1] + 1)):
-            return super().read(places)
-        return Columns(self.array.transpose(self.order), places)
+    def _scattered(self, matrix: Array, places: list[int]) -> Any:
+        return Columns(matrix, places) if self.array.ndim == 2 else matrix[:, places]
 
     def write_sources(self, path: Path, sources: Array) -> None:
         np.save(path, self._shaped(sources))
