@@ -55,9 +55,9 @@ def test_each_kernel_is_one_graph_for_any_size():
         return graph
 
     arguments = {
-        kernels.tanh: lambda outputs, knots: [step],
-        kernels.polynomial: lambda outputs, knots: [torch.ones(4, outputs)],
-        kernels.table: lambda outputs, knots: [torch.ones(3, outputs, knots), step],
+        kernels.tanh: lambda outputs, knots: [step, False],
+        kernels.polynomial: lambda outputs, knots: [torch.ones(4, outputs), True],
+        kernels.table: lambda outputs, knots: [torch.ones(3, outputs, knots), step, False],
         kernels.powers: lambda outputs, knots: [4],
         kernels.histograms: lambda outputs, knots: [torch.zeros(64, outputs, knots).double(), step],
     }

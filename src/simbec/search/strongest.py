@@ -6,6 +6,7 @@ from simbec.arrays import Float64
 from simbec.backends import Samples
 from simbec.contrasts import NAMED, Contrast
 from simbec.progress import Report
+from simbec.quality.significance import could_be_significant
 from simbec.search import starts
 from simbec.search.candidates import EXPLORING_STEPS, candidate_count, find_candidates
 from simbec.search.ladder import Ladder
@@ -51,6 +52,10 @@ def choose_strongest(
         filters, level = _separate_roughly(ladder, contrast)
     else:
         filters, level = find_candidates(ladder, contrast, n_sources, report)
+        if level == ladder.top and len(rivals := filters[n_sources:]):
+            # Once the list has reached down into the noise, every maximum of noise is a rival.
+            real = could_be_significant(ladder.samples, rivals)
+            filters = np.vstack([filters[:n_sources], rivals[real]])
 
     while level <= ladder.top and (ordered or len(filters) > n_sources):
         error = ladder[level].n_samples ** -0.5

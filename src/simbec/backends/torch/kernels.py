@@ -1,7 +1,7 @@
 """The element-wise work between two matrix products, which is fused on a GPU.
 
 Each takes a block of outputs, samples x P. An activation gives a(y), a'(y), and the sums over the
-block of a'(y) and of the value.
+block of a'(y) and of the value. Unless it is `paired`, a'(y) is None, and so is never written out.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-Activated = tuple[Tensor, Tensor, Tensor, Tensor]
+Activated = tuple[Tensor, Tensor | None, Tensor, Tensor]
 
 # Compiling takes seconds, which a smaller block would never repay.
 SMALLEST_FUSED = 2**20
@@ -36,32 +36,33 @@ def worth_fusing(y: Tensor) -> bool:
 
 
 @kernel
-def tanh(y: Tensor, linear: Tensor) -> Activated:
+def tanh(y: Tensor, linear: Tensor, paired: bool) -> Activated:
     """log cosh y = |y| - log(1 + |tanh y|)."""
     bent = y.tanh()
     slope = 1 - linear - bent * bent
     value = y.abs() - bent.abs().log1p() - linear * y * y / 2
-    return bent - linear * y, slope, _total(slope), _total(value)
+    return _activated(bent - linear * y, slope, _total(value), paired)
 
 
 @kernel
-def polynomial(y: Tensor, coefficients: Tensor) -> Activated:
+def polynomial(y: Tensor, coefficients: Tensor, paired: bool) -> Activated:
     """Horner's rule. `coefficients` has a row for each power, highest first."""
     out, slope = coefficients[0].expand_as(y), torch.zeros_like(y)
     for power in range(1, len(coefficients)):
         out, slope = out * y + coefficients[power], slope * y + out
-    return out, slope, _total(slope), y.new_zeros(y.shape[1], dtype=torch.float64)
+    return _activated(out, slope, y.new_zeros(y.shape[1], dtype=torch.float64), paired)
 
 
 @kernel
-def table(y: Tensor, spline: Tensor, spacing: Tensor) -> Activated:
+def table(y: Tensor, spline: Tensor, spacing: Tensor, paired: bool) -> Activated:
     """`spline` is 3 x P x knots: its value and two derivatives in u = asinh y at each knot."""
     knot, offset = _locate(y, spacing, spline.shape[2])
     level, first, second = (each.reshape(-1)[knot] for each in spline.unbind())
     distance, stretch = spacing * offset, (y * y + 1).rsqrt()
     out = (first + second * distance) * stretch
     slope = (second - out * y) * stretch * stretch
-    return out, slope, _total(slope), _total(level + distance * (first + distance * second / 2))
+    value = level + distance * (first + distance * second / 2)
+    return _activated(out, slope, _total(value), paired)
 
 
 @kernel
@@ -92,6 +93,10 @@ def _locate(y: Tensor, spacing: Tensor, size: int) -> tuple[Tensor, Tensor]:
     nearest = position.round()
     centres = torch.arange(y.shape[1], device=y.device) * size + size // 2
     return nearest.long() + centres, position - nearest
+
+
+def _activated(out: Tensor, slope: Tensor, value_total: Tensor, paired: bool) -> Activated:
+    return out, slope if paired else None, _total(slope), value_total
 
 
 def _total(values: Tensor) -> Tensor:

@@ -130,7 +130,7 @@ class TorchSamples:
         def totals(rows: slice) -> list[Tensor]:
             block = self.z[rows]
             y = self.times(block, columns)
-            out, slopes, slope_total, value_total = kernel(y, *tensors)
+            out, slopes, slope_total, value_total = kernel(y, *tensors, paired)
             sums = [self.times(out.T, block), slope_total, value_total]
             return (
                 sums

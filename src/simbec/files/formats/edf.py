@@ -84,6 +84,6 @@ def _store(signal: Any, values: Array) -> None:
     if levels.min() < signal.digital_min or levels.max() > signal.digital_max:
         # The header has room for eight characters, which a smaller bound would exceed.
         bound = max(1.01 * abs(values).max(), 1e-4)
-        signal.update_data(np.resize([-bound, bound], len(values)))
+        signal.update_data(np.linspace(-bound, bound, len(values)))
         levels = digital()
     signal.digital[:] = levels
