@@ -81,11 +81,20 @@ class Oblique(Objective):
         return Point(filters, evaluation.index, evaluation, gradient, curvature, value)
 
     def moved(self, point: Point, step: Float64) -> Float64:
-        n_outputs, rank = point.filters.shape
-        moved = point.filters + step[:, :n_outputs] @ point.filters
+        """By the exponential of [[E, B], [-B', 0]], to second order.
+
+        A straight step would leave weak outputs that turn far together correlated, which costs
+        more than the turn gains.
+        """
+        filters, (n_outputs, rank) = point.filters, point.filters.shape
+        among = step[:, :n_outputs]
+        change = among @ filters
         if n_outputs < rank:
-            moved += outside(step[:, n_outputs:], point.filters)
-        return moved / np.linalg.norm(moved, axis=1, keepdims=True)
+            outward = outside(step[:, n_outputs:], filters)
+            change += outward
+            filters = filters - outward @ outward.T @ filters / 2
+        moved = filters + change + among @ change / 2
+        return moved / np.sqrt(np.vecdot(moved, moved))[:, None]
 
     def boldness(self, point: Point, step: Float64, turn: float) -> float:
         """A fitted density means nothing beyond its own samples, which a sharp one soon leaves."""
