@@ -16,8 +16,8 @@ from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel, noise_model
 from simbec.refinement.densities import fit_densities
-from simbec.refinement.oblique import refinement_stopping
 from simbec.refinement.polishing import Refined, polish
+from simbec.refinement.stopping import refinement_stopping
 from simbec.solvers.stiefel import nearest_orthonormal
 
 MOST_ITERATIONS = 300

@@ -77,7 +77,7 @@ def extract(
             search.
         exclude: Filters or an earlier result. The new sources are others than theirs.
         tol: Stop when no entry of the gradient exceeds this. By default it is 1e-4, and for
-            the refinement a tenth of the sampling error.
+            the refinement a tenth of the sampling error, or until it stops gaining.
         max_iter: The most iterations on all the samples, for the solver and for the refinement.
         random_state: Seeds the subsamples and the random starts. The default is a fixed seed.
         channel_names: One name a channel. By default, a DataFrame's columns.

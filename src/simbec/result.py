@@ -51,13 +51,13 @@ class Extraction(Unmixing):
     n_samples: int
     """How many samples the fit used."""
     converged: bool
-    """Whether the gradient fell to `tol`."""
+    """Whether the gradient fell to `tol`, or by default, the refinement stopped gaining."""
     n_iter: int
     """Iterations on all the samples, after the search."""
     gradient: float
     """The largest entry of the final gradient, which `tol` bounds."""
     history: History
-    """Each iteration's `indices`, `gradients` and `steps`."""
+    """The `indices`, `gradients` and `steps` of the contrast's last climb."""
     excluded: Float64
     """The filters of earlier groups of sources, outside which these were sought."""
     mask: Array | None

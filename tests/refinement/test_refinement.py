@@ -10,9 +10,10 @@ import simbec
 from simbec.contrasts import NAMED
 from simbec.metrics import interference_ratio, match
 from simbec.refinement.densities import fit_densities
-from simbec.refinement.oblique import Oblique, refinement_stopping
+from simbec.refinement.oblique import Oblique
 from simbec.refinement.polishing import polish
 from simbec.refinement.refining import refine
+from simbec.refinement.stopping import refinement_stopping
 from simbec.solvers.lbfgs import Lbfgs
 from simbec.solvers.solution import Solution, Stopping
 
@@ -147,3 +148,24 @@ def test_a_creeping_climb_ends_only_under_the_default_tolerance(as_samples, whit
     assert default.n_iter < given.n_iter
     gap = objective.at(given.filters).value - objective.at(default.filters).value
     assert gap < 0.3 * 20**2 / (2 * 3000)
+
+
+def test_nearly_gaussian_sources_are_not_left_near_a_saddle(as_samples, whitened):
+    cosines = []
+    for seed in range(20):
+        sources = whitened(np.random.default_rng(seed).beta(9, 9, (20_000, 2)))
+        samples, turn = as_samples(sources), np.radians(40)
+        start = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+        filters = polish(samples, start, refinement_stopping(samples, 2, None, 100)).refined.filters
+        cosines.append(abs(filters).max(axis=1).min())
+    assert min(cosines) > 0.97
+
+
+def test_a_long_turn_leaves_the_outputs_nearly_uncorrelated(as_samples, whitened, generator):
+    samples = as_samples(whitened(generator.normal(size=(2000, 5))))
+    objective = Oblique(samples, fit_densities(samples, np.eye(3, 5)))
+    step = np.zeros((3, 8))
+    step[0, 1:3], step[1:, 0], step[1:, -1] = 0.2, -0.2, 0.2
+    moved = objective.moved(objective.at(np.eye(3, 5)), step)
+    # A straight step would give 0.07.
+    assert_allclose(moved @ moved.T, np.eye(3), atol=0.01)

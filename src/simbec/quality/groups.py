@@ -5,7 +5,7 @@ import scipy
 
 from simbec.arrays import Array, Float64
 from simbec.quality.scores import Scores
-from simbec.refinement.oblique import smallest_curvature
+from simbec.refinement.pairs import smallest_curvature
 
 # In standard errors.
 CLEAR = 4.0

@@ -6,7 +6,8 @@ import numpy as np
 
 from simbec.arrays import Float64
 from simbec.quality.scores import Scores
-from simbec.refinement.oblique import newton_step, outside, pair_curvature
+from simbec.refinement.oblique import outside
+from simbec.refinement.pairs import newton_step, pair_curvature
 from simbec.solvers.objective import SMALLEST_CURVATURE
 
 MOST_LEVERAGE = 0.7

@@ -6,38 +6,19 @@ import scipy
 from simbec.arrays import Array, Float64
 from simbec.backends import Samples
 from simbec.contrasts import Contrast
-from simbec.progress import Report
+from simbec.refinement.pairs import newton_step, pair_curvature
+from simbec.refinement.stopping import default_tolerance
 from simbec.solvers.objective import SMALLEST_CURVATURE, Objective, Point
-from simbec.solvers.solution import Stopping
 from simbec.solvers.stiefel import largest_turn
 
 # A step may blur an output by this many times the width of its density's sharpest features.
 MOST_BLUR = 1.0
 # A pair's curvature is at least this share of what independence gives.
 DAMPING = 0.15
-# The default tolerance, as a share of a filter's sampling error.
-SAMPLING_SHARE = 0.1
 # The largest of many entries, in units of their root mean square.
 LARGEST_OF_MANY = 2.0
 # In radians. An error this small is 100 dB down.
 SMALLEST_TURN = 1e-5
-# Fitting the sampling noise gains 1 / 2T for each parameter. A long climb that gains only this
-# share of that in a spell is creeping along a ridge, as it does between strongly dependent sources.
-CREEP = 0.05
-
-
-def refinement_stopping(
-    samples: Samples, n_outputs: int, tol: float | None, max_iter: int, report: Report | None = None
-) -> Stopping:
-    """The user's `tol`, or else what the samples can resolve."""
-    if tol:
-        return Stopping(tol, max_iter, report)
-    least_gain = CREEP * n_outputs * samples.rank / (2 * samples.n_samples)
-    return Stopping(default_tolerance(samples), max_iter, report, least_gain=least_gain)
-
-
-def default_tolerance(samples: Samples) -> float:
-    return SAMPLING_SHARE / samples.n_samples**0.5
 
 
 class Oblique(Objective):
@@ -111,35 +92,18 @@ class Oblique(Objective):
         At a maximum so sharp that this would ask for more than float32 resolves, it is the angle
         still to turn, on a scale that makes the default tolerance `SMALLEST_TURN`.
         """
-        curvature = np.maximum(point.curvature, 1)
+        (n_outputs, rank), curvature = point.filters.shape, point.curvature
         finest = SMALLEST_TURN / default_tolerance(self.samples)
         sizes = point.gradient / np.maximum(np.sqrt(curvature), finest * curvature)
-        n_outputs, rank = point.filters.shape
         sizes[:, n_outputs:] /= max(1, (rank - n_outputs) ** 0.5 / LARGEST_OF_MANY)
-        return largest_turn(sizes)
+        # Two nearly Gaussian outputs turn together far more freely than either moves alone.
+        among, pairs = point.gradient[:, :n_outputs], curvature[:, :n_outputs]
+        stiffness = pairs + pairs.T - 2
+        turns = (among - among.T) ** 2 / (2 * stiffness)
+        return max(largest_turn(sizes), float((turns * (stiffness < 2)).max()) ** 0.5)
 
 
 def outside(rows: Float64, filters: Float64) -> Float64:
     """The part of each row that is orthogonal to all the filters."""
     _, duals, _ = scipy.linalg.lapack.dposv(filters @ filters.T, filters)
     return rows - rows @ filters.T @ duals
-
-
-def smallest_curvature(information: Float64) -> Float64:
-    """The smaller eigenvalue of each block [[h_ij, 1], [1, h_ji]], with h_ij = E[psi_i' y_j^2]."""
-    mean, half_gap = (information + information.T) / 2, (information - information.T) / 2
-    return mean - np.sqrt(half_gap**2 + 1)
-
-
-def pair_curvature(information: Float64, floor: Float64 | float = 0) -> Float64:
-    """Raise h until each block is safely positive, and above `floor`."""
-    return information + np.maximum(SMALLEST_CURVATURE + floor - smallest_curvature(information), 0)
-
-
-def newton_step(curvature: Float64, gradient: Float64) -> Float64:
-    """Solve each pair's 2 x 2 block. `gradient` may have leading axes."""
-    n_outputs = len(curvature)
-    step = gradient / curvature
-    pairs, among = curvature[:, :n_outputs], gradient[..., :n_outputs]
-    step[..., :n_outputs] = (pairs.T * among - among.mT) / (pairs * pairs.T - 1)
-    return step

@@ -8,7 +8,7 @@ from simbec.contrasts import NAMED, Contrast
 from simbec.progress import Report
 from simbec.quality.significance import could_be_significant
 from simbec.search import starts
-from simbec.search.candidates import EXPLORING_STEPS, candidate_count, find_candidates
+from simbec.search.candidates import candidate_count, find_candidates
 from simbec.search.ladder import Ladder
 from simbec.search.selection import contenders, select_distinct
 from simbec.search.skew import ThirdMoment, skew_is_shared
@@ -86,7 +86,7 @@ def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]
     if not (contrast.sees_skew and skew_is_shared(samples, filters)):
         return filters, level
     skewed = starts.spectrum_ends(starts.third_order(samples, nothing, skew, 0), nothing, rank)
-    skewed = explore(samples, ThirdMoment(), skewed, nothing, EXPLORING_STEPS)
+    skewed = explore(samples, ThirdMoment(), skewed, nothing, SEPARATING_STEPS)
     both = np.vstack([filters, skewed])
     return select_distinct(both, contrast.indices(samples, both), rank), level
 

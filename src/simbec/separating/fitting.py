@@ -22,6 +22,9 @@ from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.solution import Solution, Stopping
 
 DEFAULT_TOLERANCE = 1e-4
+# With this many samples a dimension, a subsample's maximum is near enough to refine from. With
+# fewer, its errors would blur the first densities, which costs accuracy.
+PLENTY = 2000
 
 
 class Goal(NamedTuple):
@@ -62,16 +65,16 @@ def solve(
     if not len(start):
         return Solution.empty(samples.rank)
     climbed, weights = goal.contrast.climbed, goal.weights
-    near = None
+    near, plenty = None, False
     for subsample in ladder.subsamples(level, len(start)):
         near = lbfgs.maximise(subsample, climbed, start, rough_stopping(subsample, report))
-        start = near.filters
+        start, plenty = near.filters, subsample.n_samples >= PLENTY * samples.rank
     if method.solver == "natural-gradient":
         return natural_gradient.maximise(samples, climbed, start, stopping, weights, method.step)
     if not method.refine:
         return lbfgs.maximise(samples, climbed, start, stopping, weights)
     # The refinement moves the filters by about their sampling error, so a closer fit is wasted.
-    if near and near.converged:
+    if near and near.converged and plenty:
         return replace(near, n_iter=0)
     rough = rough_stopping(samples, report)
     rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter))

@@ -14,8 +14,9 @@ from simbec.contrasts import Negentropy
 from simbec.preparing.whitening import lower_triangular
 from simbec.progress import Report
 from simbec.refinement.densities import OwnDensities
-from simbec.refinement.oblique import Oblique, refinement_stopping
+from simbec.refinement.oblique import Oblique
 from simbec.refinement.refining import refine
+from simbec.refinement.stopping import refinement_stopping
 from simbec.separating.fitting import Method
 from simbec.solvers.solution import Solution
 from simbec.solvers.stiefel import nearest_orthonormal

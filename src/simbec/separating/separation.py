@@ -15,9 +15,9 @@ from simbec.progress import Report
 from simbec.quality.estimation import estimate
 from simbec.quality.figures import Quality
 from simbec.quality.noise import NoiseModel, noise_model
-from simbec.refinement.oblique import refinement_stopping
 from simbec.refinement.polishing import Refined
 from simbec.refinement.refining import refine
+from simbec.refinement.stopping import refinement_stopping
 from simbec.search import references
 from simbec.separating import fitting
 from simbec.separating.arrangement import Arranged, arrange
