@@ -25,6 +25,8 @@ DEFAULT_TOLERANCE = 1e-4
 # With this many samples a dimension, a subsample's maximum is near enough to refine from. With
 # fewer, its errors would blur the first densities, which costs accuracy.
 PLENTY = 2000
+# Those errors are gone once the gradient on all the samples has fallen to this share.
+REDUCTION = 0.2
 
 
 class Goal(NamedTuple):
@@ -77,7 +79,8 @@ def solve(
     if near and near.converged and plenty:
         return replace(near, n_iter=0)
     rough = rough_stopping(samples, report)
-    rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter))
+    reduction = REDUCTION if near and near.converged else 0.0
+    rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter), reduction=reduction)
     solution = lbfgs.maximise(samples, climbed, start, rough, weights)
     return replace(solution, converged=True, advice=())
 
