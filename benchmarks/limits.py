@@ -13,7 +13,8 @@ import simbec
 from benchmarks.cases import FAMILIES, RECORDINGS, eeg, patches, synthetic
 from benchmarks.timing import print_header, print_row, race
 from simbec.arrays import Array
-from simbec.backends import open_recording
+from simbec.backends import open_recording, rounding_errors
+from simbec.checking.given import Given
 from simbec.preparing.glitches import find_glitches
 from simbec.preparing.preparation import prepare
 
@@ -55,9 +56,9 @@ def checks(seed: int) -> None:
     for name, (data, count) in inputs.items():
         fit = partial(simbec.extract, data, count, contrast="logcosh", refine=False)
         with open_recording(data) as recording:
-            prepared = prepare(recording, data, None, None, None, 1)
+            prepared = prepare(recording, Given(data), None, 1)
             calls = {
-                "rank": partial(recording.rounding, prepared.scatter),
+                "rank": partial(rounding_errors, recording, prepared.scatter),
                 "glitches": partial(find_glitches, prepared.samples()),
             }
             spent = sum(timed.seconds for timed in race(calls, 2, 10).values())

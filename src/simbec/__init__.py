@@ -16,7 +16,7 @@ from simbec.sensors import choose_sensors
 if TYPE_CHECKING:
     from simbec.estimator import SIMBEC as SIMBEC
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ConvergenceWarning",
     "Extraction",
