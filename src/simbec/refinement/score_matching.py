@@ -6,7 +6,7 @@ It is compiled, since it runs many times in a fit and needs only the knots that 
 import numpy as np
 
 from simbec.arrays import Float64
-from simbec.backends.cpu.elementary import compiled, log, single
+from simbec.backends.cpu.elementary import compiled, inner, log, single
 
 # The kernels to choose from, in knots, and how many of those widths each one reaches.
 WIDTHS = np.array([16.0, 8.0, 4.0, 2.0, 1.0])
@@ -81,7 +81,7 @@ def fit_heights(
             height[k] = min(height[k], envelope[k] + lift)
 
 
-@compiled
+@inner
 def _smooth(held: Float64, first: int, masses: Float64) -> None:
     """Each kernel's estimate from shares that start at knot `first`, with `MARGIN` spare knots."""
     for kernel in range(len(WIDTHS)):
@@ -93,7 +93,7 @@ def _smooth(held: Float64, first: int, masses: Float64) -> None:
                 mass[k] += weight * held[k]
 
 
-@compiled
+@inner
 def _normal_equations(
     terms: Float64,
     shares: Float64,
@@ -126,7 +126,7 @@ def _normal_equations(
             system[m, n] = system[n, m] = product
 
 
-@compiled
+@inner
 def _blend(system: Float64, weights: Float64) -> None:
     """Fit the plain terms with each kernel in turn, and blend the fits that gain most."""
     # Eliminating the plain terms leaves each kernel with what they cannot explain.

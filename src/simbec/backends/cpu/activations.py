@@ -10,7 +10,7 @@ Several short loops beat one long one here: a long chain of dependent operations
 import numpy as np
 
 from simbec.arrays import Array, Float32, Float64
-from simbec.backends.cpu.elementary import ONE, compiled, log, single, tanh
+from simbec.backends.cpu.elementary import ONE, inner, log, single, tanh
 
 HALF = single(0.5)
 # A product of this many factors in [1, 2] cannot overflow float32.
@@ -22,7 +22,7 @@ COUNT_SHIFT, OFFSET_SHIFT = np.uint64(53), np.uint64(26)
 OFFSET_STEPS, SQUARE_STEPS = single(2**16), single(2**17)
 
 
-@compiled
+@inner
 def add_stripes(values: Float32, totals: Float64) -> None:
     for start in range(0, values.size, totals.size):
         stripe = values[start : start + totals.size]
@@ -30,7 +30,7 @@ def add_stripes(values: Float32, totals: Float64) -> None:
             totals[j] += stripe[j]
 
 
-@compiled
+@inner
 def apply_tanh(y: Float32, linear: single, out: Float32, slope: Float32, value: Float64) -> None:
     """Also adds up log cosh y = |y| - log(1 + |tanh y|), with one logarithm for many samples."""
     width = value.size
@@ -53,7 +53,7 @@ def apply_tanh(y: Float32, linear: single, out: Float32, slope: Float32, value: 
             value[j] += total[j] - log(product[j])
 
 
-@compiled
+@inner
 def apply_polynomial(y: Float32, coefficients: Float32, out: Float32, slope: Float32) -> None:
     """Horner's rule. `coefficients` has a stripe for each power, highest first."""
     width = coefficients.shape[1]
@@ -71,7 +71,7 @@ def apply_polynomial(y: Float32, coefficients: Float32, out: Float32, slope: Flo
                 outs[j] = outs[j] * outputs[j] + coefficient[j]
 
 
-@compiled
+@inner
 def locate(
     y: Float32, spacing: single, size: int, centres: Array, knot: Array, offset: Float32
 ) -> None:
@@ -96,7 +96,7 @@ def locate(
             knots[j] = centres[j] + np.int32(nearest)
 
 
-@compiled
+@inner
 def tally(knot: Array, offset: Float32, words: Array, tallies: Array) -> None:
     """Add 1, t and t^2 to the tally of each sample's knot, where t is its offset."""
     for j in range(knot.size):
@@ -107,7 +107,7 @@ def tally(knot: Array, offset: Float32, words: Array, tallies: Array) -> None:
         tallies[knot[j]] += words[j]
 
 
-@compiled
+@inner
 def empty_tallies(tallies: Array, powers: Float64) -> None:
     """Move the three sums to the rows of `powers`."""
     counts, firsts, seconds = powers[0], powers[1], powers[2]
@@ -119,14 +119,14 @@ def empty_tallies(tallies: Array, powers: Float64) -> None:
         tallies[k] = 0
 
 
-@compiled
+@inner
 def look_up(knot: Array, pieces: Array, rows: Array) -> None:
     """Each piece is four float32 numbers, which move as one complex128."""
     for j in range(knot.size):
         rows[j] = pieces[knot[j]]
 
 
-@compiled
+@inner
 def apply_table(
     y: Float32, spacing: single, rows: Float32, out: Float32, slope: Float32, value: Float64
 ) -> None:

@@ -16,11 +16,17 @@ single = np.float32
 ONE = single(1)
 LOG_TWO = single(np.log(2))
 ROOT_HALF_BITS = single(np.sqrt(0.5)).view(np.int32)
+OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def inner(function: Function) -> Function:
+    """For what only compiled code calls. Python cannot call it, and so it compiles sooner."""
+    return cast("Function", numba.njit(**OPTIONS, no_cpython_wrapper=True)(function))
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while it runs."""
-    kernel = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    kernel = numba.njit(**OPTIONS)(function)
     # Numba raises this if it finds nowhere to write. The kernel is then compiled in each process.
     with contextlib.suppress(RuntimeError):
         kernel.enable_caching()

@@ -10,13 +10,13 @@ import numpy as np
 
 from simbec.arrays import Array, Float32, Float64
 from simbec.backends.cpu import activations
-from simbec.backends.cpu.elementary import compiled, single
+from simbec.backends.cpu.elementary import compiled, inner, single
 
 TANH, POLYNOMIAL, TABLE = range(3)
 CACHE_LINE = 64
 
 
-@compiled
+@inner
 def _scratch(count: int, size: int) -> Float32:
     """Rows that start on cache lines, so that no vector load straddles two."""
     padded = (size + 15) // 16 * 16
@@ -25,14 +25,14 @@ def _scratch(count: int, size: int) -> Float32:
     return memory[skip : skip + count * padded].reshape(count, padded)
 
 
-@compiled
+@inner
 def _outputs(block: Float32, filters: Float32, scratch: Float32) -> Float32:
     y = scratch[: len(block) * filters.shape[1]]
     np.dot(block, filters, y.reshape(len(block), -1))
     return y
 
 
-@compiled
+@inner
 def _add_product(left: Float32, right: Float32, scratch: Float32, totals: Float64) -> None:
     """totals += left' right, where `left` is a flat block with as many rows as `right`."""
     product = scratch[: totals.size]
