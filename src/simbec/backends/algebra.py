@@ -1,6 +1,6 @@
 """The decompositions of N x N matrices, which go to a GPU when a job has one and N is large.
 
-Each is written once, for `linalg` of either NumPy or PyTorch.
+Each takes the `linalg` of either NumPy or PyTorch.
 """
 
 import functools

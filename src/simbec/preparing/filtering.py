@@ -48,11 +48,9 @@ def filtered(
     check_room(
         8 * math.prod(data.shape), "A filtered copy is held in memory, so filter the file first."
     )
-    # The work is done in place, since fresh memory is slow to touch.
-    result = np.array(data, float, order="F")
-    spectra = np.empty((CHANNELS_AT_ONCE, len(result) // length, padded))
+    result = np.empty(data.shape, order="F")
     for first in range(0, data.shape[1], CHANNELS_AT_ONCE):
-        channels = result[:, first : first + CHANNELS_AT_ONCE].T
+        channels = np.array(data[:, first : first + CHANNELS_AT_ONCE].T, float, order="C")
         # Any level near the mean serves as the zero, and this one keeps a flat channel flat.
         level = channels[:, good[:1]]
         channels -= level
@@ -63,14 +61,12 @@ def filtered(
         mean = channels.mean(axis=1, keepdims=True)
         channels -= mean
         epochs = channels.reshape(len(channels), -1, length)
-        spectra = spectra[: len(channels)]
-        spectra[..., :length] = epochs
-        spectra[..., length:] = epochs[..., ::-1][..., : padded - length]
+        spectra = np.pad(epochs, ((0, 0), (0, 0), (0, padded - length)), "symmetric")
         spectra = scipy.fft.dct(spectra, overwrite_x=True, workers=-1)
         spectra *= gain
         epochs[...] = scipy.fft.idct(spectra, overwrite_x=True, workers=-1)[..., :length]
         channels[:, bad] += faults
-        channels += mean + level
+        np.add(channels, mean + level, out=result[:, first : first + CHANNELS_AT_ONCE].T)
     # Rounding errors are white, so this share of them passes.
     return given._replace(data=result, rounding=rounding * np.sqrt(np.mean(gain**2)))
 

@@ -111,7 +111,7 @@ def _normal_equations(
     precision = slopes[N_TERMS]
     shares, widths, widening = shares[first:], widths[first:], widening[first:]
     for k in range(stop - first):
-        precision[k] = max(shares[k], 0.0) / widths[k] ** 2
+        precision[k] = shares[k] / widths[k] ** 2
     for m in range(N_TERMS):
         term, slope, bend = terms[m, first - 1 :], slopes[m], 0.0
         for k in range(stop - first):

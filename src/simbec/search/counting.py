@@ -45,7 +45,7 @@ def find_significant(
         thorough = True
 
     # So much of the space is taken that it is quickest to separate it all.
-    start = find_strongest(samples, contrast, samples.rank, False, ladder.generator, report)
+    start = find_strongest(samples, contrast, samples.rank, ladder.generator, report)
     solution = maximise(samples, contrast, start, rough_stopping(samples, report))
     return _significant(samples, solution.filters), ladder.top
 

@@ -50,7 +50,7 @@ def find_matching(
     count = len(contrast.marginals) + 1
     while True:
         count = min(GROWTH * count, samples.rank)
-        start = find_strongest(samples, Negentropy(), count, False, generator, report)
+        start = find_strongest(samples, Negentropy(), count, generator, report)
         found = maximise(samples, Negentropy(), start, rough_stopping(samples, report))
         if count == samples.rank or found.index.min() < enough:
             outputs, signs, _ = assign(samples, contrast, found.filters)

@@ -51,7 +51,7 @@ def find_nearest(
 
     if len(pool) < samples.rank and not all((one.matches(pool) & real).any() for one in references):
         count = min(STRONGEST, samples.rank)
-        strongest = find_strongest(samples, contrast, count, False, generator, report)
+        strongest = find_strongest(samples, contrast, count, generator, report)
         both = np.vstack([pool, strongest])
         pool, real = settle(select_distinct(both, contrast.indices(samples, both), len(both)))
 

@@ -29,13 +29,12 @@ def find_strongest(
     samples: Samples,
     contrast: Contrast,
     n_sources: int,
-    ordered: bool,
     generator: np.random.Generator,
     report: Report | None,
 ) -> Float64:
-    """The filters come back close to a maximum, and if `ordered`, ranked on all the samples."""
+    """The filters come back close to a maximum."""
     ladder = Ladder(samples, generator)
-    filters, level = choose_strongest(ladder, contrast, n_sources, ordered, report)
+    filters, level = choose_strongest(ladder, contrast, n_sources, False, report)
     for subsample in ladder.subsamples(level, n_sources):
         filters = maximise(subsample, contrast, filters, rough_stopping(subsample, report)).filters
     return filters
@@ -46,7 +45,8 @@ def choose_strongest(
 ) -> tuple[Float64, int]:
     """Search on few samples, then climb on more and more until the rivals have fallen behind.
 
-    It gives the filters, and the level on which to go on.
+    It gives the filters, and the level on which to go on. If `ordered`, they are ranked on all the
+    samples.
     """
     if candidate_count(n_sources) >= ladder.samples.rank:
         filters, level = _separate_roughly(ladder, contrast)
