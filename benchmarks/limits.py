@@ -14,7 +14,7 @@ from benchmarks.cases import FAMILIES, RECORDINGS, eeg, patches, synthetic
 from benchmarks.timing import print_header, print_row, race
 from simbec.arrays import Array
 from simbec.backends import open_recording, rounding_errors
-from simbec.checking.given import Given
+from simbec.inputs.recording import Recording
 from simbec.preparing.glitches import find_glitches
 from simbec.preparing.preparation import prepare
 
@@ -56,7 +56,7 @@ def checks(seed: int) -> None:
     for name, (data, count) in inputs.items():
         fit = partial(simbec.extract, data, count, contrast="logcosh", refine=False)
         with open_recording(data) as recording:
-            prepared = prepare(recording, Given(data), None, 1)
+            prepared = prepare(recording, Recording(data), None, 1)
             calls = {
                 "rank": partial(rounding_errors, recording, prepared.scatter),
                 "glitches": partial(find_glitches, prepared.samples()),

@@ -42,7 +42,7 @@ def information_removed(data: Float64, filters: Float64) -> float:
 def mutual_information() -> None:
     print_header(
         "Mutual information removed, in bits a sample",
-        *("Recording", "Tool", "Seconds", "On the fitted samples", "On an unseen fifth"),
+        *("RawSamples", "Tool", "Seconds", "On the fitted samples", "On an unseen fifth"),
     )
     for name in "eeglab/eeglab_data.set", "eegmmidb/S001R03.edf":
         data = stats.zscore(eeg(RECORDINGS / name))
@@ -67,7 +67,7 @@ def beat_f1(source: Float64, beats: Array) -> float:
 
 def fetal_beats() -> None:
     print_header(
-        "Fetal beat F1 of the best output", "Recording", "Band, Hz", "simbec", "FastICA, 10 seeds"
+        "Fetal beat F1 of the best output", "RawSamples", "Band, Hz", "simbec", "FastICA, 10 seeds"
     )
     for edges, path in itertools.product(BANDS, sorted(RECORDINGS.glob("cinc2013/*.csv"))):
         band = signal.butter(3, edges, "bandpass", fs=1000, output="sos")

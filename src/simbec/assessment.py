@@ -6,9 +6,9 @@ import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix
 from simbec.backends import Placement, Samples, open_recording
-from simbec.checking import options
-from simbec.checking.given import Given, checked_input
 from simbec.extras import comes_from
+from simbec.inputs import options
+from simbec.inputs.recording import Recording, checked_input
 from simbec.mne_bridge.ica import ica_filters
 from simbec.preparing.coordinates import whitened_rows
 from simbec.preparing.preparation import Prepared, prepare
@@ -55,7 +55,7 @@ def assess(
 
 def checked_assessment(
     X: Any, filters: Any, rank: Any, mask: Any
-) -> tuple[Given, int | None, Float64]:
+) -> tuple[Recording, int | None, Float64]:
     names = getattr(filters, "channel_names", None)
     if comes_from("mne", filters):
         filters, names = ica_filters(filters), tuple(filters.ch_names)
@@ -73,11 +73,11 @@ def assess_outputs(
     outputs: Matrix, mask: Array | None, noise: NoiseModel, placement: Placement | None = None
 ) -> Quality:
     """Outputs that span the data hold all that their quality needs, but for the sensors' noise."""
-    return _assess(Given(outputs, mask=mask), np.eye(outputs.shape[1]), None, noise, placement)
+    return _assess(Recording(outputs, mask=mask), np.eye(outputs.shape[1]), None, noise, placement)
 
 
 def _assess(
-    given: Given,
+    given: Recording,
     filters: Float64,
     rank: int | None,
     noise: NoiseModel | None,

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from simbec.arrays import Array, Float64
-from simbec.checking.options import positive_integer
+from simbec.inputs.options import positive_integer
 
 Draw = Callable[[np.random.Generator, int], Array]
 

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from simbec.arrays import Array
 from simbec.backends import open_recording
-from simbec.checking.inputs import as_matrix
 from simbec.contrasts import Contrast
 from simbec.extraction import extract
+from simbec.inputs.matrices import as_matrix
 from simbec.online import Online
 from simbec.result import Extraction
 from simbec.separating.request import RankError

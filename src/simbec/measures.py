@@ -13,11 +13,11 @@ import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import open_standardised
-from simbec.checking.inputs import as_outputs
-from simbec.checking.options import check_outputs
 from simbec.contrasts import NAMED, MarginalLikelihood
 from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY
 from simbec.entropy import decorrelated, marginal_entropies, total_dependence
+from simbec.inputs.matrices import as_outputs
+from simbec.inputs.options import check_outputs
 from simbec.solvers import jade
 
 FEWEST_SAMPLES = 20

@@ -6,7 +6,7 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.assignment import best_pairs
-from simbec.checking.inputs import as_outputs, finite_matrix
+from simbec.inputs.matrices import as_outputs, finite_matrix
 
 
 class Matching(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from simbec.arrays import Array, to_numpy
 from simbec.backends import open_recording
-from simbec.checking import options
+from simbec.inputs import options
 from simbec.quality.figures import Quality
 from simbec.report.rows import Cleaning, Display, Findings
 from simbec.unmixing import Unmixing, Which

@@ -8,9 +8,9 @@ import numpy as np
 
 from simbec.arrays import Float64, to_numpy
 from simbec.backends import open_recording
-from simbec.checking import inputs
 from simbec.contrasts.likelihood import checked_marginals
 from simbec.contrasts.marginals import Marginal
+from simbec.inputs import matrices
 from simbec.preparing.coordinates import patterns_of
 from simbec.result import Extraction
 from simbec.solvers.stiefel import complement
@@ -58,7 +58,7 @@ class PursuitDensity:
 
     def log_density(self, X: Any) -> Float64:
         """log p(x) of each sample, in nats, for x in the channels' own units. A gap gives NaN."""
-        data = inputs.fitted_channels(X, self._names, len(self._mean))
+        data = matrices.fitted_channels(X, self._names, len(self._mean))
         totals = np.full(data.shape[0], self._constant)
         for start in range(0, len(totals), BLOCK_ROWS):
             place = slice(start, start + BLOCK_ROWS)

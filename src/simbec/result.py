@@ -12,13 +12,12 @@ import numpy as np
 from simbec import presentation
 from simbec.arrays import Array, Float64, to_numpy
 from simbec.backends import Scatter, open_recording
-from simbec.checking import options
-from simbec.checking.given import Given, checked_input
 from simbec.contrasts import NAMED, Contrast
 from simbec.files.atomic import drafting_one
 from simbec.files.model import read_model, write_model
+from simbec.inputs import mne_objects, options
+from simbec.inputs.recording import Recording, checked_input
 from simbec.left_out import LeftOut
-from simbec.mne_bridge import objects
 from simbec.mne_bridge.ica import to_ica
 from simbec.preparing.coordinates import unit_rows
 from simbec.preparing.preparation import Prepared, prepare
@@ -131,7 +130,7 @@ class Extraction(Unmixing):
         if settings.get("solver", kept["solver"]) != kept["solver"]:
             kept["step"] = None
         kept |= {"channel_names": self.channel_names, "exclude": self} | settings
-        if objects.is_mne(X):
+        if mne_objects.is_mne(X):
             data = checked_input(X, kept["mask"], kept["rank"], fitted=self.channel_names)
             return extract(data, n_sources, **kept)
         return extract(self._channels(X), n_sources, **kept)
@@ -200,8 +199,8 @@ class Extraction(Unmixing):
         made on an MNE object, and not loaded since, pass the fit's Raw or Epochs as `X`.
         """
         info, covariance = self._info, self._covariance
-        if objects.is_mne(X):
-            info = objects.fitted_info(X, self.channel_names)
+        if mne_objects.is_mne(X):
+            info = mne_objects.fitted_info(X, self.channel_names)
             with self._prepared(X) as prepared:
                 covariance = prepared.scatter.covariance
         elif X is not None or covariance is None:
@@ -242,8 +241,8 @@ class Extraction(Unmixing):
     def _findings(self, X: Any, remove: Which | None, keep: Which | None, *known: Any) -> Findings:
         """`known` is what `presentation.checked_display` takes of the user."""
         sources, info = to_numpy(self.sources if X is None else self.transform(X)), self._info
-        if objects.is_mne(X):
-            info = objects.fitted_info(X, self.channel_names)
+        if mne_objects.is_mne(X):
+            info = mne_objects.fitted_info(X, self.channel_names)
         display = presentation.checked_display((len(sources), len(self.mean)), info, *known)
         which, whole, cleaning = keep if remove is None else remove, bool(display.image_shape), None
         if which is not None:
@@ -277,7 +276,7 @@ class Extraction(Unmixing):
             raise ValueError(
                 f"X must be the fit's recording, which had {len(self.mask):,} samples."
             )
-        given = Given(data, self.channel_names, self.mask)
+        given = Recording(data, self.channel_names, self.mask)
         with open_recording(data) as whole:
             yield prepare(whole, given, self._settings["rank"], self.n_sources)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.checking import options
+from simbec.inputs import options
 from simbec.preparing.whitening import live_correlation
 from simbec.quality.estimation import CEILING_DB
 from simbec.quality.noise import sensor_noise

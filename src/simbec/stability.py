@@ -8,9 +8,9 @@ import numpy as np
 
 from simbec.arrays import Float64
 from simbec.backends import open_standardised
-from simbec.checking import inputs, options
 from simbec.contrasts import Contrast, Cumulants
 from simbec.contrasts.marginals import mean_and_deviation
+from simbec.inputs import matrices, options
 
 # Keeps the adaptive step finite where every output is exactly Gaussian to the contrast.
 SMALLEST_KAPPA = 1e-9
@@ -22,7 +22,7 @@ def factors(sources: Any, contrast: str | Contrast = "negentropy") -> Float64:
     `sources` is samples x P, and each column is standardised. A source is a maximum of the contrast
     where its kappa is positive.
     """
-    columns = inputs.as_outputs("sources", sources)
+    columns = matrices.as_outputs("sources", sources)
     contrast = options.checked_contrast(contrast)
     options.check_outputs(contrast, columns.shape[1])
     identity = np.eye(columns.shape[1])

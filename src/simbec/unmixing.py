@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix
-from simbec.backends import Placement, Recording, open_recording
-from simbec.checking import inputs
+from simbec.backends import Placement, RawSamples, open_recording
 from simbec.files.npy import Destination
+from simbec.inputs import matrices
 
 Which = int | Iterable[int]
 
@@ -49,7 +49,7 @@ class Unmixing:
 
     @property
     def _labels(self) -> Sequence[str]:
-        return inputs.channel_labels(self.channel_names, len(self.mean))
+        return matrices.channel_labels(self.channel_names, len(self.mean))
 
     @property
     def _correlations(self) -> Float64:
@@ -57,16 +57,16 @@ class Unmixing:
         return self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
 
     def _channels(self, X: Any) -> Matrix:
-        return inputs.fitted_channels(X, self.channel_names, len(self.mean))
+        return matrices.fitted_channels(X, self.channel_names, len(self.mean))
 
     def _rebuild(self, X: Any, which: Which, out: Any, removing: bool) -> Any:
         chosen = self._numbers(which)
         patterns = -self.patterns[:, chosen] if removing else self.patterns[:, chosen]
         call = methodcaller("rebuild", self.mean, self.filters[chosen], patterns, removing)
         values = self._apply(X, out, call)
-        return inputs.with_channels(X, self.channel_names, values) if out is None else values
+        return matrices.with_channels(X, self.channel_names, values) if out is None else values
 
-    def _apply(self, X: Any, out: Any, call: Callable[[Recording], Any]) -> Any:
+    def _apply(self, X: Any, out: Any, call: Callable[[RawSamples], Any]) -> Any:
         data, destination = self._channels(X), Destination(out)
         with destination.opened() as maker, open_recording(data, Placement(out=maker)) as recording:
             values = call(recording)

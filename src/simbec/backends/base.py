@@ -116,7 +116,7 @@ class Footprint(NamedTuple):
     """If each pass reads the data anew: how many whitened samples there is room for."""
 
 
-class Recording(Protocol):
+class RawSamples(Protocol):
     """Samples x channels, in the user's units. Never written to."""
 
     @property
@@ -129,7 +129,7 @@ class Recording(Protocol):
     @property
     def footprint(self) -> Footprint: ...
 
-    def without(self, rows: Array) -> "Recording":
+    def without(self, rows: Array) -> "RawSamples":
         """All but these rows, which must be in order. It makes no copy."""
 
     def peek(self, rows: Array) -> Float64:
@@ -159,7 +159,7 @@ def even_edges(n_samples: int, n_blocks: int) -> Array:
     return np.arange(n_blocks + 1) * n_samples // n_blocks
 
 
-def spread_probe(recording: Recording, most: int) -> Array:
+def spread_probe(recording: RawSamples, most: int) -> Array:
     """At most this many rows, evenly spread over the recording."""
     return recording.peek(np.arange(0, recording.n_samples, 1 + recording.n_samples // most))
 

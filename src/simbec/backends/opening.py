@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simbec.arrays import Array, Matrix, to_numpy
-from simbec.backends.base import BYTES_PER_VALUE, Recording, Samples
+from simbec.backends.base import BYTES_PER_VALUE, RawSamples, Samples
 from simbec.backends.kinds import is_on_disk
 from simbec.extras import comes_from, require
 
@@ -27,7 +27,7 @@ class Placement(NamedTuple):
 
 
 @contextmanager
-def open_recording(data: Matrix, placement: Placement | None = None) -> Iterator[Recording]:
+def open_recording(data: Matrix, placement: Placement | None = None) -> Iterator[RawSamples]:
     """Put an array behind its back end for the length of one job.
 
     Each back end is loaded only here, since each takes longer to load than all the rest.
@@ -50,7 +50,7 @@ def open_standardised(outputs: Array) -> Iterator[Samples]:
         yield recording.whiten(mean, covariance.diagonal() ** -0.5, True)
 
 
-def _on_cpu(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
+def _on_cpu(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamples:
     from simbec.backends.cpu.recording import CpuRecording
     from simbec.backends.cpu.threads import team
 
@@ -61,7 +61,7 @@ def _on_cpu(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
     )
 
 
-def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
+def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamples:
     is_tensor = comes_from("torch", data)
     device = data.device if placement.device is None else placement.device
     if str(device) in NUMBA_DEVICES and not is_tensor:
@@ -71,7 +71,7 @@ def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> Recordi
     from simbec.backends.torch.recording import TorchRecording
 
     device = devices.checked_device(device)
-    recording: Recording
+    recording: RawSamples
     if device.type in NUMBA_DEVICES:
         recording = _on_cpu(stack, to_numpy(data), placement)
     else:
@@ -83,17 +83,19 @@ def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> Recordi
     return recording if placement.out else devices.giving_back(recording, data)
 
 
-def _whole_or_streamed(data: Matrix, opener: Any, budget: float, placement: Placement) -> Recording:
+def _whole_or_streamed(
+    data: Matrix, opener: Any, budget: float, placement: Placement
+) -> RawSamples:
     fits = BYTES_PER_VALUE * math.prod(data.shape) <= budget
     if fits and not placement.out:
-        recording: Recording = opener(data if isinstance(data, np.ndarray) else data[:])
+        recording: RawSamples = opener(data if isinstance(data, np.ndarray) else data[:])
         return recording
     from simbec.backends.parts.streams import StreamedRecording
 
     return StreamedRecording.of(data, opener, None if fits else budget, placement.out)
 
 
-def _on_cluster(stack: ExitStack, data: Matrix, placement: Placement) -> Recording:
+def _on_cluster(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamples:
     if given := [name for name, value in placement._asdict().items() if value is not None]:
         raise ValueError(
             f"A Dask array runs on its scheduler and gives lazy results, so it takes no {given[0]}."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simbec.arrays import Float64
-from simbec.backends.base import Recording, Scatter, spread_probe
+from simbec.backends.base import RawSamples, Scatter, spread_probe
 
 # Floating-point data have been through some arithmetic, and each step of it rounds.
 FLOAT_STEPS = 2.0
@@ -17,7 +17,7 @@ GAPS = 24
 PROBE_ROWS = 640
 
 
-def rounding_errors(recording: Recording, scatter: Scatter) -> Float64:
+def rounding_errors(recording: RawSamples, scatter: Scatter) -> Float64:
     """A bound on each channel's rounding error, judged from some of its samples."""
     stored_as = recording.dtype
     probe = spread_probe(recording, PROBE_ROWS)

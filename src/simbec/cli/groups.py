@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simbec.checking.options import SOLVERS
 from simbec.contrasts import NAMED
+from simbec.inputs.options import SOLVERS
 
 Files = Annotated[
     list[Path],

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from simbec.arrays import Array
-from simbec.checking import inputs, options
-from simbec.checking.given import Given
 from simbec.cli.batch import Job
 from simbec.cli.groups import Reading
 from simbec.files import choosing
 from simbec.files.base import Hints, RecordingFile
 from simbec.files.opening import open_file
+from simbec.inputs import matrices, options
+from simbec.inputs.recording import Recording
 from simbec.left_out import channel_notes
 from simbec.preparing import filtering
 from simbec.report.rows import Display
@@ -25,7 +25,7 @@ class Loaded(NamedTuple):
     places: list[int]
     """Of the chosen channels, among the file's."""
     original: Array
-    given: Given
+    given: Recording
     """What is fitted and judged, which is filtered if the options say so."""
     band: tuple[float | None, float | None]
     display: Display
@@ -36,7 +36,7 @@ class Loaded(NamedTuple):
             raise ValueError(f"--reference {word!r} matches {len(places)} channels, not one.")
         if places[0] in self.places:
             return self.given.data[:, self.places.index(places[0])]
-        lead = Given(self.file.read(places), mask=self.file.mask)
+        lead = Recording(self.file.read(places), mask=self.file.mask)
         return _filtered(lead, self.file, self.display.rate, self.band).data[:, 0]
 
 
@@ -65,12 +65,12 @@ def load(
         if bad := [file.names[place] for place in places if file.reasons[place] == "marked bad"]:
             raise ValueError(f"These channels of the fit are marked bad in {file.path}: {bad}.")
     file.choose(places)
-    if (file.physiological or file.audio) and reading.rate not in (None, file.rate):
+    if file.exact_rate and reading.rate not in (None, file.rate):
         raise ValueError(f"{file.path} states a rate of {file.rate:g} Hz, so leave out --rate.")
-    original, rate = inputs.as_matrix(file.read(places)), reading.rate or file.rate
+    original, rate = matrices.as_matrix(file.read(places)), reading.rate or file.rate
     low, high = reading.highpass, reading.lowpass or None
     long = rate and rate >= LOWEST_RATE and len(original) >= SHORTEST_SECONDS * rate
-    if low is None and file.physiological and long:
+    if low is None and file.exact_rate and not (file.audio or file.epoch_length) and long:
         low = USUAL_HIGHPASS
 
     chosen = set(places)
@@ -82,7 +82,7 @@ def load(
         )
         notes.append(f"The sources are of what lies {edges}, at {rate or 0:g} samples a second.")
     names = tuple(file.names[place] for place in places)
-    given = _filtered(Given(original, names, file.mask, notes), file, rate, (low, high))
+    given = _filtered(Recording(original, names, file.mask, notes), file, rate, (low, high))
     display = Display(rate, None, file.image_shape, file.audio, file.info(places), file.by_columns)
     return Loaded(file, places, original, given, (low or None, high), display)
 
@@ -98,8 +98,11 @@ def check_orientation(loaded: Loaded, rank: int | None) -> None:
 
 
 def _filtered(
-    given: Given, file: RecordingFile, rate: float | None, band: tuple[float | None, float | None]
-) -> Given:
+    given: Recording,
+    file: RecordingFile,
+    rate: float | None,
+    band: tuple[float | None, float | None],
+) -> Recording:
     if not any(band):
         return given
     options.check_shape(given.data.shape, None)

@@ -70,7 +70,9 @@ class Outputs:
                 self.file.write_sources(draft / self.sources, result.sources)
             if self.cleaned and removal:
                 self.file.write_cleaned(
-                    draft / self.cleaned, loaded.places, lambda data: removal.clean(result, data)
+                    draft / self.cleaned,
+                    loaded.places,
+                    lambda data, _=0: removal.clean(result, data),
                 )
                 if len(result.left_out.gaps):
                     fate = "are missing throughout" if removal.keeping else "are left as they were"

@@ -10,9 +10,9 @@ import numpy as np
 import simbec
 from simbec.arrays import Array
 from simbec.backends import Placement, open_recording
-from simbec.checking import options
 from simbec.cli.groups import Fitting, Placing
 from simbec.cli.loading import Loaded, check_orientation
+from simbec.inputs import options
 from simbec.preparing.coordinates import unit_rows
 from simbec.preparing.preparation import prepare
 from simbec.progress import Report

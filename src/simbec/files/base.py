@@ -2,16 +2,18 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from simbec.arrays import Array
 
-Clean = Callable[[Array], Array]
-"""Takes any rows of the chosen channels, and gives what is to be written in their place."""
+
+class Clean(Protocol):
+    def __call__(self, values: Array, first_row: int = 0, /) -> Array:
+        """What is to be written in place of these consecutive rows of the chosen channels."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,8 +37,12 @@ class RecordingFile(ABC):
     named = True
     """Whether the names can be relied on to match channels between files."""
     rate: float | None = None
-    physiological = False
-    """Whether it is continuous EEG, MEG or ECG, whose slow drifts are no sources."""
+    exact_rate = False
+    """Whether the rate comes from a header, so that the user's word cannot replace it."""
+    units: list[str] | None = None
+    """For each channel, the unit of the values that `read` gives, or "" if it has none."""
+    breaks: Sequence[int] | Array = ()
+    """The samples that follow a join or a pause. `epoch_length` implies those between epochs."""
     mask: Array | None = None
     """False in the spans that the file marks as bad."""
     epoch_length: int | None = None
@@ -69,6 +75,11 @@ class RecordingFile(ABC):
 
     def output_name(self, stem: str) -> str:
         return stem + self.suffix
+
+    def endings(self) -> tuple[str, ...]:
+        """Those that the user may give a cleaned file."""
+        name = self.output_name("cleaned")
+        return (name[name.index(".") :] if "." in name else "",)
 
     def sources_name(self) -> str:
         return self.output_name("sources")

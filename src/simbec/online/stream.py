@@ -9,11 +9,10 @@ import numpy as np
 
 from simbec import metrics
 from simbec.arrays import Array, to_numpy
-from simbec.checking import inputs, options
 from simbec.contrasts import Contrast
 from simbec.contrasts.likelihood import KnownDensities
 from simbec.extraction import ConvergenceWarning, extract
-from simbec.mne_bridge import objects
+from simbec.inputs import matrices, mne_objects, options
 from simbec.online.tracking import Rules, Track, advance
 from simbec.preparing.coordinates import patterns_of
 from simbec.result import Extraction
@@ -72,11 +71,11 @@ class Online:
     def update(self, block: Any) -> None:
         """Take in the next samples x channels. Samples with a NaN are skipped."""
         if self._waiting is None:
-            data = to_numpy(inputs.as_matrix(block))
+            data = to_numpy(matrices.as_matrix(block))
             self._check_channels(data.shape[1])
-            self._names, self._waiting = inputs.column_names(block), data[:0].copy()
-        data = to_numpy(inputs.fitted_channels(block, self._names, self._waiting.shape[1]))
-        if objects.is_mne(block) and (good := objects.good_samples(block)) is not None:
+            self._names, self._waiting = matrices.column_names(block), data[:0].copy()
+        data = to_numpy(matrices.fitted_channels(block, self._names, self._waiting.shape[1]))
+        if mne_objects.is_mne(block) and (good := mne_objects.good_samples(block)) is not None:
             data = data[good]
         if np.isinf(data).any():
             raise ValueError("The block holds an infinity. Set it to NaN to skip its sample.")

@@ -7,7 +7,7 @@ import scipy
 
 from simbec.arrays import Array, Float64
 from simbec.backends import open_recording
-from simbec.checking.given import Given
+from simbec.inputs.recording import Recording
 from simbec.preparing.memory import check_room
 from simbec.preparing.preparation import prepare
 
@@ -27,8 +27,8 @@ def check_band(low: float | None, high: float | None, rate: float | None) -> flo
 
 
 def filtered(
-    given: Given, rate: float, low: float | None, high: float | None, epoch_length: int | None
-) -> Given:
+    given: Recording, rate: float, low: float | None, high: float | None, epoch_length: int | None
+) -> Recording:
     """With no delay, and with each channel's mean kept, so that a fit suits the original too.
 
     The gain is that of a Butterworth filter run both ways. It acts on the cosine transform, which
@@ -71,7 +71,7 @@ def filtered(
     return given._replace(data=result, rounding=rounding * np.sqrt(np.mean(gain**2)))
 
 
-def _survey(given: Given) -> tuple[Array, Float64]:
+def _survey(given: Recording) -> tuple[Array, Float64]:
     """The rows that a fit would leave out, and the channels' rounding errors."""
     with open_recording(given.data) as whole:
         prepared = prepare(whole, given, None, 0)

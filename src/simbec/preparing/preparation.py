@@ -7,15 +7,15 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import (
-    Recording,
+    RawSamples,
     Samples,
     Scatter,
     original_rows,
     rounding_errors,
     spread_probe,
 )
-from simbec.checking.given import Given
-from simbec.checking.inputs import channel_labels
+from simbec.inputs.matrices import channel_labels
+from simbec.inputs.recording import Recording
 from simbec.left_out import LeftOut
 from simbec.preparing.glitches import belong_to_sources, find_glitches
 from simbec.preparing.memory import check_memory
@@ -27,7 +27,7 @@ GLITCH_ROUNDS = 8
 
 @dataclass
 class Prepared:
-    recording: Recording
+    recording: RawSamples
     """The usable samples."""
     dropped: Array
     """The rows of the others."""
@@ -47,14 +47,14 @@ class Prepared:
         return _whiten(self.recording, self.scatter, whitening or self.whitening)
 
 
-def prepare(whole: Recording, given: Given, rank: int | None, n_outputs: int) -> Prepared:
+def prepare(whole: RawSamples, given: Recording, rank: int | None, n_outputs: int) -> Prepared:
     """Gaps show in the covariance and glitches in the whitening, so clean data cost no more."""
     n_samples, n_channels = given.data.shape
     most = min(rank or n_channels, n_channels)
     check_memory(whole.footprint, n_channels, most, n_outputs)
     labels = channel_labels(given.names, n_channels)
 
-    def without(reason: str, *rows: Array) -> tuple[Recording, Scatter, Array]:
+    def without(reason: str, *rows: Array) -> tuple[RawSamples, Scatter, Array]:
         dropped = np.unique(np.concatenate(rows))
         _check_enough(whole, len(dropped), most + 1, labels, reason)
         recording = whole.without(dropped) if len(dropped) else whole
@@ -94,12 +94,12 @@ def prepare(whole: Recording, given: Given, rank: int | None, n_outputs: int) ->
     return Prepared(recording, dropped, scatter, whitening, rounding, left_out, notes, samples)
 
 
-def _whiten(recording: Recording, scatter: Scatter, whitening: Whitening) -> Samples:
+def _whiten(recording: RawSamples, scatter: Scatter, whitening: Whitening) -> Samples:
     return recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
 
 
 def _check_enough(
-    whole: Recording, n_dropped: int, fewest: int, labels: Sequence[str], reason: str
+    whole: RawSamples, n_dropped: int, fewest: int, labels: Sequence[str], reason: str
 ) -> None:
     if n_dropped and (left := whole.n_samples - n_dropped) < fewest:
         probe = spread_probe(whole, 1000)
@@ -111,7 +111,7 @@ def _check_enough(
         )
 
 
-def _gaps(recording: Recording, dropped: Array, labels: Sequence[str]) -> Array:
+def _gaps(recording: RawSamples, dropped: Array, labels: Sequence[str]) -> Array:
     gaps, infinite = recording.unusable_rows()
     if len(infinite):
         channel = int(np.isinf(recording.peek(infinite[:1])).argmax())

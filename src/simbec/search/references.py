@@ -7,9 +7,8 @@ import numpy as np
 
 from simbec.arrays import Array, Float64, to_numpy
 from simbec.backends import Samples, even_edges
-from simbec.checking import inputs
-from simbec.checking.given import Given
-from simbec.mne_bridge import objects
+from simbec.inputs import matrices, mne_objects
+from simbec.inputs.recording import Recording
 from simbec.preparing.preparation import Prepared
 
 BLOCKS = 64
@@ -81,7 +80,7 @@ class Pattern(Reference):
         return float(np.linalg.norm(self.pattern @ np.linalg.qr(self.mixing @ rest.T).Q))
 
 
-def checked_references(reference: Any, given: Given) -> list[Array]:
+def checked_references(reference: Any, given: Recording) -> list[Array]:
     """One vector a source: a signal as long as the data, or a pattern with an entry a channel."""
     if isinstance(reference, str):
         reference = [reference]
@@ -95,12 +94,12 @@ def _is_number(value: Any) -> bool:
     return np.isscalar(value) and not isinstance(value, str)
 
 
-def _checked_reference(reference: Any, given: Given) -> Array:
+def _checked_reference(reference: Any, given: Recording) -> Array:
     data, names, X = given.data, given.names, given.origin
     if isinstance(reference, str):
         # An EOG or ECG lead is no part of the fit.
         if X is not None and reference in X.ch_names:
-            return objects.samples(X, [X.ch_names.index(reference)])[:, 0]
+            return mne_objects.samples(X, [X.ch_names.index(reference)])[:, 0]
         if (names or ()).count(reference) != 1:
             raise ValueError(
                 f"reference={reference!r} is not the name of exactly one channel of X."
@@ -139,7 +138,7 @@ def bind(
             values = np.where(np.isfinite(values), values - present.mean(), 0)
             references.append(Signal(samples, values / values.std()))
         else:
-            pattern = inputs.finite_matrix("reference", [vector])[0] / deviations
+            pattern = matrices.finite_matrix("reference", [vector])[0] / deviations
             if not pattern.any():
                 raise ValueError(f"reference {number} is zero on every channel that varies.")
             references.append(Pattern(covariance @ whitening.T / deviations[:, None], pattern))

@@ -7,9 +7,9 @@ import numpy as np
 
 from simbec.arrays import Array, Float64
 from simbec.backends import Placement
-from simbec.checking import options
-from simbec.checking.given import Given, checked_input
 from simbec.contrasts import Contrast
+from simbec.inputs import options
+from simbec.inputs.recording import Recording, checked_input
 from simbec.preparing.preparation import Prepared
 from simbec.search import references
 from simbec.separating.fitting import Method
@@ -21,7 +21,7 @@ class RankError(ValueError):
 
 
 class Request(NamedTuple):
-    given: Given
+    given: Recording
     n_sources: options.Count
     contrast: Contrast
     method: Method

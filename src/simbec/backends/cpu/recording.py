@@ -28,7 +28,7 @@ Task = Callable[[slice, Array], object]
 
 
 class CpuRecording:
-    """See `simbec.backends.Recording`."""
+    """See `simbec.backends.RawSamples`."""
 
     def __init__(self, data: Array, team: Team, rows: Array | None = None) -> None:
         self.data = data

@@ -10,7 +10,7 @@ import dask
 import numpy as np
 
 from simbec.arrays import Array, Matrix, with_gaps
-from simbec.backends.base import Footprint, Recording, output_type
+from simbec.backends.base import Footprint, RawSamples, output_type
 from simbec.backends.cpu.recording import CpuRecording
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE, team
@@ -86,7 +86,7 @@ class DaskRecording(PartedRecording):
         """Only a fit asks for it, so this is also where a cluster that cannot work is refused."""
         return Footprint(0 if _has_cluster(self.data) else self.n_samples, 0)
 
-    def _assemble(self, call: Callable[[Recording], Matrix], width: int) -> Matrix:
+    def _assemble(self, call: Callable[[RawSamples], Matrix], width: int) -> Matrix:
         dtype = output_type(self.dtype)
         if len(self.dropped):
             return np.vstack([*self.parts.map(for_all(self.parts, call))])

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix
-from simbec.backends.base import Recording, Samples, Scatter
+from simbec.backends.base import RawSamples, Samples, Scatter
 from simbec.backends.kinds import stored_type
 from simbec.backends.parts import base
 from simbec.backends.parts.base import Parts, for_all, split_rows, starts_of
@@ -18,7 +18,7 @@ from simbec.backends.parts.samples import PartedSamples
 
 @dataclass(frozen=True)
 class PartedRecording(ABC):
-    """See `simbec.backends.Recording`."""
+    """See `simbec.backends.RawSamples`."""
 
     data: Matrix
     parts: Parts
@@ -72,7 +72,7 @@ class PartedRecording(ABC):
         return self.parts.derive(calls, self.parts.sizes, keep=True)
 
     @abstractmethod
-    def _assemble(self, call: Callable[[Recording], Matrix], width: int) -> Matrix:
+    def _assemble(self, call: Callable[[RawSamples], Matrix], width: int) -> Matrix:
         """The rows that `call` gives for each part, as one array for the user."""
 
 

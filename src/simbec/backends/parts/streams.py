@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix, to_numpy
-from simbec.backends.base import Footprint, Recording, Samples, original_rows, output_type
+from simbec.backends.base import Footprint, RawSamples, Samples, original_rows, output_type
 from simbec.backends.parts.base import Calls, Pool, for_all, pooled, starts_of
 from simbec.backends.parts.recording import PartedRecording
 from simbec.backends.parts.streamed_samples import StreamedSamples
@@ -44,7 +44,7 @@ class Stream:
 
 @dataclass(frozen=True)
 class StreamedRecording(PartedRecording):
-    opener: Callable[[Matrix], Recording]
+    opener: Callable[[Matrix], RawSamples]
     budget: float | None
     """Bytes. None says that the whitened samples fit, and only the outputs must be streamed."""
     out: Callable[[tuple[int, int], type], Any] | None
@@ -90,7 +90,7 @@ class StreamedRecording(PartedRecording):
         )
         return cast("Samples", samples)
 
-    def _assemble(self, call: Callable[[Recording], Matrix], width: int) -> Matrix:
+    def _assemble(self, call: Callable[[RawSamples], Matrix], width: int) -> Matrix:
         out = (self.out or np.empty)((self.n_samples, width), output_type(self.dtype))
         results = self.parts.map(for_all(self.parts, call))
         for start, block in zip(starts_of(self.parts).tolist(), results, strict=False):

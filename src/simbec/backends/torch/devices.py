@@ -13,7 +13,7 @@ from torch import Tensor
 
 from simbec.arrays import Float64, Matrix, to_numpy
 from simbec.backends import algebra
-from simbec.backends.base import BYTES_PER_VALUE, Recording
+from simbec.backends.base import BYTES_PER_VALUE, RawSamples
 
 # A pass needs room for a few blocks besides.
 USABLE_SHARE = 0.8
@@ -91,15 +91,15 @@ def working_on(device: torch.device) -> Iterator[None]:
         algebra.accelerator.reset(token)
 
 
-def giving_back(recording: Recording, data: Matrix) -> Recording:
+def giving_back(recording: RawSamples, data: Matrix) -> RawSamples:
     """The recording, with outputs of the same kind as `data` and in the same place."""
     return cast(
-        "Recording", _GivingBack(recording, data.device if isinstance(data, Tensor) else None)
+        "RawSamples", _GivingBack(recording, data.device if isinstance(data, Tensor) else None)
     )
 
 
 class _GivingBack:
-    def __init__(self, recording: Recording, home: torch.device | None) -> None:
+    def __init__(self, recording: RawSamples, home: torch.device | None) -> None:
         self.recording, self.home = recording, home
 
     def __getattr__(self, name: str) -> Any:

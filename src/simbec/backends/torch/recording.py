@@ -16,7 +16,7 @@ PROBE_ROWS = 128
 
 
 class TorchRecording:
-    """See `simbec.backends.Recording`."""
+    """See `simbec.backends.RawSamples`."""
 
     footprint = Footprint(0, 0)
 

@@ -25,7 +25,7 @@ def holds_several_channels(path: Path) -> bool:
 
 class AudioFiles(RecordingFile):
     kind = "audio"
-    audio = True
+    audio = exact_rate = True
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)

@@ -11,7 +11,7 @@ from simbec.extras import require
 from simbec.files.base import Clean, Hints, source_names
 from simbec.files.formats.edf_spans import find_bad_spans
 from simbec.files.formats.rates import ManyRates
-from simbec.files.signals import reasons_to_leave_out
+from simbec.inputs.roles import reasons_to_leave_out
 
 # Values are read in volts, as MNE reads them, so that a model serves for both.
 VOLTS = {"uV": 1e-6, "\N{MICRO SIGN}V": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}

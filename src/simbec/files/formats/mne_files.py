@@ -12,8 +12,8 @@ from simbec.extras import require
 from simbec.files.base import Clean, Hints, RecordingFile, source_names
 from simbec.files.formats import brainvision
 from simbec.files.formats.matlab_writing import replace_in_classic
-from simbec.files.signals import reasons_to_leave_out
-from simbec.mne_bridge import objects
+from simbec.inputs import mne_objects
+from simbec.inputs.roles import reasons_to_leave_out
 
 # Each format's name, and the library that MNE writes it with.
 KINDS = {".vhdr": ("BrainVision", "pybv"), ".set": ("EEGLAB", "eeglabio")}
@@ -34,18 +34,18 @@ class MneFile(RecordingFile):
         beside = [self.path.with_suffix(ending) for ending in (".fdt", ".eeg", ".vmrk")]
         self.paths += [*map(Path, getattr(recording, "filenames", ())), *beside]
         self.names, self.rate = list(recording.ch_names), float(recording.info["sfreq"])
-        self.physiological, self.mask = not self.has_epochs, objects.good_samples(recording)
-        self.reasons = objects.reasons_to_leave_out(recording)
+        self.exact_rate, self.mask = True, mne_objects.good_samples(recording)
+        self.reasons = mne_objects.reasons_to_leave_out(recording)
         if self.kind != "FIF":
             # These formats seldom give types, and MNE then calls every channel EEG.
             found = reasons_to_leave_out(self.names, self.read(list(range(len(self.names)))).T)
             self.reasons = [one or other for one, other in zip(self.reasons, found, strict=True)]
 
     def read(self, places: list[int]) -> Array:
-        return objects.samples(self.recording, places)
+        return mne_objects.samples(self.recording, places)
 
     def info(self, places: list[int]) -> Any:
-        return objects.picked_info(self.recording, places)
+        return mne_objects.picked_info(self.recording, places)
 
     def output_name(self, stem: str) -> str:
         """MNE warns of a FIF file whose name does not say what it holds."""
@@ -56,7 +56,7 @@ class MneFile(RecordingFile):
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         values = clean(self.read(places))
         if self.kind == "FIF" or (self.kind == "EEGLAB" and h5py.is_hdf5(self.path)):
-            self._write(path, objects.with_samples(self.recording, places, values))
+            self._write(path, mne_objects.with_samples(self.recording, places, values))
             return
         # An export would lose what MNE does not model, so the file is copied around new samples.
         whole = self.read(list(range(len(self.names)))).copy()
@@ -82,7 +82,7 @@ class MneFile(RecordingFile):
                 )
             else:
                 new = self.mne.io.RawArray(values, info, old.first_samp)
-                new.set_annotations(objects.annotations_from_start(old))
+                new.set_annotations(mne_objects.annotations_from_start(old))
         self._write(path, new)
         if self.kind == "BrainVision":
             brainvision.copy_markers(self.path, path)

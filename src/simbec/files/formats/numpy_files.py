@@ -30,7 +30,8 @@ class NpyFile(MatrixFile):
         for start in range(0, len(old), rows):
             block = old[start : start + rows].astype(dtype)
             chosen = block[..., places]
-            block[..., places] = clean(chosen.reshape(-1, len(places))).reshape(chosen.shape)
+            cleaned = clean(chosen.reshape(-1, len(places)), start * old[0][..., 0].size)
+            block[..., places] = cleaned.reshape(chosen.shape)
             new[start : start + rows] = block
 
     def _scattered(self, matrix: Array, places: list[int]) -> Any:

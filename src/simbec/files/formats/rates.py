@@ -7,7 +7,7 @@ from simbec.files.base import RecordingFile
 
 
 class ManyRates(RecordingFile):
-    physiological = True
+    exact_rate = True
     rates: list[float]
 
     def choose(self, places: list[int]) -> None:

@@ -11,7 +11,7 @@ from simbec.arrays import Array, Float64
 from simbec.files.base import Clean, Hints, RecordingFile, source_names
 from simbec.files.formats.cells import read_columns, rewritten
 from simbec.files.formats.layout import find_layout
-from simbec.files.signals import reasons_to_leave_out
+from simbec.inputs.roles import reasons_to_leave_out
 
 # Given a free choice, one micro sign among digits passes for Japanese.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]

@@ -12,7 +12,7 @@ from simbec.arrays import Array
 from simbec.extras import require
 from simbec.files.base import Clean, Hints, source_names
 from simbec.files.formats.rates import ManyRates
-from simbec.files.signals import reasons_to_leave_out
+from simbec.inputs.roles import reasons_to_leave_out
 
 SOURCE_GAIN = 1000.0
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from simbec.arrays import Array, Float64, Matrix
-from simbec.checking import inputs, options
+from simbec.inputs import matrices, mne_objects, options
 from simbec.left_out import channel_notes
-from simbec.mne_bridge import objects
 
 
-class Given(NamedTuple):
+class Recording(NamedTuple):
     data: Matrix
     names: tuple[str, ...] | None = None
     mask: Array | None = None
@@ -29,22 +28,22 @@ def checked_input(
     *,
     names: Sequence[str] | None = None,
     fitted: tuple[str, ...] | None = None,
-) -> Given:
+) -> Recording:
     """`names` are the user's word for the channels. `fitted` picks those of an earlier fit."""
-    if isinstance(X, Given):
+    if isinstance(X, Recording):
         return X
-    data = inputs.fitted_channels(X, fitted, len(fitted)) if fitted else inputs.as_matrix(X)
-    own_names = fitted or inputs.column_names(X)
-    labels = inputs.checked_names(own_names if names is None else names, data.shape[1])
+    data = matrices.fitted_channels(X, fitted, len(fitted)) if fitted else matrices.as_matrix(X)
+    own_names = fitted or matrices.column_names(X)
+    labels = matrices.checked_names(own_names if names is None else names, data.shape[1])
     options.check_shape(tuple(data.shape), rank)
     mask = None if mask is None else options.checked_mask(mask, data.shape[0])
-    if not objects.is_mne(X):
-        return Given(data, labels, mask)
+    if not mne_objects.is_mne(X):
+        return Recording(data, labels, mask)
 
     if labels != own_names:
         raise ValueError("An MNE object names its own channels. Use its rename_channels.")
-    notes = [] if fitted else channel_notes(X.ch_names, objects.reasons_to_leave_out(X))
-    if (good := objects.good_samples(X)) is not None:
+    notes = [] if fitted else channel_notes(X.ch_names, mne_objects.reasons_to_leave_out(X))
+    if (good := mne_objects.good_samples(X)) is not None:
         notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
         mask = good if mask is None else mask & good
-    return Given(data, labels, mask, notes, objects.fitted_info(X, labels), X)
+    return Recording(data, labels, mask, notes, mne_objects.fitted_info(X, labels), X)

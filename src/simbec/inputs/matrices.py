@@ -8,15 +8,15 @@ import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix, to_numpy, with_gaps
 from simbec.backends import is_elsewhere, sized, stored_type
-from simbec.mne_bridge import objects
+from simbec.inputs import mne_objects
 
 
 def as_matrix(data: Any) -> Matrix:
     """The data as a real samples x channels array. One that is elsewhere is not loaded."""
     if hasattr(data, "toarray"):
         raise TypeError("X is a sparse matrix. Pass X.toarray(), since centring fills it anyway.")
-    if objects.is_mne(data):
-        data = objects.samples(data, objects.fitted_places(data, None))
+    if mne_objects.is_mne(data):
+        data = mne_objects.samples(data, mne_objects.fitted_places(data, None))
     if hasattr(data, "columns") and hasattr(data, "select_dtypes"):
         data = _frame_values(data)
     try:
@@ -68,8 +68,8 @@ def _frame_values(frame: Any) -> Any:
 
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names of the channels of `as_matrix(data)`. Numbers are pandas' stand-in for none."""
-    if objects.is_mne(data):
-        return objects.signal_names(data)
+    if mne_objects.is_mne(data):
+        return mne_objects.signal_names(data)
     columns = getattr(data, "columns", None)
     if columns is None or not all(isinstance(name, str) for name in columns):
         return None
@@ -93,8 +93,8 @@ def channel_labels(names: tuple[str, ...] | None, n_channels: int) -> Sequence[s
 
 def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -> Matrix:
     """The data as a matrix with the channels of a fit, in the fit's order."""
-    if objects.is_mne(data):
-        data = objects.samples(data, objects.fitted_places(data, names))
+    if mne_objects.is_mne(data):
+        data = mne_objects.samples(data, mne_objects.fitted_places(data, names))
     columns = matching_columns(names, data)
     matrix = as_matrix(data if columns is None else data.iloc[:, columns])
     if matrix.shape[1] != n_channels:
@@ -107,8 +107,8 @@ def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -
 
 def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> Any:
     """The reverse of `fitted_channels`: a copy of `data` in which those channels hold `values`."""
-    if objects.is_mne(data):
-        return objects.with_samples(data, objects.fitted_places(data, names), values)
+    if mne_objects.is_mne(data):
+        return mne_objects.with_samples(data, mne_objects.fitted_places(data, names), values)
     if hasattr(data, "to_dask_array"):
         return _with_lazy_columns(data, names, values)
     if not hasattr(data, "isetitem"):

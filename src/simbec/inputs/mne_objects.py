@@ -1,5 +1,6 @@
 """Raw, Epochs and Evoked objects as samples x channels."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,14 @@ import numpy as np
 
 from simbec.arrays import Array
 from simbec.extras import comes_from, require
+
+# MNE's marks for a join and for a pause, EEGLAB's, and BrainVision's.
+BREAK = re.compile(r"edge|bad[ _]acq_skip|(\w+/|bad[ _])?boundary\b|new segment", re.IGNORECASE)
+
+
+def marks_a_break(annotation: str) -> bool:
+    """Whether the samples before an annotation with this text do not run on into those after it."""
+    return bool(BREAK.match(annotation))
 
 
 def is_mne(value: Any) -> bool:
