@@ -2,9 +2,13 @@
 
 import contextlib
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+# More than is left in a file's last block on a full disk.
+PROBE_BYTES = 65_536
 
 
 def refuse_existing(paths: Iterable[Path], remedy: str) -> None:
@@ -14,30 +18,45 @@ def refuse_existing(paths: Iterable[Path], remedy: str) -> None:
 
 
 @contextlib.contextmanager
-def drafting(folder: Path, check: Callable[[list[Path]], object]) -> Iterator[Path]:
+def hidden_folder(parent: Path) -> Iterator[Path]:
+    """It is gone afterwards. On Windows, files made in one of `mkdtemp`'s stay owner-only."""
+    folder = parent / f".simbec-{secrets.token_hex(8)}.part"
+    try:
+        folder.mkdir()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(parent)) from error
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def drafting(
+    folder: Path,
+    check: Callable[[list[Path]], object],
+    passing: tuple[type[Exception], ...] = (ImportError, MemoryError),
+) -> Iterator[Path]:
     """A place to write files. If all goes well and `check` lets their paths, they move to `folder`.
 
     Libraries name a format's further files themselves, so a temporary name for each would not do.
+    A failure becomes an OSError with the user's path, unless it is one of `passing` and the disk
+    is not at fault.
     """
-    draft = None
-    try:
-        with tempfile.TemporaryDirectory(".part", ".simbec-", folder) as name:
-            draft = Path(name)
+    with hidden_folder(folder) as draft:
+        with _explaining(draft, passing):
             yield draft
             written = sorted(draft.iterdir())
-            check([folder / path.name for path in written])
             for path in written:
-                if (folder / path.name).is_dir():
-                    raise IsADirectoryError(f"{folder / path.name} is a folder.")
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())
-            for path in written:
-                path.replace(folder / path.name)
-    except OSError as error:
-        # The user has never heard of the draft, and a full disk names no file at all.
-        if error.errno and (draft is None or str(error.filename or draft).startswith(str(draft))):
-            raise OSError(error.errno, error.strerror, str(folder)) from error
-        raise
+        targets = [folder / path.name for path in written]
+        check(targets)
+        for target in filter(Path.is_dir, targets):
+            raise IsADirectoryError(f"{target} is a folder.")
+        with _explaining(draft, passing):
+            for path, target in zip(written, targets, strict=True):
+                path.replace(target)
 
 
 @contextlib.contextmanager
@@ -46,12 +65,44 @@ def drafting_one(
     overwrite: bool,
     remedy: str = "Pass overwrite=True to replace it.",
 ) -> Iterator[Path]:
-    """The same for a single file."""
+    """The same for a single file, with the caller's own errors left as they are."""
 
     def check(paths: list[Path]) -> None:
         refuse_existing([] if overwrite else paths, remedy)
 
     path = Path(path)
     check([path])
-    with drafting(path.parent, check) as draft:
+    with drafting(path.parent, check, (Exception,)) as draft:
         yield draft / path.name
+
+
+@contextlib.contextmanager
+def _explaining(draft: Path, passing: tuple[type[Exception], ...]) -> Iterator[None]:
+    """The user has never heard of the draft, and a full disk names no file at all."""
+
+    def shown(text: object) -> str:
+        return str(text).replace(str(draft.absolute()), str(draft)).replace(str(draft), folder)
+
+    folder = str(draft.parent)
+    try:
+        yield
+    except Exception as error:
+        told = error if isinstance(error, OSError) and error.errno else None
+        cause = told if told and told.filename else _refusal(draft) or told
+        if cause:
+            raise OSError(cause.errno, cause.strerror, shown(cause.filename or draft)) from error
+        if isinstance(error, passing):
+            raise
+        words = " ".join(shown(error).split()).rstrip(".") or type(error).__name__
+        raise OSError(f"Cannot write to {draft.parent.absolute()}: {words}.") from error
+
+
+def _refusal(draft: Path) -> OSError | None:
+    """Why the newest file can grow no more. NumPy, libsndfile and HDF5 do not pass that on."""
+    for path in sorted(draft.iterdir(), key=os.path.getmtime)[-1:]:
+        try:
+            with path.open("ab") as file:
+                file.write(bytes(PROBE_BYTES))
+        except OSError as error:
+            return OSError(error.errno, error.strerror, str(path))
+    return None

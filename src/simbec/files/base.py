@@ -10,6 +10,8 @@ import numpy as np
 
 from simbec.arrays import Array
 
+MOST_NAMED = 8
+
 
 class Clean(Protocol):
     def __call__(self, values: Array, first_row: int = 0, /) -> Array:
@@ -88,10 +90,31 @@ class RecordingFile(ABC):
         """MNE's description of these channels, if there is one."""
         return None
 
-    def _part(self, path: Path, place: int) -> Path:
-        """Where the cleaned version of one of several files goes."""
-        alike = len({each.name for each in self.paths}) < len(self.paths)
-        return path.with_name(f"{path.stem}-{f'{place + 1}-' * alike}{self.paths[place].name}")
+    def _parts(self, path: Path, suffixes: Sequence[str]) -> list[Path]:
+        """Where the cleaned versions of several files go."""
+        names = [each.stem + suffix for each, suffix in zip(self.paths, suffixes, strict=True)]
+        if len(set(names)) < len(names):
+            names = [f"{place + 1}-{name}" for place, name in enumerate(names)]
+        return [path.with_name(f"{path.stem}-{name}") for name in names]
+
+    def _without_gaps(self, values: Array, path: Path | None) -> Array:
+        """For formats that cannot mark a missing value. The sources may have no one `path`."""
+        if not (count := np.count_nonzero(gaps := ~np.isfinite(values))):
+            return values
+        where = path.name if path else "the sources"
+        self.notes.append(f"In {where}, {count:,} missing values are written as zeros.")
+        return np.where(gaps, 0, values)
+
+    def _note_cut_short(self, path: Path, found: int, promised: int, unit: str) -> None:
+        self.notes.append(
+            f"{path.name} is cut short: it holds {found:,} of the {promised:,} {unit} that the"
+            " header promises."
+        )
+
+    def _note_lossy(self, path: Path, better: str) -> None:
+        self.notes.append(
+            f"{path.name} is encoded again with loss. An --output that ends in {better} has none."
+        )
 
     def _number(self, count: int, word: str = "column") -> None:
         """For channels that have no names, and are all signals."""
@@ -103,9 +126,9 @@ def source_names(sources: Array) -> list[str]:
     return [f"source {number}" for number in range(sources.shape[1])]
 
 
-def without_gaps(values: Array) -> Array:
-    """For formats that cannot mark a missing value."""
-    return np.nan_to_num(values, nan=0.0)
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def stored_as(values: Array, dtype: np.dtype) -> Array:
@@ -113,4 +136,4 @@ def stored_as(values: Array, dtype: np.dtype) -> Array:
     if dtype.kind == "f":
         return values.astype(dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return without_gaps(values).round().clip(low, high).astype(dtype)
+    return np.nan_to_num(values).round().clip(low, high).astype(dtype)

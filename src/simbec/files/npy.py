@@ -17,11 +17,21 @@ from simbec.files.atomic import drafting_one
 Maker = Callable[[tuple[int, int], type], Any]
 
 
-def create_npy(path: Path, shape: tuple[int, ...], dtype: Any) -> Array:
-    # Writing to a memory map on a full disk kills the process, so the room is checked first.
-    if shutil.disk_usage(path.parent).free < math.prod(shape) * np.dtype(dtype).itemsize:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
-    return np.lib.format.open_memmap(path, "w+", dtype, tuple(map(int, shape)))
+class NewNpy:
+    """A new file that takes slices. Windows can neither move nor delete it until it is closed."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], dtype: Any) -> None:
+        # Writing to a memory map on a full disk kills the process, so the room is checked first.
+        if shutil.disk_usage(path.parent).free < math.prod(shape) * np.dtype(dtype).itemsize:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        self.array: Array = np.lib.format.open_memmap(path, "w+", dtype, tuple(map(int, shape)))
+
+    def __setitem__(self, rows: slice, values: Array) -> None:
+        self.array[rows] = values
+
+    def close(self) -> None:
+        """Let go of the map, even if a traceback still holds this object."""
+        del self.array
 
 
 class Destination:
@@ -43,8 +53,13 @@ class Destination:
         if not self.is_path:
             yield None if self.out is None else self._checked
             return
-        with drafting_one(self.out, False, "Delete it, or choose another out.") as draft:
-            yield lambda shape, dtype: _Closing(create_npy(draft, shape, dtype))
+        with (
+            drafting_one(self.out, False, "Delete it, or choose another out.") as draft,
+            contextlib.ExitStack() as maps,
+        ):
+            yield lambda shape, dtype: maps.enter_context(
+                contextlib.closing(NewNpy(draft, shape, dtype))
+            )
 
     def result(self, values: Any) -> Any:
         if self.is_path:
@@ -58,15 +73,3 @@ class Destination:
                 f"out must be floats of shape {shape}; got {self.out.dtype}, {self.out.shape}."
             )
         return self.out
-
-
-class _Closing:
-    """Lets go of the map after the last row, since Windows cannot move a file that is mapped."""
-
-    def __init__(self, array: Array) -> None:
-        self.array = array
-
-    def __setitem__(self, rows: slice, values: Array) -> None:
-        self.array[rows] = values
-        if rows.stop == len(self.array):
-            del self.array

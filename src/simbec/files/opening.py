@@ -2,15 +2,19 @@
 
 import errno
 import os
+import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from simbec.files.base import Hints, RecordingFile
+from simbec.files.formats import companions
 
 AUDIO = (".wav", ".flac", ".ogg", ".oga", ".aif", ".aiff", ".mp3")
 IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
+FIF = (".fif", ".fif.gz")
+TABLES = (".csv", ".tsv")
 # The module and the class for each ending. Any other file is taken for a text table.
 FORMATS = {
     (".npy",): ("numpy_files", "NpyFile"),
@@ -19,10 +23,14 @@ FORMATS = {
     AUDIO: ("audio", "AudioFiles"),
     IMAGES: ("images", "ImageFiles"),
     (".edf", ".bdf"): ("edf", "EdfFile"),
-    (".fif", ".fif.gz", ".vhdr", ".set"): ("mne_files", "MneFile"),
+    FIF: ("fif", "FifFile"),
+    (".vhdr",): ("brainvision", "BrainVisionFile"),
+    (".set",): ("eeglab", "EeglabFile"),
     (".hea",): ("wfdb_files", "WfdbFile"),
 }
 TABLE = "tables", "TableFile"
+# The formats that spread one recording over files of one ending, and the modules that know how.
+SPLIT = {FIF: "fif", (".hea",): "wfdb_folder"}
 # The header that goes with a format's other files.
 HEADERS = {".dat": ".hea", ".xyz": ".hea", ".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
@@ -31,6 +39,10 @@ def group_paths(paths: Sequence[Path]) -> list[list[Path]]:
     """The files of each recording. Mono sounds, or single images, are the channels of one."""
     listed = [each for path in paths for each in (_contents(path) if path.is_dir() else [path])]
     headers = list(dict.fromkeys(map(_header, listed)))
+    for kind in SPLIT:
+        if len(alike := [path for path in headers if _format(path) == FORMATS[kind]]) > 1:
+            later = import_module(f"simbec.files.formats.{SPLIT[kind]}").later_parts(alike)
+            headers = [path for path in headers if path not in later]
     formats = {_format(path) for path in headers}
     if len(headers) > 1 and formats in ({FORMATS[AUDIO]}, {FORMATS[IMAGES]}):
         module = import_module(f"simbec.files.formats.{formats.pop()[0]}")
@@ -53,20 +65,23 @@ def open_file(paths: Sequence[Path], hints: Hints) -> RecordingFile:
             opened: RecordingFile = kind(paths, hints)
     except (ImportError, MemoryError, PermissionError):
         raise
-    # Each library has its own ways to fail on a damaged file, some as bare as an IndexError.
     except Exception as error:
-        cause = " ".join(str(error).split()).rstrip(".")
-        if not isinstance(error, ValueError | OSError) or not cause:
-            cause = f"it is damaged, or not what its name says ({cause or type(error).__name__})"
         others = " and the files with it" if len(paths) > 1 else ""
-        raise ValueError(f"Cannot read {paths[0]}{others}: {cause}.") from error
+        unknown = not is_recording_name(paths[0])
+        advice = f" These formats are read: {known_formats()}." if unknown else ""
+        raise ValueError(f"Cannot read {paths[0]}{others}: {_cause(error)}.{advice}") from error
     opened.notes += dict.fromkeys(f"The reader warns: {each.message}" for each in caught)
     return opened
 
 
+def known_formats() -> str:
+    endings = ", ".join(ending for endings in FORMATS for ending in endings)
+    return f"{endings}, and text tables such as {' and '.join(TABLES)}"
+
+
 def is_recording_name(path: Path) -> bool:
     """Other text files are not known to be tables."""
-    return _format(path) != TABLE or path.suffix.lower() in (".csv", ".tsv")
+    return _format(path) != TABLE or path.suffix.lower() in TABLES
 
 
 def _format(path: Path) -> tuple[str, str]:
@@ -74,9 +89,21 @@ def _format(path: Path) -> tuple[str, str]:
     return next((found for endings, found in FORMATS.items() if name.endswith(endings)), TABLE)
 
 
+def _cause(error: Exception) -> str:
+    """Each library has its own ways to fail on a damaged file, some as bare as an IndexError."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{Path(error.filename).name}: {error.strerror}"
+    words = " ".join(str(error).split()).rstrip(".")
+    *_, (raiser, _) = traceback.walk_tb(error.__traceback__)
+    is_ours = isinstance(error, ValueError) and raiser.f_globals["__name__"].startswith("simbec.")
+    if is_ours or isinstance(error, FileNotFoundError):
+        return words
+    return f"it is damaged, cut short, or not what its name says ({words or type(error).__name__})"
+
+
 def _header(path: Path) -> Path:
-    header = path.with_suffix(HEADERS[path.suffix]) if path.suffix in HEADERS else path
-    return header if header.exists() else path
+    ending = HEADERS.get(path.suffix.lower())
+    return (companions.find(path.with_suffix(ending)) if ending else None) or path
 
 
 def _contents(folder: Path) -> list[Path]:
@@ -84,5 +111,8 @@ def _contents(folder: Path) -> list[Path]:
     visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     known = [path for path in visible if is_recording_name(path)]
     if not known:
-        raise ValueError(f"The folder {folder} holds no recording. Name the files themselves.")
+        raise ValueError(
+            f"The folder {folder} holds no recording. Name the files themselves. These formats"
+            f" are read: {known_formats()}."
+        )
     return known

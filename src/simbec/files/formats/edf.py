@@ -1,15 +1,17 @@
 """EDF and BDF, through edfio. What is not cleaned is written back bit for bit."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simbec.arrays import Array
 from simbec.extras import require
-from simbec.files.base import Clean, Hints, source_names
-from simbec.files.formats.edf_spans import find_bad_spans
+from simbec.files.base import Clean, Hints, listed, source_names
+from simbec.files.formats.edf_header import Header, bound_text
+from simbec.files.formats.edf_spans import read_timeline
 from simbec.files.formats.rates import ManyRates
 from simbec.inputs.roles import reasons_to_leave_out
 
@@ -17,27 +19,50 @@ from simbec.inputs.roles import reasons_to_leave_out
 VOLTS = {"uV": 1e-6, "\N{MICRO SIGN}V": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}
 
 
+class Ranges(NamedTuple):
+    """A signal's calibration, under the names of the header's fields."""
+
+    physical_min: float
+    physical_max: float
+    digital_min: int
+    digital_max: int
+
+    @property
+    def step(self) -> float:
+        return (self.physical_max - self.physical_min) / (self.digital_max - self.digital_min)
+
+    def levels(self, values: Array) -> Array:
+        return np.rint(self.digital_min + (values - self.physical_min) / self.step)
+
+
 class EdfFile(ManyRates):
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
         self.edfio = require("edfio", "Reading EDF and BDF")
-        with self.path.open("rb") as file:
-            self.kind = "BDF" if file.read(1) == b"\xff" else "EDF"
+        header = Header(self.path)
+        self.kind = "BDF" if header.is_bdf else "EDF"
         edf = self._open()
         self.signals = edf.signals
         self.last_read: tuple[list[int], Array] = [], np.empty(0)
         if not self.signals:
             raise ValueError("it holds annotations but no signal")
+        if not edf.num_data_records:
+            raise ValueError("it is cut short before the end of its first record")
+        if edf.num_data_records < header.n_records:
+            self._note_cut_short(self.path, edf.num_data_records, header.n_records, "records")
         self.names = [signal.label for signal in self.signals]
+        stated = (signal.physical_dimension for signal in self.signals)
+        self.units = ["V" if unit in VOLTS else unit for unit in stated]
         self.reasons = reasons_to_leave_out(self.names, (signal.digital for signal in self.signals))
         self.rates = [float(signal.sampling_frequency) for signal in self.signals]
         self._leave_out_other_rates()
-        self.bad = find_bad_spans(self.path, 3 if self.kind == "BDF" else 2, edf.num_data_records)
+        self.timeline = read_timeline(header, edf.num_data_records)
 
     def choose(self, places: list[int]) -> None:
         super().choose(places)
-        if self.bad:
-            self.mask = self.bad.mask(len(self.signals[places[0]].digital), self.rates[places[0]])
+        if self.timeline:
+            sampling = len(self.signals[places[0]].digital), self.rates[places[0]]
+            self.mask, self.breaks = self.timeline.mask(*sampling), self.timeline.breaks(*sampling)
 
     def read(self, places: list[int]) -> Array:
         self._check_rate(places)
@@ -50,40 +75,70 @@ class EdfFile(ManyRates):
         return self.last_read[1]
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        edf = self._open()
-        for place, values in zip(places, clean(self.read(places)).T, strict=True):
-            _store(edf.signals[place], values / self._scale(place))
+        edf, wider, coarsest = self._open(), {}, 1.0
+        cleaned = self._without_gaps(clean(self.read(places)), path)
+        for place, column in zip(places, cleaned.T, strict=True):
+            signal, values = edf.signals[place], column / self._scale(place)
+            ranges = _ranges(signal)
+            levels = ranges.levels(values)
+            # Some recorders overstep the range that they state, which cleaning need not mend.
+            lowest = min(ranges.digital_min, signal.digital.min())
+            highest = max(ranges.digital_max, signal.digital.max())
+            if levels.min() < lowest or levels.max() > highest:
+                new = wider[place] = _widened(ranges, levels, 24 if self.kind == "BDF" else 16)
+                levels = new.levels(values).clip(new.digital_min, new.digital_max)
+                coarsest = max(coarsest, new.step / ranges.step)
+            signal.digital[:] = levels
         edf.write(path)
+        if wider:
+            self._state_ranges(path, wider, coarsest)
 
     def write_sources(self, path: Path, sources: Array) -> None:
         edf, kind = self._open(), getattr(self.edfio, f"{self.kind.title()}Signal")
-        pairs = zip(sources.T, source_names(sources), strict=True)
+        pairs = zip(self._without_gaps(sources, path).T, source_names(sources), strict=True)
         edf.append_signals(
             [kind(values.astype(float), self.rate, label=name) for values, name in pairs]
         )
         edf.drop_signals(range(len(self.signals)))
         edf.write(path)
+        header = Header(path)
+        header.anonymize()
+        header.save()
+
+    def _state_ranges(self, path: Path, wider: dict[int, Ranges], coarsest: float) -> None:
+        header = Header(path)
+        for place, ranges in wider.items():
+            for name, value in ranges._asdict().items():
+                header.set(name, header.signals[place], bound_text(value, upper=True))
+        header.save()
+        steps = f", with steps up to {coarsest:.3g} times as large" if coarsest > 1.005 else ""
+        names = listed([self.names[place] for place in wider])
+        self.notes.append(f"In {path.name}, the range of {names} is widened to fit{steps}.")
 
     def _open(self) -> Any:
-        return getattr(self.edfio, f"read_{self.kind.lower()}")(
-            self.path, header_encoding="latin-1"
-        )
+        read = getattr(self.edfio, f"read_{self.kind.lower()}")
+        # It warns only of the number of records, which has a note of its own.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return read(self.path, header_encoding="latin-1")
 
     def _scale(self, place: int) -> float:
         return VOLTS.get(self.signals[place].physical_dimension, 1.0)
 
 
-def _store(signal: Any, values: Array) -> None:
-    """Within the signal's own range if they fit, and otherwise in a wider one."""
+def _ranges(signal: Any) -> Ranges:
+    """edfio gives the levels themselves for a signal that has no calibration."""
+    (low, high), (first, last) = signal.physical_range, signal.digital_range
+    return Ranges(0, 1, 0, 1) if low == high or first == last else Ranges(low, high, first, last)
 
-    def digital() -> Array:
-        (low, high), (first, last) = signal.physical_range, signal.digital_range
-        return np.rint(first + (values - low) * ((last - first) / (high - low)))
 
-    levels = digital()
-    if levels.min() < signal.digital_min or levels.max() > signal.digital_max:
-        # The header has room for eight characters, which a smaller bound would exceed.
-        bound = max(1.01 * abs(values).max(), 1e-4)
-        signal.update_data(np.linspace(-bound, bound, len(values)))
-        levels = digital()
-    signal.digital[:] = levels
+def _widened(old: Ranges, levels: Array, bits: int) -> Ranges:
+    """With the old step if the levels span no more than the bits can, wherever they lie."""
+    least, most, room = int(levels.min()), int(levels.max()), 2**bits - 1
+    # The unused part of the old range gives way before the step does.
+    first = min(least, max(old.digital_min, most - room))
+    last = max(most, min(old.digital_max, first + room))
+    low, high = (old.physical_min + (end - old.digital_min) * old.step for end in (first, last))
+    span = min(last - first, room)
+    start = min(max(first, -(2 ** (bits - 1))), 2 ** (bits - 1) - 1 - span)
+    bounds = float(bound_text(low, low > high)), float(bound_text(high, high > low))
+    return Ranges(*bounds, start, start + span)

@@ -1,17 +1,15 @@
 """A set of images, each a channel, or one image whose bands or pages are the channels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
-import tifffile
-from PIL import Image, ImageOps
 
 from simbec.arrays import Array
-from simbec.files.base import Clean, Hints, stored_as, without_gaps
-from simbec.files.formats.matrices import MatrixFile
+from simbec.files.base import Clean, Hints, stored_as
+from simbec.files.formats.matrices import MatrixFile, channel_axis
+from simbec.files.formats.pictures import JPEG, Picture, write_png
+from simbec.files.formats.tiffs import Tiff
 
 TIFF = (".tif", ".tiff")
 
@@ -19,10 +17,9 @@ TIFF = (".tif", ".tiff")
 def holds_several_channels(path: Path) -> bool:
     """Colour planes do not count, since a set of photographs is one recording."""
     try:
-        shape = _read(path).shape
-    except (OSError, ValueError):
+        return path.suffix.lower() in TIFF and not Tiff(path).is_photograph
+    except (OSError, ValueError, IndexError, RuntimeError):
         return False
-    return shape[2:] not in ((), (2,), (3,), (4,))
 
 
 class ImageFiles(MatrixFile):
@@ -30,89 +27,119 @@ class ImageFiles(MatrixFile):
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
-        self.images = [*map(_read, paths)]
-        if len(paths) == 1:
-            image = np.atleast_3d(self.images[0])
-            self._hold(image, replace(hints, channel_axis=self._band_axis(hints)))
+        self.pictures = [(Tiff if each.suffix.lower() in TIFF else Picture)(each) for each in paths]
+        first = self.pictures[0]
+        self.is_set = len(paths) > 1 or first.pixels.ndim == 4
+        if self.is_set:
+            self._hold_set()
+        else:
+            cube = np.atleast_3d(first.pixels)
+            axis = channel_axis(cube.shape, Hints(channel_axis=hints.channel_axis), first.band_axis)
+            self._hold(cube, axis)
             self.epoch_length, self.image_shape = None, self.outer
-            if self.suffix.lower() not in TIFF and image.shape[2] in (2, 4):
+            self.gaps = np.atleast_3d(_gaps(first))
+            if first.has_alpha and axis == first.band_axis:
                 self.reasons[-1] = "transparency"
-            return
-        pictures = [_opaque(image) for image in self.images]
-        for path, picture in zip(paths, pictures, strict=True):
-            if picture.shape != pictures[0].shape:
-                raise ValueError(
-                    f"{path} has shape {picture.shape}, and the first {pictures[0].shape}"
+        for picture in self.pictures:
+            name = picture.path.name
+            if picture.is_cut_short:
+                self.notes.append(f"{name} is cut short, so its later pages are missing.")
+            if picture.n_frames > 1:
+                self.notes.append(
+                    f"Only the first of the {picture.n_frames} images in {name} is used."
                 )
-        self._hold(np.stack([picture.ravel() for picture in pictures], axis=1), Hints())
-        self.names, self.image_shape = [path.stem for path in paths], pictures[0].shape
+
+    def output_name(self, stem: str) -> str:
+        return stem + self.pictures[0].lossless_suffix
+
+    def endings(self) -> tuple[str, ...]:
+        lossy = JPEG if self.suffix.lower() in JPEG else ()
+        return tuple(dict.fromkeys([self.pictures[0].lossless_suffix, self.suffix, *lossy]))
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        cleaned = self._cleaned(places, clean(self.read(places)))
-        if len(self.paths) == 1:
-            self._write(path, cleaned.reshape(self.images[0].shape), self.images[0].dtype)
+        cleaned, first = self._cleaned(places, clean(self.read(places))), self.pictures[0]
+        if not self.is_set:
+            self._write(path, first, cleaned.reshape(first.pixels.shape))
             return
-        for place, image in enumerate(self.images):
-            whole = image.astype(float)
-            picture = _opaque(whole)
-            picture[...] = cleaned[:, place].reshape(picture.shape)
-            self._write(self._part(path, place), whole, image.dtype)
+        wholes = [picture.pixels.astype(cleaned.dtype) for picture in self.pictures]
+        for channel, values in zip(self._channels(wholes), cleaned.T, strict=True):
+            channel[...] = values.reshape(channel.shape)
+        suffixes = [picture.lossless_suffix for picture in self.pictures]
+        targets = self._parts(path, suffixes) if len(wholes) > 1 else [path]
+        for target, picture, whole in zip(targets, self.pictures, wholes, strict=True):
+            self._write(target, picture, whole)
 
     def write_sources(self, path: Path, sources: Array) -> None:
         """TIFF holds their values. Other formats get a picture each, from black to white."""
-        pictures = sources.T.reshape(-1, *(self.image_shape or self.outer))
-        if self.suffix.lower() in TIFF:
-            tifffile.imwrite(path, pictures.astype(np.float32), photometric="minisblack")
+        maps = sources.T.reshape(-1, *(self.image_shape or self.outer))
+        if isinstance(first := self.pictures[0], Tiff):
+            first.write_maps(path, maps)
             return
-        for number, picture in enumerate(map(without_gaps, pictures)):
-            shades = 255 * (picture - picture.min()) / (np.ptp(picture) or 1)
-            _write_picture(path.with_name(f"source-{number}.png"), shades.round().astype(np.uint8))
+        for number, values in enumerate(maps):
+            low, high = np.nanmin(values), np.nanmax(values)
+            shades = stored_as(255 * (values - low) / (high - low or 1), np.dtype(np.uint8))
+            if (gaps := np.isnan(np.atleast_3d(values)).any(axis=2)).any():
+                shades = np.dstack([shades, np.where(gaps, 0, 255).astype(np.uint8)])
+            write_png(path.with_name(f"source-{number}.png"), shades)
 
-    def _band_axis(self, hints: Hints) -> int:
-        if hints.channel_axis is not None or self.suffix.lower() not in TIFF:
-            return 2 if hints.channel_axis is None else hints.channel_axis
-        with tifffile.TiffFile(self.path) as file:
-            axes = file.series[0].axes
-        # A cube saved without a word on its axes looks like pages of height x width.
-        if axes[0] == "Q" and len(axes) == 3 and self.images[0].shape[0] == self.images[0].shape[1]:
-            return 2
-        return 2 if axes.startswith("YX") else 0
+    def _hold_set(self) -> None:
+        channels = self._channels([picture.pixels for picture in self.pictures])
+        for path, channel in zip(self.paths, channels, strict=False):
+            if channel.shape != channels[0].shape:
+                raise ValueError(
+                    f"{path} has shape {channel.shape}, and the first {channels[0].shape}"
+                )
+        gaps = self._channels([*map(_gaps, self.pictures)])
+        matrix, self.gaps = (
+            np.stack([each.ravel() for each in arrays], axis=1) for arrays in (channels, gaps)
+        )
+        self._hold(matrix, 1)
+        self.image_shape = channels[0].shape
+        if len(self.paths) > 1:
+            self.names = [path.stem for path in self.paths]
 
-    def _write(self, path: Path, values: Array, dtype: np.dtype) -> None:
-        stored = stored_as(values, dtype)
-        beyond = 0 if dtype.kind == "f" else np.count_nonzero(abs(stored - values) > 1)
-        if path.suffix.lower() in TIFF:
-            colour = len(self.paths) > 1 or self.axis == 2
-            kind = "rgb" if colour and values.shape[2:] in ((3,), (4,)) else "minisblack"
-            layout = "contig" if colour and values.ndim == 3 else None
-            stored = values.astype(np.float32) if beyond else stored
-            tifffile.imwrite(path, stored, photometric=kind, planarconfig=layout)
+    def _channels(self, arrays: list[Array]) -> list[Array]:
+        """Views of the grey or colour planes of each image, or each page of a TIFF in colour."""
+        pairs = zip(arrays, self.pictures, strict=True)
+        opaque = [array[..., :-1] if picture.has_alpha else array for array, picture in pairs]
+        pages = [page for array in opaque for page in (array if array.ndim == 4 else [array])]
+        return [page[..., 0] if page.shape[2:] == (1,) else page for page in pages]
+
+    def _write(self, path: Path, picture: Picture, values: Array) -> None:
+        old, fill = picture.pixels, picture.fill
+        blank = np.isnan(values)
+        if fill is not None:
+            values = np.where(blank, fill, values)
+        if old.dtype.kind == "f":
+            picture.write(path, values.astype(old.dtype))
             return
-        _write_picture(path, stored)
-        if beyond:
+        values = self._without_gaps(values, path)
+        stored = stored_as(values.clip(None, picture.white or np.inf), old.dtype)
+        beyond = np.count_nonzero(abs(stored - values) > 0.5)
+        if beyond and isinstance(picture, Tiff) and not picture.has_alpha:
+            stored = values.astype(np.promote_types(old.dtype, np.float32))
+            self.notes.append(f"{path.name} holds floats, since its values outgrew {old.dtype}.")
+        elif beyond:
             self.notes.append(f"In {path.name}, {beyond:,} values were beyond black or white.")
+        if fill is not None and (lost := (stored == fill) & (old != fill) & ~blank).any():
+            stored[lost] = fill - 1 if fill > 0 else fill + 1
+            self.notes.append(
+                f"In {path.name}, {lost.sum():,} values are moved by one from the no-data value."
+            )
+        if path.suffix.lower() in JPEG:
+            self._note_lossy(path, ".png")
+        picture.write(path, stored)
 
 
-def _read(path: Path) -> Array:
-    if path.suffix.lower() in TIFF:
-        return tifffile.imread(path)
-    with Image.open(path) as opened:
-        # Pillow would cut 16-bit colour to 8 bits.
-        if opened.format == "PNG":
-            return imagecodecs.png_decode(path.read_bytes())
-        image = ImageOps.exif_transpose(opened)
-        return np.array(image.convert("RGB") if image.mode in ("P", "CMYK", "1") else image)
-
-
-def _write_picture(path: Path, pixels: Array) -> None:
-    if path.suffix.lower() == ".png":
-        path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels)))
-    else:
-        Image.fromarray(pixels).save(path, quality=95, lossless=True)
-
-
-def _opaque(image: Array) -> Array:
-    """A view of the grey or colour planes."""
-    if image.shape[2:] == (2,):
-        return image[..., 0]
-    return image[..., :3] if image.ndim == 3 else image
+def _gaps(picture: Picture) -> Array:
+    """In the pixels' shape: those that hold the no-data value, or are wholly transparent."""
+    pixels = picture.pixels
+    gaps = np.zeros(pixels.shape, bool) if picture.fill is None else pixels == picture.fill
+    # Views with the bands last.
+    bands_first = pixels.ndim == 3 and picture.band_axis == 0
+    view, bands = (np.moveaxis(each, 0, 2) if bands_first else each for each in (gaps, pixels))
+    if picture.has_alpha:
+        view[bands[..., -1] == 0] = True
+    if picture.hidden is not None and picture.hidden.shape == view.shape[:2]:
+        view[picture.hidden] = True
+    return gaps

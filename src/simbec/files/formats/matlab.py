@@ -1,21 +1,59 @@
-"""MATLAB files, from version 5 to 7.3."""
+"""MATLAB files, from version 4 to 7.3."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import h5py
 import numpy as np
 import pymatreader
 import scipy
 
 from simbec.arrays import Array
 from simbec.files.base import Clean, Hints
-from simbec.files.formats.matlab_writing import replace_in_classic, replace_in_hdf5
+from simbec.files.formats.matlab_writing import replace_values
 from simbec.files.formats.matrices import MatrixFile, choose_variable
+from simbec.files.formats.neighbours import Neighbours
+from simbec.inputs.mne_objects import marks_a_break
 
 # The names under which files of flattened images give their height and width.
 IMAGE_SIZES = (("lines", "cols"), ("nRow", "nCol"), ("rows", "cols"), ("height", "width"))
+# The field that has the samples in FieldTrip's and EEGLAB's structs, and others that mark those.
+TOOLBOXES = {"trial": {"label", "time"}, "avg": {"label", "time"}, "data": {"nbchan", "srate"}}
+
+
+class Variable(NamedTuple):
+    """A matrix, a cube, or a list of trials."""
+
+    parts: list[Array]
+    field: str
+    struct: dict[str, Any]
+    """The fields beside it."""
+
+    @property
+    def in_toolbox(self) -> bool:
+        return self.field in TOOLBOXES and TOOLBOXES[self.field] <= self.struct.keys()
+
+    @property
+    def usual_axis(self) -> int | None:
+        """That of the channels. Outside toolboxes there is no custom, so it is the shorter one."""
+        shapes = np.array([part.shape for part in self.parts])
+        if shapes.shape[1] != 2:
+            return 0 if self.in_toolbox and self.field == "data" else None
+        if (alike := (shapes == shapes[0]).all(axis=0)).sum() == 1:
+            return int(alike.argmax())
+        return 0 if self.in_toolbox else int(shapes[0, 0] >= shapes[0, 1])
+
+    @property
+    def time_axis(self) -> int:
+        """Along which the trials are joined."""
+        stated = Neighbours.among(self.struct).channel_axis(self.parts[0].shape)
+        alike = len({part.shape for part in self.parts}) == 1
+        return int((stated if stated is not None and alike else self.usual_axis) == 0)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        axis, shape = self.time_axis, self.parts[0].shape
+        return *shape[:axis], sum(part.shape[axis] for part in self.parts), *shape[axis + 1 :]
 
 
 class MatlabFile(MatrixFile):
@@ -23,59 +61,89 @@ class MatlabFile(MatrixFile):
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
-        found = dict(_matrices(pymatreader.read_mat(self.path)))
-        shapes = {name: _joined_shape(parts) for name, (parts, _) in found.items()}
-        self.variable = choose_variable(shapes, hints.variable)
-        parts, neighbours = found[self.variable]
-        self.time_axis = _time_axis(parts[0])
+        found = dict(_variables(pymatreader.read_mat(self.path)))
+        known = [name for name, each in found.items() if each.in_toolbox]
+        wanted = hints.variable or (known[0] if len(known) == 1 else None)
+        self.variable = choose_variable({name: each.shape for name, each in found.items()}, wanted)
+        parts, _, struct = variable = found[self.variable]
+        beside, usual = Neighbours.among(struct), variable.usual_axis
+        self.time_axis, array = variable.time_axis, parts[0]
+        if len(parts) > 1:
+            array, usual = np.concatenate(parts, self.time_axis), 1 - self.time_axis
+            beside = beside._replace(n_times=array.shape[self.time_axis])
+        elif variable.in_toolbox and variable.field == "data":
+            beside = beside._replace(n_times=array.shape[1])
         self.ends = np.cumsum([part.shape[self.time_axis] for part in parts])
-        array = np.concatenate(parts, self.time_axis) if len(parts) > 1 else parts[0]
-        self._hold(array, hints, turned=self.time_axis == 1)
-        self._describe(neighbours)
-        if len(parts) > 1 and len({part.shape for part in parts}) == 1 and array.ndim == 2:
-            self.epoch_length = int(self.ends[0]) if self.axis != self.time_axis else None
+        self._hold_described(array, hints, beside, usual)
+        if len(parts) > 1 and self.axis != self.time_axis:
+            if len({part.shape for part in parts}) == 1:
+                self.epoch_length = int(self.ends[0])
+            else:
+                self.breaks = self.ends[:-1]
+        if variable.in_toolbox:
+            self._follow_toolbox(variable)
         for pair in IMAGE_SIZES:
-            sizes = [
-                int(size) for size in map(neighbours.get, pair) if isinstance(size, int | float)
-            ]
+            sizes = [int(size) for size in map(struct.get, pair) if isinstance(size, int | float)]
             if len(sizes) == 2 and (sizes[0] * sizes[1],) == self.outer:
                 self.image_shape, self.by_columns = tuple(sizes), True
+        self._judge_channels()
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         cleaned = self._cleaned(places, clean(self.read(places)))
         parts = np.split(cleaned, self.ends[:-1], self.time_axis)
-        if h5py.is_hdf5(self.path):
-            replace_in_hdf5(self.path, path, self.variable, parts)
-        else:
-            replace_in_classic(self.path, path, {self.variable: parts})
+        replace_values(self.path, path, {self.variable: parts})
 
     def write_sources(self, path: Path, sources: Array) -> None:
-        shaped = sources.T if self.array.ndim == 2 and self.axis == 0 else self._shaped(sources)
-        scipy.io.savemat(path, {"sources": shaped} | ({"fs": self.rate} if self.rate else {}))
+        """Those of trials, or of a recording with breaks, are a cell array of its segments."""
+        shaped = self._shaped(sources)
+        if self.array.ndim == 2:
+            length = self.epoch_length
+            segments = np.split(sources, len(sources) // length if length else list(self.breaks))
+            shaped = np.empty(len(segments), object)
+            for place, segment in enumerate(segments):
+                shaped[place] = segment.T if self.axis == 0 else segment
+            shaped = shaped if len(segments) > 1 else shaped[0]
+        with path.open("wb") as file:
+            scipy.io.savemat(file, {"sources": shaped} | ({"fs": self.rate} if self.rate else {}))
+
+    def _follow_toolbox(self, variable: Variable) -> None:
+        struct = variable.struct
+        if variable.field != "data":
+            # FieldTrip's times are in seconds, and its `fsample` is optional.
+            times = np.ravel(struct["time"][0] if len(variable.parts) > 1 else struct["time"])
+            if self.rate is None and len(times) > 1 and times[-1] > times[0]:
+                self.rate = float(f"{(len(times) - 1) / (times[-1] - times[0]):.10g}")
+        elif self.array.ndim == 2:
+            self.breaks = _boundaries(struct.get("event"), self.outer[0])
 
 
-def _matrices(
-    struct: dict[str, Any], prefix: str = ""
-) -> Iterator[tuple[str, tuple[list[Array], dict[str, Any]]]]:
-    """Each matrix or list of trials, however deep in structs, with the fields beside it."""
+def _boundaries(events: Any, n_samples: int) -> list[int]:
+    """EEGLAB counts from 1, and puts a boundary half way between two samples."""
+    if not (isinstance(events, dict) and {"type", "latency"} <= events.keys()):
+        return []
+    kinds, latencies = (
+        each if isinstance(each, list) else [each] for each in (events["type"], events["latency"])
+    )
+    pairs = zip(kinds, latencies, strict=True)
+    samples = {int(np.ceil(latency)) - 1 for kind, latency in pairs if marks_a_break(str(kind))}
+    return sorted(sample for sample in samples if 0 < sample < n_samples)
+
+
+def _variables(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Variable]]:
+    """However deep in structs."""
     for name, value in struct.items():
         parts = value if isinstance(value, list) and value else [value]
         if isinstance(value, dict):
-            yield from _matrices(value, f"{prefix}{name}.")
-        elif all(map(_is_matrix, parts)):
-            axis = _time_axis(parts[0])
-            if len({tuple(np.delete(part.shape, axis)) for part in parts}) == 1:
-                yield prefix + name, (parts, struct)
+            yield from _variables(value, f"{prefix}{name}.")
+        elif all(map(_is_matrix, parts)) and (len(parts) == 1 or _are_trials(parts)):
+            yield prefix + name, Variable(parts, name, struct)
 
 
-def _time_axis(matrix: Array) -> int:
-    """MATLAB has no custom for which axis comes first, so the longer one holds the samples."""
-    return int(matrix.shape[0] < matrix.shape[1])
-
-
-def _joined_shape(parts: list[Array]) -> tuple[int, ...]:
-    axis, shape = _time_axis(parts[0]), parts[0].shape
-    return *shape[:axis], sum(part.shape[axis] for part in parts), *shape[axis + 1 :]
+def _are_trials(parts: list[Array]) -> bool:
+    """Matrices that agree in one of their lengths."""
+    return all(part.ndim == 2 for part in parts) and any(
+        len({part.shape[axis] for part in parts}) == 1 for axis in (0, 1)
+    )
 
 
 def _is_matrix(value: Any) -> bool:

@@ -1,6 +1,5 @@
 """What files of bare arrays share: finding the recording among them, and its channel axis."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,20 +7,15 @@ import numpy as np
 
 from simbec.arrays import Array
 from simbec.files.base import Hints, RecordingFile
+from simbec.files.formats.neighbours import Neighbours
+from simbec.files.formats.table_clocks import is_time, read_clock
+from simbec.inputs.roles import CLOCK, reasons_to_leave_out
 
-RATE_NAMES = (
-    "fs",
-    "srate",
-    "fsample",
-    "sfreq",
-    "rate",
-    "samplerate",
-    "sample_rate",
-    "sampling_rate",
-)
 # Two axes that differ by more than this factor are no height and width.
 LONGEST_ASPECT = 4
-LABEL_NAMES = ("label", "labels", "ch_names", "channels", "channel_names", "names")
+# The channels of a larger array are judged by this many of its values, in evenly spaced stretches.
+MOST_JUDGED, STRETCHES, SHORTEST_STRETCH = 4_000_000, 16, 128
+LARGEST_EXACT = 2**53
 
 
 def choose_variable(shapes: Mapping[str, tuple[int, ...]], wanted: str | None) -> str:
@@ -44,16 +38,16 @@ def choose_variable(shapes: Mapping[str, tuple[int, ...]], wanted: str | None) -
 class MatrixFile(RecordingFile):
     """A matrix, an image cube, or epochs x channels x times."""
 
-    def _hold(self, array: Array, hints: Hints, turned: bool = False) -> None:
-        """`turned` says that a matrix has its channels first, unless the user says otherwise."""
-        if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or not array.size:
-            raise ValueError(
-                f"it holds {array.dtype} of shape {array.shape}, not a real matrix or cube"
-            )
-        self.array, self.axis = array, _channel_axis(array.shape, hints, turned)
+    gaps: Array | None = None
+    """True where the array holds a stand-in for a missing value."""
+    fill: float | None = None
+    """That stand-in, if the file names one."""
+
+    def _hold(self, array: Array, axis: int, trials_last: bool = False) -> None:
+        """`axis` has the channels. MATLAB's epochs are channels x times x trials."""
+        self.array, self.axis = array, axis
         others = [axis for axis in range(array.ndim) if axis != self.axis]
-        # MATLAB's epochs are channels x times x trials.
-        trials_last = others == [1, 2] and array.shape[1] > LONGEST_ASPECT * array.shape[2]
+        trials_last = trials_last and array.ndim == 3
         self.order = [*(others[::-1] if trials_last else others), self.axis]
         """The axes, with the samples' in order and the channels' last."""
         self.outer = array.transpose(self.order).shape[:-1]
@@ -63,19 +57,65 @@ class MatrixFile(RecordingFile):
         elif array.ndim == 3:
             self.image_shape = self.outer
 
-    def _describe(self, neighbours: Mapping[str, Any]) -> None:
-        """Take the rate and the names from the variables beside the array."""
-        for name, value in neighbours.items():
-            array = np.asarray(value) if name.lower() in RATE_NAMES + LABEL_NAMES else np.empty(0)
-            if name.lower() in RATE_NAMES and array.size == 1 and array.dtype.kind in "iuf":
-                self.rate = float(array.item()) if 0 < array.item() < math.inf else None
-            elif array.dtype.kind == "U" and array.size == len(self.names):
-                self.names, self.named = [str(each).strip() for each in array.ravel()], True
+    def _hold_described(
+        self, array: Array, hints: Hints, beside: Neighbours, usual_axis: int | None = None
+    ) -> None:
+        """The user's word decides the channel axis, then the file's, then the format's custom."""
+        if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or not array.size:
+            raise ValueError(
+                f"it holds {array.dtype} of shape {array.shape}, not a real matrix or cube"
+            )
+        shape = array.shape
+        axis = channel_axis(shape, hints, beside.channel_axis(shape), usual_axis)
+        has_trials = shape[1] == beside.n_times or shape[1] > LONGEST_ASPECT * shape[-1]
+        self._hold(array, axis, axis == 0 and has_trials)
+        self.rate, self.units = beside.rate, beside.channel_units(len(self.names))
+        if names := beside.names(len(self.names)):
+            self.names, self.named = names, True
+        if beside.fill is not None:
+            self.fill, self.gaps = beside.fill, array == beside.fill
+
+    def _judge_channels(self) -> None:
+        """As a table's columns are. The bands of an image are no series in time."""
+        if self.image_shape:
+            return
+        cube = self.array.transpose(self.order)
+        shortest = SHORTEST_STRETCH if cube.ndim == 2 else 1
+        step = max(shortest, MOST_JUDGED // STRETCHES // cube[0].size)
+        rows: Any = slice(None)
+        if STRETCHES * step < len(cube):
+            starts = np.linspace(0, len(cube) - step, STRETCHES, dtype=int)
+            rows = np.add.outer(starts, np.arange(step)).ravel()
+        self.reasons = reasons_to_leave_out(self.names, list(self._matrix(rows).T))
+        if cube.ndim == 2:
+            self._follow_clock()
+
+    def _follow_clock(self) -> None:
+        """A column of time stamps gives the breaks, and the rate unless the file states it."""
+        for place, reason in enumerate(self.reasons):
+            if not (reason == CLOCK or (reason and self.named)):
+                continue
+            name, unit = self.names[place] * self.named, self.units[place] if self.units else ""
+            # A counter is no clock, and its start is enough to tell.
+            if not is_time(name, unit, self._matrix(slice(SHORTEST_STRETCH))[:, place] * 1.0):
+                continue
+            if clock := read_clock(np.array(self.read([place])[:, 0], float), unit):
+                self.rate = self.rate or clock.rate
+                if not self.epoch_length:
+                    self.breaks = sorted({*map(int, [*self.breaks, *clock.breaks])})
+                return
 
     def read(self, places: list[int]) -> Array:
-        matrix = self.array.transpose(self.order).reshape(-1, len(self.names))
+        matrix = self._matrix(slice(None))
         run = places == list(range(places[0], places[-1] + 1))
         return matrix[:, places[0] : places[-1] + 1] if run else self._scattered(matrix, places)
+
+    def _matrix(self, rows: Any) -> Array:
+        """Samples x all the channels. In a cube, `rows` are epochs or lines of pixels."""
+        values = self.array.transpose(self.order)[rows]
+        if self.gaps is not None and self.gaps.any():
+            values = np.where(self.gaps.transpose(self.order)[rows], np.nan, values)
+        return values.reshape(-1, len(self.names))
 
     def _scattered(self, matrix: Array, places: list[int]) -> Any:
         """Columns that no slice gives."""
@@ -87,10 +127,23 @@ class MatrixFile(RecordingFile):
         return self.array.dtype if self.array.dtype.kind == "f" else float
 
     def _cleaned(self, places: list[int], values: Array) -> Array:
-        """The array with these channels replaced."""
+        """The array with these channels replaced, and its gaps as they were."""
         array = self.array.astype(self._cleaned_type)
+        if self.fill is not None and not np.isnan(self.fill):
+            values = np.where(np.isnan(values), self.fill, values)
         array.transpose(self.order)[..., places] = values.reshape(*self.outer, -1)
+        if self.gaps is not None:
+            array[self.gaps] = self.array[self.gaps]
+        if count := inexact_as_floats(self.array):
+            if np.array_equal(array, self.array):
+                return self.array
+            self._note_rounded(count)
         return array
+
+    def _note_rounded(self, count: int) -> None:
+        self.notes.append(
+            f"The cleaned array is of floats, which may round its {count:,} numbers beyond 2^53."
+        )
 
     def _shaped(self, sources: Array) -> Array:
         """The sources of a cube are a cube. Those of a matrix are always samples x sources."""
@@ -99,13 +152,22 @@ class MatrixFile(RecordingFile):
         return sources.reshape(*self.outer, sources.shape[1]).transpose(np.argsort(self.order))
 
 
-def _channel_axis(shape: tuple[int, ...], hints: Hints, turned: bool) -> int:
+def inexact_as_floats(array: Array) -> int:
+    """How many of its whole numbers are too large to be safe in a float, as clocks' can be."""
+    if array.dtype.kind not in "iu" or array.itemsize < 8:
+        return 0
+    return int(np.count_nonzero(abs(array) > LARGEST_EXACT))
+
+
+def channel_axis(shape: tuple[int, ...], hints: Hints, *stated: int | None) -> int:
+    """By the user's word, or the first axis that is `stated`, or else the shape."""
     if hints.channel_axis is not None:
         if not -len(shape) <= hints.channel_axis < len(shape):
             raise ValueError(f"its shape is {shape}, so it has no axis {hints.channel_axis}")
         return hints.channel_axis % len(shape)
-    if hints.transpose or (turned and len(shape) == 2):
-        return 0
+    for axis in (0 if hints.transpose else None, *stated):
+        if axis is not None:
+            return axis
     short, long = sorted(shape[:2])
     if len(shape) == 2 or short == long or 4 * shape[2] <= short >= long / LONGEST_ASPECT:
         return len(shape) - 1

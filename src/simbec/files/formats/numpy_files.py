@@ -1,5 +1,8 @@
 """NumPy's .npy and .npz files."""
 
+import contextlib
+import shutil
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +11,10 @@ import numpy as np
 
 from simbec.arrays import Array
 from simbec.backends.kinds import Columns
-from simbec.files.base import Clean, Hints
-from simbec.files.formats.matrices import MatrixFile, choose_variable
-from simbec.files.npy import create_npy
+from simbec.files.base import Clean, Hints, listed
+from simbec.files.formats.matrices import MatrixFile, choose_variable, inexact_as_floats
+from simbec.files.formats.neighbours import Neighbours
+from simbec.files.npy import NewNpy
 
 BLOCK_VALUES = 4_000_000
 
@@ -20,22 +24,31 @@ class NpyFile(MatrixFile):
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
-        self._hold(np.lib.format.open_memmap(self.path, mode="r"), hints)
+        self._hold_described(np.lib.format.open_memmap(self.path, mode="r"), hints, Neighbours())
+        self._judge_channels()
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
         """Block by block, since it may be larger than memory."""
         dtype, old = self._cleaned_type, self.array.transpose(self.order)
-        new = create_npy(path, self.array.shape, dtype).transpose(self.order)
-        rows = 1 + BLOCK_VALUES // old[0].size
-        for start in range(0, len(old), rows):
-            block = old[start : start + rows].astype(dtype)
-            chosen = block[..., places]
-            cleaned = clean(chosen.reshape(-1, len(places)), start * old[0][..., 0].size)
-            block[..., places] = cleaned.reshape(chosen.shape)
-            new[start : start + rows] = block
+        rows, inexact, changed = 1 + BLOCK_VALUES // old[0].size, 0, False
+        with contextlib.closing(NewNpy(path, self.array.shape, dtype)) as new:
+            for start in range(0, len(old), rows):
+                block = old[start : start + rows].astype(dtype)
+                chosen = block[..., places]
+                cleaned = clean(chosen.reshape(-1, len(places)), start * old[0][..., 0].size)
+                block[..., places] = cleaned = cleaned.reshape(chosen.shape)
+                new.array.transpose(self.order)[start : start + rows] = block
+                inexact += inexact_as_floats(old[start : start + rows])
+                changed = changed or not np.array_equal(cleaned, chosen)
+        if inexact and changed:
+            self._note_rounded(inexact)
+        elif inexact:
+            shutil.copyfile(self.path, path)
 
     def _scattered(self, matrix: Array, places: list[int]) -> Any:
-        return Columns(matrix, places) if self.array.ndim == 2 else matrix[:, places]
+        """Small arrays are loaded, to be treated as the same samples are in any other format."""
+        large = self.array.ndim == 2 and matrix.size > BLOCK_VALUES
+        return Columns(matrix, places) if large else matrix[:, places]
 
     def write_sources(self, path: Path, sources: Array) -> None:
         np.save(path, self._shaped(sources))
@@ -49,25 +62,43 @@ class NpzFile(MatrixFile):
 
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
-        with (
-            self.path.open("rb") as file,
-            np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
-        ):
-            self.arrays: dict[str, Any] = dict(archive)
-        shapes = {
-            name: each.shape for name, each in self.arrays.items() if each.dtype.kind in "biuf"
-        }
+        with zipfile.ZipFile(self.path) as archive:
+            members = [name for name in archive.namelist() if name.endswith(".npy")]
+            found = {name.removesuffix(".npy"): _read_member(archive, name) for name in members}
+        arrays = {name: each for name, each in found.items() if each is not None}
+        shapes = {name: each.shape for name, each in arrays.items() if each.dtype.kind in "biuf"}
         self.variable = choose_variable(shapes, hints.variable)
-        self._hold(self.arrays[self.variable], hints)
-        self._describe(self.arrays)
+        self._hold_described(arrays[self.variable], hints, Neighbours.among(arrays))
+        self._judge_channels()
+        if pickled := [name for name in found if name not in arrays]:
+            self.notes.append(
+                f"Not read, since loading Python objects could run code: {listed(pickled)}. Names"
+                " are read if they are saved with dtype=str."
+            )
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        arrays = self.arrays.copy()
-        arrays[self.variable] = self._cleaned(places, clean(self.read(places)))
-        with path.open("wb") as file:
-            np.savez(file, **arrays)
+        cleaned = self._cleaned(places, clean(self.read(places)))
+        with zipfile.ZipFile(self.path) as old, zipfile.ZipFile(path, "w") as new:
+            for name in old.namelist():
+                with new.open(name, "w", force_zip64=True) as target:
+                    if name == f"{self.variable}.npy":
+                        np.lib.format.write_array(target, cleaned)
+                        continue
+                    with old.open(name) as source:
+                        shutil.copyfileobj(source, target)
 
     def write_sources(self, path: Path, sources: Array) -> None:
         rate: dict[str, Any] = {"rate": self.rate} if self.rate else {}
         with path.open("wb") as file:
             np.savez(file, sources=self._shaped(sources), **rate)
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> Array | None:
+    """None for an array of objects."""
+    with archive.open(name) as member:
+        try:
+            return np.lib.format.read_array(member, allow_pickle=False)
+        except ValueError as error:
+            if "allow_pickle=False" in str(error):
+                return None
+            raise

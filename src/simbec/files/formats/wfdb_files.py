@@ -1,20 +1,42 @@
-"""PhysioNet's WFDB records."""
+"""PhysioNet's WFDB records, of one segment or many."""
 
 import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simbec.arrays import Array
 from simbec.extras import require
-from simbec.files.base import Clean, Hints, source_names
+from simbec.files.base import Clean, Hints, listed, source_names
+from simbec.files.formats import companions
 from simbec.files.formats.rates import ManyRates
+from simbec.files.formats.wfdb_folder import annotation_files, record_files
 from simbec.inputs.roles import reasons_to_leave_out
 
 SOURCE_GAIN = 1000.0
+# What the format assumes where a header gives none.
+USUAL_GAIN, USUAL_UNIT = 200.0, "mV"
+VOLTS = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
+
+
+class Lead(NamedTuple):
+    name: str
+    unit: str
+    gain: float
+    baseline: int
+    per_frame: int
+
+
+class Segment(NamedTuple):
+    start: int
+    stop: int
+    """In frames."""
+    leads: dict[int, Lead]
+    """By their places among the record's. A pause has none."""
+    header: dict[str, Any]
 
 
 class WfdbFile(ManyRates):
@@ -23,84 +45,190 @@ class WfdbFile(ManyRates):
     def __init__(self, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(paths)
         self.wfdb = require("wfdb", "Reading WFDB records")
-        name = str(self.path.absolute().with_suffix(""))
-        self.record = record = self.wfdb.rdrecord(name, smooth_frames=False)
-        self.paths += map(self.path.with_name, dict.fromkeys(record.file_name or ()))
-        for segment in getattr(self.wfdb.rdheader(name), "seg_name", ()):
-            self.paths += [self.path.with_name(segment + ending) for ending in (".hea", ".dat")]
-        self.names = [name or f"channel {n + 1}" for n, name in enumerate(record.sig_name)]
-        self.reasons = reasons_to_leave_out(self.names, record.e_p_signal)
-        self.rates = [float(record.fs * count) for count in record.samps_per_frame]
+        files = record_files(self.path)
+        self.paths = list(dict.fromkeys(files.values()))
+        with companions.under_names(files) as path:
+            header = self.wfdb.read_header(path.absolute())
+            self.frame_rate, self.header = header.fs, _header_fields(header)
+            if isinstance(header, self.wfdb.MultiSegmentHeader):
+                self._join(self.wfdb.read_segments(path.absolute(), layout="expanded"))
+            else:
+                record = self.wfdb.read_record(path.absolute(), layout="expanded")
+                self.leads, self.signals = _leads(record.metadata), list(record.signals.values)
+                leads = dict(enumerate(self.leads))
+                self.segments = [Segment(0, record.metadata.n_frames, leads, self.header)]
+        self.names = [lead.name for lead in self.leads]
+        self.units = ["" if lead.unit == "NU" else lead.unit for lead in self.leads]
+        self.reasons = reasons_to_leave_out(self.names, self.signals)
+        self.rates = [float(self.frame_rate * lead.per_frame) for lead in self.leads]
         self._leave_out_other_rates()
+
+    def choose(self, places: list[int]) -> None:
+        super().choose(places)
+        per_frame = self.leads[places[0]].per_frame
+        self.breaks = [segment.start * per_frame for segment in self.segments[1:]]
 
     def read(self, places: list[int]) -> Array:
         self._check_rate(places)
-        return np.array([self.record.e_p_signal[place] for place in places]).T
+        return np.array([self.signals[place] for place in places]).T
 
     def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        record, signals = self.record, list(self.record.e_p_signal)
+        signals = list(self.signals)
         for place, values in zip(places, clean(self.read(places)).T, strict=True):
             signals[place] = values
-        scales = list(zip(record.adc_gain, record.baseline, strict=True))
-        header = {"sig_name": self.names, "units": record.units, "comments": record.comments}
-        self._write(path, signals, scales, record.samps_per_frame, header)
+        self._write(path, self.leads, signals, self.segments, self.header)
 
     def write_sources(self, path: Path, sources: Array) -> None:
-        count = sources.shape[1]
-        frames = [round((self.rate or 0) / self.record.fs)] * count
-        header = {"sig_name": source_names(sources), "units": ["NU"] * count}
-        self._write(path, list(sources.T), [(SOURCE_GAIN, 0)] * count, frames, header)
+        per_frame = round((self.rate or 0) / self.frame_rate)
+        leads = [Lead(name, "NU", SOURCE_GAIN, 0, per_frame) for name in source_names(sources)]
+        segments = [
+            each._replace(leads=dict(enumerate(leads)) if each.leads else {}, header={})
+            for each in self.segments
+        ]
+        self._write(path, leads, list(sources.T), segments, {})
+
+    def _join(self, record: Any) -> None:
+        """Each segment has gains of its own, and may lack some leads."""
+        self.leads, self.segments = _leads(record.metadata), []
+        names = [lead.name for lead in self.leads]
+        self.signals = [np.full(record.n_frames * lead.per_frame, np.nan) for lead in self.leads]
+        for part in (part for part in record.segments if part.n_frames):
+            segment = Segment(part.master_start, part.master_stop, {}, {})
+            self.segments.append(segment)
+            if part.data is None:
+                continue
+            segment.header.update(_header_fields(part.data.metadata))
+            pairs = zip(_leads(part.data.metadata), part.data.signals.values, strict=True)
+            for number, (lead, values) in enumerate(pairs):
+                place = number if record.layout == "fixed" else names.index(lead.name)
+                segment.leads[place] = lead
+                scale = _conversion(lead, self.leads[place])
+                self.signals[place][_span(segment, lead)] = values * scale
 
     def _write(
         self,
         path: Path,
+        leads: list[Lead],
         signals: list[Array],
-        scales: list[tuple[float, int]],
-        frames: list[int],
+        segments: list[Segment],
         header: dict[str, Any],
     ) -> None:
-        """A signal keeps its gain and baseline if 32 bits allow, so unchanged ones stay exact."""
         if not re.fullmatch(r"[-\w]+", path.stem, re.ASCII):
             raise ValueError(f"A WFDB name has only letters, digits, - and _; got {path.stem!r}.")
-        digital, gains, baselines = zip(*map(_digital, signals, scales), strict=True)
-        largest = max(abs(np.nan_to_num(each)).max() for each in digital)
+        lines, coarser = [], []
+        for number, segment in enumerate(segments, 1):
+            name = f"{path.stem}_{number:04}" if len(segments) > 1 else path.stem
+            lines.append(f"{name if segment.leads else '~'} {segment.stop - segment.start}")
+            values = [
+                signals[place][_span(segment, lead)] / _conversion(lead, leads[place])
+                for place, lead in segment.leads.items()
+            ]
+            if values:
+                own = segment.header if len(segments) > 1 else header
+                coarser += self._write_segment(path.with_name(name), segment.leads, values, own)
+        if len(segments) > 1:
+            self._write_master(path, leads, segments, lines, header)
+        else:
+            path.with_suffix(".hea").replace(path)
+        if coarser:
+            names = listed(list(dict.fromkeys(coarser)))
+            self.notes.append(f"In {path.name}, {names} got coarser steps, to fit in 32 bits.")
+        for annotations in annotation_files(self.path, self.paths):
+            shutil.copyfile(annotations, path.with_suffix(annotations.suffix.lower()))
+
+    def _write_segment(
+        self, stem: Path, leads: dict[int, Lead], values: list[Array], header: dict[str, Any]
+    ) -> list[str]:
+        """A lead keeps its gain and baseline if 32 bits allow. It gives the names of the others."""
+        digital, fitted = zip(*map(_digital, values, leads.values()), strict=True)
+        largest = max(abs(each.data).max() for each in digital)
         bits = next(bits for bits in (16, 24, 32) if largest < 2 ** (bits - 1))
-        # The lowest number stands for a missing value.
-        whole = [np.nan_to_num(each, nan=-(2 ** (bits - 1))).astype(np.int64) for each in digital]
-        # The format allows leads to share a name, but the library will not write that.
-        header["sig_name"] = [f"{name}<{n}>" for n, name in enumerate(header["sig_name"])]
-        expanded = {"e_d_signal": whole, "samps_per_frame": frames}
-        self.wfdb.wrsamp(
-            path.stem,
-            self.record.fs,
-            fmt=[str(bits)] * len(whole),
-            adc_gain=list(gains),
-            baseline=list(baselines),
-            base_time=self.record.base_time,
-            base_date=self.record.base_date,
-            write_dir=str(path.parent),
+        self.wfdb.write_signals(
+            stem,
+            digital,
+            fs=self.frame_rate,
+            kind="digital",
+            formats=str(bits),
+            # The format allows leads to share a name, but the library will not write that.
+            channel_names=[f"{lead.name}<{n}>" for n, lead in enumerate(fitted)],
+            units=[lead.unit for lead in fitted],
+            samples_per_frame=[lead.per_frame for lead in fitted],
+            adc_gain=[lead.gain for lead in fitted],
+            baseline=[lead.baseline for lead in fitted],
             **header,
-            **(expanded if max(frames) > 1 else {"d_signal": np.transpose(whole)}),
         )
-        written = path.with_suffix(".hea")
+        written = stem.with_suffix(".hea")
         written.write_bytes(re.sub(rb"<\d+>(?=\r?\n)", b"", written.read_bytes()))
-        for annotations in self._annotation_files():
-            shutil.copyfile(annotations, path.with_suffix(annotations.suffix))
+        pairs = zip(fitted, leads.values(), strict=True)
+        return [new.name for new, old in pairs if new.gain != abs(old.gain)]
 
-    def _annotation_files(self) -> list[Path]:
-        """They have the record's name and any ending, and close with a word of zeros."""
-        beside = (each for each in self.path.parent.iterdir() if each.stem == self.path.stem)
-        others = (each for each in beside if each.is_file() and each not in self.paths)
-        return [
-            each
-            for each in others
-            if each.suffix not in (".dat", ".hea", ".mat", ".edf")
-            and each.read_bytes()[-2:] == bytes(2)
-        ]
+    def _write_master(
+        self,
+        path: Path,
+        leads: list[Lead],
+        segments: list[Segment],
+        lines: list[str],
+        header: dict[str, Any],
+    ) -> None:
+        """wfdb writes many segments only for what it has itself read, and with one format."""
+        sizes = f"{len(leads)} {self.frame_rate}"
+        if any(len(segment.leads) < len(leads) for segment in segments) or _differ(segments):
+            layout = [f"{path.stem}_layout {sizes} 0"] + [
+                f"~ 0x{lead.per_frame} {lead.gain}/{lead.unit} 16 0 0 0 0 {lead.name}"
+                for lead in leads
+            ]
+            _write_lines(path.with_name(f"{path.stem}_layout.hea"), layout)
+            lines = [f"{path.stem}_layout 0", *lines]
+        time, date = header.get("base_time"), header.get("base_date")
+        start = (f" {time}" if time else "") + (f" {date:%d/%m/%Y}" if time and date else "")
+        first = f"{path.stem}/{len(lines)} {sizes} {segments[-1].stop}{start}"
+        _write_lines(path, [first, *lines, *(f"#{each}" for each in header.get("comments", ()))])
 
 
-def _digital(values: Array, scale: tuple[float, int]) -> tuple[Array, float, int]:
-    gain, baseline = scale
-    while abs(np.nan_to_num(digital := (values * gain + baseline).round())).max() >= 2**31:
+def _differ(segments: list[Segment]) -> bool:
+    """Without a layout header, all must have the same leads in the same order, at one gain."""
+    return len({tuple(segment.leads.items()) for segment in segments}) > 1
+
+
+def _write_lines(path: Path, lines: list[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
+
+
+def _header_fields(header: Any) -> dict[str, Any]:
+    start = {"base_time": header.base_time, "base_date": header.base_date}
+    return start | {"comments": list(header.comments or ())}
+
+
+def _leads(metadata: Any) -> list[Lead]:
+    return [
+        Lead(
+            each.logical.name or f"channel {number}",
+            each.logical.units or USUAL_UNIT,
+            each.logical.adc_gain or USUAL_GAIN,
+            each.logical.baseline or 0,
+            each.storage.samples_per_frame or 1,
+        )
+        for number, each in enumerate(metadata.channels, 1)
+    ]
+
+
+def _span(segment: Segment, lead: Lead) -> slice:
+    return slice(segment.start * lead.per_frame, segment.stop * lead.per_frame)
+
+
+def _conversion(own: Lead, whole: Lead) -> float:
+    """From a segment's unit to the record's."""
+    if own.unit in VOLTS and whole.unit in VOLTS:
+        return VOLTS[own.unit] / VOLTS[whole.unit]
+    return 1.0
+
+
+def _digital(values: Array, lead: Lead) -> tuple[Any, Lead]:
+    """Whole numbers with their gaps masked, and the lead at the gain that they are in."""
+    # The library writes only positive gains.
+    gain, baseline = abs(lead.gain), lead.baseline if lead.gain > 0 else -lead.baseline
+    gaps = ~np.isfinite(values)
+    while abs(digital := np.where(gaps, 0, values * gain + baseline).round()).max() >= 2**31:
         gain, baseline = gain / 2, baseline // 2
-    return digital, gain, baseline
+    whole = np.ma.array(digital.astype(np.int64), mask=gaps)
+    return whole, lead._replace(gain=gain, baseline=baseline)
