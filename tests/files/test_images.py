@@ -78,11 +78,11 @@ def test_sixteen_bit_colour_keeps_its_depth(command, workplace, generator):
     assert_array_equal(imagecodecs.png_decode((workplace / "out.png").read_bytes()), pixels)
 
 
-@pytest.mark.parametrize("planar", ["contig", "separate"])
+@pytest.mark.parametrize(("planar", "order"), [("contig", "<"), ("separate", ">")])
 @pytest.mark.parametrize(
     ("dtype", "text"), [("i2", "-9999"), ("u2", "0"), ("f4", "-3.40282e+38"), ("f4", "nan")]
 )
-def test_no_data_pixels_are_gaps_and_are_restored(generator, dtype, text, planar):
+def test_no_data_pixels_are_gaps_and_are_restored(generator, dtype, text, planar, order):
     cube = generator.integers(100, 200, (20, 30, 5)).astype(dtype)
     cube[:4] = cube[9, 9, 2] = np.finfo("f4").min if "e" in text else float(text)
     gaps = ~(cube >= 100)
@@ -93,6 +93,7 @@ def test_no_data_pixels_are_gaps_and_are_restored(generator, dtype, text, planar
         stored,
         photometric="minisblack",
         planarconfig=planar,
+        byteorder=order,
         extratags=tags,
         metadata=None,
     )

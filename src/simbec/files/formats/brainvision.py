@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array
-from simbec.files.base import Clean, Hints, stored_as
+from simbec.files.base import Clean, Hints
 from simbec.files.formats import companions
 from simbec.files.formats.mne_files import MneFile
 
@@ -41,13 +41,13 @@ class BrainVisionFile(MneFile):
             settings |= {"DecimalSymbol": ".", "SkipLines": "0", "SkipColumns": "0"}
         else:
             # Floats hold 16-bit numbers and what lies between them, but not 32-bit ones.
-            whole = self.dtype == "<i4" and abs(stored).max() < 2**31 + 0.5
+            whole = self.dtype == "<i4" and bool((abs(stored + 0.5) < 2**31).all())
             if self.dtype == "<i4" and not whole:
                 self.notes.append(
                     f"{samples.name} holds floats, since 32-bit numbers would not do."
                 )
             name = settings["BinaryFormat"] = "INT_32" if whole else "IEEE_FLOAT_32"
-            np.ascontiguousarray(stored_as(stored, np.dtype(TYPES[name]))).tofile(samples)
+            np.ascontiguousarray(stored.round() if whole else stored, TYPES[name]).tofile(samples)
         path.write_bytes(_with_settings(self.header, settings | {"DataPoints": str(len(stored))}))
         if self.markers:
             text = _with_settings(self.markers.read_bytes(), {"DataFile": samples.name})

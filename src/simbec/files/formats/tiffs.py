@@ -37,7 +37,8 @@ class Tiff(Picture):
             # tifffile gives the pages that there are, though the last points to another.
             file.filehandle.seek(file.pages.next_page_offset)
             self.is_cut_short = any(file.filehandle.read(file.tiff.offsetsize))
-            self.tags = _tags(page)
+            # The tags are copied as bytes, so what is written must have their byte order.
+            self.tags, self.byte_order = _tags(page), file.byteorder
             self.fields = _fields(page, file.is_shaped)
             self.fill = _no_data(page, pixels.dtype)
             self.has_alpha = bool(page.extrasamples) and page.extrasamples[-1] in ALPHAS
@@ -59,7 +60,7 @@ class Tiff(Picture):
             fields |= {"colormap": None, "description": None, "metadata": {}}
             if fields["photometric"] == PHOTOMETRIC.PALETTE:
                 fields["photometric"] = PHOTOMETRIC.MINISBLACK
-        with tifffile.TiffWriter(path, bigtiff=_is_big(pixels)) as file:
+        with tifffile.TiffWriter(path, bigtiff=_is_big(pixels), byteorder=self.byte_order) as file:
             file.write(pixels.reshape(self.stored_shape), extratags=self.tags, **fields)
             if self.hidden is not None:
                 file.write(~self.hidden, subfiletype=4, photometric="mask", metadata=None)
@@ -68,7 +69,13 @@ class Tiff(Picture):
         """Other values in the same place on the map, with none of the header's words."""
         tags = [tag for tag in self.tags if tag[0] in GEOMETRY]
         tags += [(NO_DATA, ASCII, 0, "nan", True)] if np.isnan(maps).any() else []
-        tifffile.imwrite(path, maps.astype(np.float32), photometric="minisblack", extratags=tags)
+        tifffile.imwrite(
+            path,
+            maps.astype(np.float32),
+            photometric="minisblack",
+            extratags=tags,
+            byteorder=self.byte_order,
+        )
 
 
 def _is_like(series: Any, first: Any) -> bool:

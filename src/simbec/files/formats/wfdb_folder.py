@@ -1,6 +1,7 @@
 """The files that belong to a WFDB record."""
 
 import contextlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -46,6 +47,10 @@ def _holds_annotations(path: Path) -> bool:
     """Whether it is words in the MIT format from its start to a closing word of zeros."""
     labelled = False
     with contextlib.suppress(OSError), path.open("rb") as file:
+        # A long text would pass word by word until its very end.
+        if file.seek(-2, os.SEEK_END) and any(file.read()):
+            return False
+        file.seek(0)
         while len(word := file.read(2)) == 2:
             if not (number := int.from_bytes(word, "little")):
                 # Old writers fill the last block.
