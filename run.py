@@ -1,4 +1,4 @@
-"""Sets simbec up in .venv, and runs its demo, tests, manual, experiments or benchmarks."""
+"""Sets simbec up in .venv, and runs a job there: the demo, tests, manual or a benchmark."""
 
 import argparse
 import subprocess
@@ -17,6 +17,7 @@ JOBS = {
     "docs": (".[docs]", [MANUAL]),
     "experiments": (".", ["experiments"]),
     "benchmark": (".[benchmark]", ["benchmarks"]),
+    "scoreboard": (".[benchmark]", ["benchmarks.scoreboard"]),
     "benchmark-gpu": (".[benchmark-gpu]", ["benchmarks --only gpu"]),
 }
 

@@ -1,10 +1,11 @@
 """Runs the chosen benchmarks and prints their tables as Markdown."""
 
 import argparse
+from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 
-from threadpoolctl import threadpool_info
+from benchmarks import size
+from benchmarks.timing import print_setting
 
 SECTIONS = (
     "defaults",
@@ -28,20 +29,18 @@ SECTIONS = (
 )
 
 
-def main() -> None:
+def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
+    parser.add_argument("--toy", action="store_true", help="tiny inputs, to show that it runs")
+    arguments = parser.parse_args(words)
     sections = [import_module(f"benchmarks.{name}") for name in arguments.only]
 
-    packages = ("simbec", "numpy", "numba", "scikit-learn", "python-picard")
-    print(", ".join(f"{name} {version(name)}" for name in packages))
-    for pool in threadpool_info():
-        if pool["user_api"] == "blas":
-            print(f"{pool['prefix']}: {pool.get('architecture')}, {pool['num_threads']} threads")
-    for section in sections:
-        section.run(arguments.seed)
+    print_setting()
+    with size.toy(arguments.toy):
+        for section in sections:
+            section.run(arguments.seed)
 
 
 # A cluster's workers import this module again.

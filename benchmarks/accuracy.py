@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.decomposition import FastICA
 
 import simbec
-from benchmarks import truths
+from benchmarks import size, truths
 from benchmarks.cases import RECORDINGS
 from benchmarks.timing import print_header, print_row
 from simbec.arrays import Float64
@@ -27,7 +27,7 @@ SIZES = ((4, 500, 200), (12, 500, 40), (8, 2000, 60), (8, 20_000, 30))
 def interference(draw: Draw, trials: int, seed: int) -> Float64:
     """The ratio for every source of every trial, under simbec and under FastICA."""
     ratios = []
-    for trial in range(trials):
+    for trial in range(size.repeats(trials)):
         generator = np.random.default_rng([seed, trial])
         sources = draw(generator)
         data = truths.mixed(sources, generator)
@@ -42,16 +42,19 @@ def decibels(ratio: Float64) -> Float64:
 
 
 def copies(sample: Callable, n_channels: int, n_samples: int) -> Draw:
-    return lambda generator: np.transpose([sample(generator, n_samples) for _ in range(n_channels)])
+    count, length = size.shape(n_channels, n_samples)
+    return lambda generator: np.transpose([sample(generator, length) for _ in range(count)])
 
 
 def sampler(distribution: object) -> Callable:
-    return lambda generator, size: distribution.rvs(size=size, random_state=generator)
+    return lambda generator, length: distribution.rvs(size=length, random_state=generator)
 
 
 def run(seed: int) -> None:
     print_header("Median signal to interference in dB", "Mixture", "simbec", "FastICA", "Gain")
-    draws = {"16 of mixed families": lambda generator: truths.varied(generator, 16, 20_000)}
+    draws = {
+        "16 of mixed families": lambda generator: truths.varied(generator, 16, size.samples(20_000))
+    }
     if RECORDINGS.exists():
         draws["3 voices"] = lambda generator: truths.speech(generator, 3)
         draws["8 voices"] = lambda generator: truths.speech(generator, 8)
@@ -77,7 +80,7 @@ def run(seed: int) -> None:
         simbec.datasets.FAMILIES | {k: sampler(d) for k, d in SMOOTH.items()}
     ).items():
         medians = (
-            decibels(np.median(interference(copies(sample, *size), trials, seed), axis=1))
-            for *size, trials in SIZES
+            decibels(np.median(interference(copies(sample, *shape), trials, seed), axis=1))
+            for *shape, trials in SIZES
         )
         print_row(name, *(f"{ours - peer:+.1f}" for ours, peer in medians))

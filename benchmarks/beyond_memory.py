@@ -11,8 +11,9 @@ import numpy as np
 import psutil
 
 import simbec
+from benchmarks import size
 from benchmarks.cases import FAMILIES
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import print_header, print_row, shape_label
 from simbec import datasets
 
 SHAPES = (2_604_000, 768), (31_250_000, 64)
@@ -70,7 +71,7 @@ def run(seed: int) -> None:
         "The top 8 of an 8 GB float32 file",
         *("Shape", "Through", "Seconds", "Private memory, GB", "Full reads", "Worst source, dB"),
     )
-    for shape in SHAPES:
+    for shape in size.either(SHAPES, [(size.TOY_SAMPLES, 16)]):
         with tempfile.TemporaryDirectory() as name:
             path, folder = Path(name) / "data.npy", Path(name)
             filters = write_mixture(path, shape, seed)
@@ -87,5 +88,5 @@ def run(seed: int) -> None:
                 found = np.load(folder / sources, mmap_mode="r")[:200_000]
                 worst = -10 * np.log10(simbec.metrics.interference_ratio(truth, found).max())
                 reads = f"{count:.1f}" if isinstance(count := json.loads(printed), float) else ""
-                label = f"{shape[1]} x {shape[0]:,}"
+                label = shape_label(*shape[::-1])
                 print_row(label, through, f"{seconds:.0f}", f"{peak:.2f}", reads, f"{worst:.1f}")

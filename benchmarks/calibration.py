@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.decomposition import FastICA
 
 import simbec
-from benchmarks import truths
+from benchmarks import size, truths
 from benchmarks.cases import RECORDINGS
 from benchmarks.timing import print_header, print_row
 from simbec.arrays import Float64
@@ -58,7 +58,7 @@ def run(seed: int) -> None:
     )
     for name, draw in (truths.SYNTHETIC | (truths.RECORDED if RECORDINGS.exists() else {})).items():
         trials = []
-        for trial in range(TRIALS):
+        for trial in range(size.repeats(TRIALS)):
             generator = np.random.default_rng([seed, trial])
             case = draw(generator)
             with warnings.catch_warnings(action="ignore"):

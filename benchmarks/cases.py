@@ -8,6 +8,7 @@ import mne
 import numpy as np
 from skimage import color, data
 
+from benchmarks import size
 from simbec import datasets
 from simbec.arrays import Float64
 
@@ -35,19 +36,27 @@ def patches(side: int, n_samples: int, seed: int) -> Float64:
     return generator.permutation(np.vstack(cuts))[:n_samples]
 
 
+def high_passed(path: Path) -> mne.io.BaseRaw:
+    return mne.io.read_raw(path, preload=True, verbose="error").filter(1, None, verbose="error")
+
+
+def cropped(data: Float64) -> Float64:
+    """A real recording, samples x channels, at the size of this run."""
+    return data[: size.samples(len(data)), : size.channels(data.shape[1])]
+
+
 def eeg(path: Path) -> Float64:
-    raw = mne.io.read_raw(path, preload=True, verbose="error")
-    return raw.filter(1, None, verbose="error").get_data().T
+    return cropped(high_passed(path).get_data().T)
 
 
 def separation_cases(seed: int) -> dict[str, Callable[[], Float64]]:
     """The EEG is there only if the recordings are."""
     loaders: dict[str, Callable[[], Float64]] = {}
-    for size, n_samples in (32, 100_000), (64, 100_000), (128, 200_000):
-        loaders[f"synthetic {size}"] = partial(synthetic, size, n_samples, seed)
-    for side in 6, 8, 11:
-        loaders[f"patches {side}x{side}"] = partial(patches, side, 50_000, seed)
-    for pattern in "eeglab/eeglab_data.set", "eegmmidb/*.edf":
-        for path in sorted(RECORDINGS.glob(pattern)):
+    for shape in size.shapes((32, 100_000), (64, 100_000), (128, 200_000)):
+        loaders[f"synthetic {shape[0]}"] = partial(synthetic, *shape, seed)
+    for side in size.either((6, 8, 11), (3,)):
+        loaders[f"patches {side}x{side}"] = partial(patches, side, size.samples(50_000), seed)
+    for name in "eeglab/eeglab_data.set", "eegmmidb/S001R03.edf", "eegmmidb/S003R02.edf":
+        if (path := RECORDINGS / name).exists():
             loaders[f"EEG {path.stem}"] = partial(eeg, path)
     return loaders

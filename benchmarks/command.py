@@ -10,13 +10,13 @@ import numpy as np
 from scipy import stats
 
 import simbec
-from benchmarks.cases import RECORDINGS, eeg
-from benchmarks.recordings import information_removed
+from benchmarks import size
+from benchmarks.cases import RECORDINGS, eeg, high_passed
+from benchmarks.peers import information_removed
 from benchmarks.timing import print_header, print_row, race
 
 MNE_SCRIPT = """
 import sys, mne, numpy
-from simbec.mne_bridge.ica import ica_filters
 
 path, folder, detail = sys.argv[1:]
 mne.set_log_level("error")
@@ -25,7 +25,8 @@ mne.datasets.eegbci.standardize(raw)
 raw.set_montage("colin27_1005")
 ica = mne.preprocessing.ICA(method="picard", random_state=0).fit(raw)
 ica.get_sources(raw).save(f"{folder}/sources_raw.fif", overwrite=True)
-numpy.save(f"{folder}/filters.npy", ica_filters(ica))
+filters = ica.unmixing_matrix_ @ ica.pca_components_[: ica.n_components_] / ica.pre_whitener_.T
+numpy.save(f"{folder}/filters.npy", filters)
 if detail != "none":
     report = mne.Report()
     report.add_ica(ica, "ICA", inst=raw if detail == "each source" else None)
@@ -37,14 +38,23 @@ def python(*words: object) -> None:
     subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
 
 
+def excerpt(path: Path, folder: Path) -> Path:
+    """A few seconds of a few channels, since MNE's report draws a page for each."""
+    raw = high_passed(path).pick(["Fpz.", "C3..", "C4..", "Oz.."]).crop(0, 12, include_tmax=False)
+    raw.export(short := folder / "excerpt.edf", verbose="error")
+    return short
+
+
 def run(seed: int) -> None:
     print_header("Whole processes", "Job", "Seconds", "Mutual information removed, bits")
     seconds = race({"": partial(python, "-m", "simbec", "--help")}, rounds=5)[""].seconds
     print_row("`simbec --help`", f"{seconds:.2f}", "")
     if not (path := RECORDINGS / "eegmmidb/S001R03.edf").exists():
         return
-    data = eeg(path)
     with tempfile.TemporaryDirectory() as name:
+        if size.is_toy():
+            path = excerpt(path, Path(name))
+        data = eeg(path)
         ours = partial(python, "-m", "simbec", "extract", path, "--overwrite", "-o", name)
         jobs = {
             "`simbec extract`": ours,

@@ -5,36 +5,38 @@ import warnings
 import numpy as np
 
 import simbec
+from benchmarks import size
 from benchmarks.cases import FAMILIES
-from benchmarks.timing import print_header, print_row
+from benchmarks.timing import print_header, print_row, shape_label
 
 SIZES = ((8, 2000, 40), (32, 20_000, 20), (128, 100_000, 5))
 COUNTS = (0, 1, 3, 6)
 BACKGROUNDS = ("gaussian", "coloured")
 
 
-def is_right(count: int, size: tuple[int, int], background: str, seed: list[int]) -> bool:
+def is_right(count: int, shape: tuple[int, int], background: str, seed: list[int]) -> bool:
     generator = np.random.default_rng(seed)
     families = generator.choice(FAMILIES, count).tolist()
     planted = simbec.datasets.mixture(
-        families, *size, background=background, random_state=generator
+        families, *shape, background=background, random_state=generator
     )
     with warnings.catch_warnings(action="ignore"):
         return simbec.extract(planted.data).n_sources == count
 
 
 def run(seed: int) -> None:
+    sizes = [(*size.shape(*shape), size.repeats(trials)) for *shape, trials in SIZES]
     print_header(
         "Trials with the right count, in white / coloured noise",
         "Sources",
-        *(f"{n_channels} x {n_samples:,}, of {trials}" for n_channels, n_samples, trials in SIZES),
+        *(f"{shape_label(*shape)}, of {trials}" for *shape, trials in sizes),
     )
     right = []
     for count in COUNTS:
         cells = []
-        for *size, trials in SIZES:
+        for *shape, trials in sizes:
             each = [
-                [is_right(count, size, name, [seed, count, trial]) for trial in range(trials)]
+                [is_right(count, shape, name, [seed, count, trial]) for trial in range(trials)]
                 for name in BACKGROUNDS
             ]
             cells.append(" / ".join(str(sum(row)) for row in each))

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from benchmarks.timing import print_header, print_row, race
+from benchmarks import size
+from benchmarks.timing import print_header, print_row, race, shape_label
 from simbec import contrasts
 from simbec.backends import open_standardised
 
@@ -26,7 +27,8 @@ def criteria(n_outputs: int) -> dict[str, contrasts.Contrast]:
 def run(seed: int) -> None:
     generator = np.random.default_rng(seed)
     columns = []
-    for n_outputs, rank, n_samples in SIZES:
+    sizes = [(size.channels(n_outputs), *size.shape(*shape)) for n_outputs, *shape in SIZES]
+    for n_outputs, rank, n_samples in sizes:
         filters = np.linalg.qr(generator.normal(size=(rank, n_outputs))).Q.T
         with open_standardised(generator.laplace(size=(n_samples, rank))) as samples:
             calls = {
@@ -38,7 +40,7 @@ def run(seed: int) -> None:
     print_header(
         "One evaluation: milliseconds (times log cosh)",
         "Criterion",
-        *(f"{n_outputs} of {rank} x {n_samples:,}" for n_outputs, rank, n_samples in SIZES),
+        *(f"{n_outputs} of {shape_label(*shape)}" for n_outputs, *shape in sizes),
     )
     for name in columns[0]:
         print_row(name, *(f"{1e3 * t[name]:.1f} ({t[name] / t['logcosh']:.1f})" for t in columns))

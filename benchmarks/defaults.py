@@ -14,13 +14,13 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import FastICA
 
 import simbec
-from benchmarks import peers, truths
-from benchmarks.cases import RECORDINGS, eeg, patches
-from benchmarks.recordings import amica
-from benchmarks.timing import print_header, print_row, race
+from benchmarks import peers, size, truths
+from benchmarks.cases import RECORDINGS, cropped, eeg, patches
+from benchmarks.timing import print_header, print_row, race, shape_label
 from simbec.arrays import Array, Float64
 
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "accuracy-and-time.png"
+MIXTURES = (4, 1000), (8, 12_000), (16, 20_000), (4, 1_000_000), (64, 100_000)
 PLOTTED = "mixed families", (20_000, 16)
 # The slowest peers run only up to these numbers of values.
 MOST_VALUES = {"Infomax": 1_300_000, "AMICA": 320_000}
@@ -39,7 +39,7 @@ def tools(data: Float64) -> dict[str, Callable[[], Array]]:
         "FastICA, fastest": peers.fastest(peers.fastica, peers.standardised(data)),
         "Picard": lambda: picard(data.T, random_state=0)[2].T,
         "Infomax": partial(infomax, data),
-        "AMICA": lambda: data @ amica(data).T,
+        "AMICA": lambda: data @ peers.amica(data).T,
     }
     return {
         name: tool for name, tool in every.items() if data.size <= MOST_VALUES.get(name, np.inf)
@@ -49,15 +49,17 @@ def tools(data: Float64) -> dict[str, Callable[[], Array]]:
 def cases(seed: int) -> Iterator[tuple[str, Float64, Float64 | None]]:
     """A name, the data, and any true sources. Nothing was tuned to those with a star."""
     generator = np.random.default_rng(seed)
-    for count, length in (4, 1000), (8, 12_000), (16, 20_000), (4, 1_000_000), (64, 100_000):
+    for count, length in size.shapes(*MIXTURES):
         sources = truths.varied(generator, count, length)
         yield "mixed families", truths.mixed(sources, generator), sources
-    shapes = generator.uniform(0.5, 4, 24)
-    sources = np.transpose([stats.weibull_min(each).rvs(200_000, generator) for each in shapes])
+    shapes = generator.uniform(0.5, 4, size.channels(24))
+    sources = np.transpose(
+        [stats.weibull_min(each).rvs(size.samples(200_000), generator) for each in shapes]
+    )
     yield "Weibull*", truths.mixed(sources, generator), sources
     digits = load_digits().data
-    yield "digits*", digits[:, digits.std(axis=0) > 2], None
-    yield "image patches", patches(6, 50_000, seed), None
+    yield "digits*", cropped(digits[:, digits.std(axis=0) > 2]), None
+    yield "image patches", cropped(patches(6, 50_000, seed)), None
     if RECORDINGS.exists():
         yield "voices", truths.mixed(sources := truths.speech(generator, 8), generator), sources
         for name in "eeglab/eeglab_data.set", "eegmmidb/S001R03.edf":
@@ -66,20 +68,17 @@ def cases(seed: int) -> Iterator[tuple[str, Float64, Float64 | None]]:
         sleep = mne.io.read_raw(path, preload=True).pick(
             ["A1", "A2", "C3", "C4", "F3", "Fz", "F4", "P3", "Pz", "P4", "O1", "O2"]
         )
-        yield "sleep EEG*", sleep.filter(1, None).get_data().T[200:], None
+        yield "sleep EEG*", cropped(sleep.filter(1, None).get_data().T[200:]), None
 
 
 def score(data: Float64, truth: Float64 | None, sources: Array) -> float:
     """Median dB against the truth, or else the mutual information removed, in bits a sample."""
     if truth is not None:
         return -10 * np.log10(np.median(simbec.metrics.interference_ratio(truth, sources)))
-    centred = data - data.mean(axis=0)
-    filters = np.linalg.lstsq(centred, sources - sources.mean(axis=0))[0]
     # Repeated values would have an entropy of minus infinity, so they are spread over their step.
     steps = np.array([np.median(np.diff(np.unique(column))) for column in data.T])
-    spread = centred + steps * np.random.default_rng(0).uniform(-0.5, 0.5, data.shape)
-    before, after = (stats.differential_entropy(each).sum() for each in (spread, spread @ filters))
-    return (np.linalg.slogdet(filters).logabsdet + before - after) / np.log(2)
+    spread = data + steps * np.random.default_rng(0).uniform(-0.5, 0.5, data.shape)
+    return peers.information_removed(spread, peers.filters_of(data, sources))
 
 
 def plot(points: dict[str, tuple[float, float]]) -> None:
@@ -112,7 +111,7 @@ def run(seed: int) -> None:
                 ratios[name].append(seconds / times["simbec"].seconds)
                 quality = f"{value:.2f} bits" if truth is None else f"{value:.1f} dB"
                 cells[name] = f"{seconds:.3g} ({ratios[name][-1]:.1f}), {quality}"
-            print_row(label, f"{data.shape[1]} x {len(data):,}", *cells.values())
+            print_row(label, shape_label(*data.shape[::-1]), *cells.values())
             if (label, data.shape) == PLOTTED:
                 plot(points)
     print_row("Geometric mean", "", *(f"({stats.gmean(each):.1f})" for each in ratios.values()))

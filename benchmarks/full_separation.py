@@ -9,7 +9,7 @@ from scipy.stats import gmean
 import simbec
 from benchmarks import peers
 from benchmarks.cases import separation_cases
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import print_header, print_row, race, shape_label
 from simbec.arrays import Array
 
 TOOLS = ("simbec", "FastICA", "FastICA, run on", "Picard")
@@ -57,6 +57,6 @@ def run(seed: int) -> None:
         for tool, ratio in zip(TOOLS, ratios[-1], strict=True):
             gradient, contrast = peers.judge(times[tool].result)
             cells.append(f"{times[tool].seconds:.3g} ({ratio:.1f}), {gradient:.0e}, {contrast:.4f}")
-        print_row(name, f"{data.shape[1]} x {len(data):,}", *cells)
+        print_row(name, shape_label(*data.shape[::-1]), *cells)
     for name, summary in ("Geometric mean", gmean), ("Least", min):
         print_row(name, "", *(f"({summary(column):.1f})" for column in zip(*ratios, strict=True)))

@@ -1,6 +1,5 @@
 """A GPU with the data already on it: against fastica-torch, and against the floor of a pass."""
 
-import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -10,25 +9,26 @@ from typing import Any
 import numpy as np
 
 import simbec
+from benchmarks import size
 from benchmarks.cases import FAMILIES
 from benchmarks.peers import judge
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import print_header, print_row, race, shape_label
 from simbec import datasets
 from simbec.backends import Tanh, open_recording
 
 SHAPES = (1_000_000, 64), (2_000_000, 768)
-# With this set, the same code runs small on the CPU, to show that it works.
-REHEARSAL = bool(os.environ.get("SIMBEC_REHEARSE_GPU"))
 
 
 def run(seed: int) -> None:
+    # At the toy size the same code runs on the CPU, to show that it works.
+    rehearsal = size.is_toy()
     torch = find_spec("torch") and __import__("torch")
-    if not (torch and (REHEARSAL or torch.cuda.is_available())):
+    if not (torch and (rehearsal or torch.cuda.is_available())):
         print("\nSkipped the GPU, since PyTorch is missing or sees none.")
         return
     from fastica_torch import FastICA
 
-    device, rounds = ("cpu", 1) if REHEARSAL else ("cuda", 4)
+    device = "cpu" if rehearsal else "cuda"
 
     def timed(**tools: Callable[[], Any]) -> list[Any]:
         def finished(tool: Callable[[], Any]) -> Any:
@@ -40,7 +40,7 @@ def run(seed: int) -> None:
             return [
                 *race(
                     {name: partial(finished, tool) for name, tool in tools.items()},
-                    rounds,
+                    rounds=4,
                     budget=60,
                 ).values()
             ]
@@ -57,10 +57,10 @@ def run(seed: int) -> None:
         hidden[:, :count] = torch.from_numpy(sources)
         return hidden @ torch.linalg.qr(torch.randn(shape[1], shape[1], device=device)).Q, sources
 
-    name = "a rehearsal on the CPU" if REHEARSAL else torch.cuda.get_device_name()
+    name = "a rehearsal on the CPU" if rehearsal else torch.cuda.get_device_name()
     print_header(f"On {name}", "Shape", "Job", "simbec, seconds", "Against", "Seconds", "Quality")
-    for shape in [(20_000, 32)] if REHEARSAL else SHAPES:
-        label, (X, _) = f"{shape[1]} x {shape[0]:,}", mixed(shape, shape[1])
+    for shape in size.either(SHAPES, [(size.TOY_SAMPLES, 32)]):
+        label, (X, _) = shape_label(*shape[::-1]), mixed(shape, shape[1])
         ours, peer = timed(
             ours=lambda X=X: simbec.extract(X, "all", contrast="logcosh", refine=False).sources,
             peer=lambda X=X: FastICA(whiten_solver="eigh", random_state=0).fit_transform(X),

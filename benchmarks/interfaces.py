@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 import simbec
+from benchmarks import size
 from benchmarks.cases import FAMILIES
 from benchmarks.command import python
-from benchmarks.timing import milliseconds, print_header, print_row, race
+from benchmarks.timing import milliseconds, print_header, print_row, race, shape_label
 
 SHAPES = (8, 10_000), (64, 900_000)
 RATE = 250
@@ -83,8 +84,8 @@ def jobs(X: np.ndarray, folder: Path) -> dict[str, Callable[[], object]]:
 
 def run(seed: int) -> None:
     plt.switch_backend("agg")
-    columns = []
-    for n_channels, n_samples in SHAPES:
+    columns, shapes = [], size.shapes(*SHAPES)
+    for n_channels, n_samples in shapes:
         X = simbec.datasets.mixture(FAMILIES[:6], n_channels, n_samples, random_state=seed).data
         with tempfile.TemporaryDirectory() as name, mne.use_log_level("error"):
             times = race(jobs(X, Path(name)), rounds=2, budget=1.2)
@@ -92,7 +93,7 @@ def run(seed: int) -> None:
     print_header(
         "Milliseconds",
         "Job",
-        *(f"{n_channels} x {n_samples:,}" for n_channels, n_samples in SHAPES),
+        *(shape_label(*shape) for shape in shapes),
     )
     for job in columns[0]:
         print_row(job, *(column[job] for column in columns))

@@ -10,9 +10,12 @@ from functools import partial
 import numpy as np
 
 import simbec
-from benchmarks import peers
+from benchmarks import peers, size
 from benchmarks.cases import FAMILIES, RECORDINGS, synthetic
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import print_header, print_row, race, shape_label
+
+# Sources, channels, samples.
+MEMORY_JOBS = (8, 256, 300_000), (8, 64, 10**6), (64, 64, 10**6)
 
 
 def small_inputs(seed: int) -> None:
@@ -35,19 +38,21 @@ def small_inputs(seed: int) -> None:
 
 def memory(seed: int) -> None:
     print_header("Peak extra memory, as a share of a float64 input", "Job", "Share")
-    for n_sources, n_channels, n_samples in (8, 256, 300_000), (8, 64, 10**6), (64, 64, 10**6):
+    for n_sources, n_channels, n_samples in size.either(MEMORY_JOBS, [(8, 64, size.TOY_SAMPLES)]):
         data = simbec.datasets.mixture(FAMILIES * 8, n_channels, n_samples, random_state=seed).data
         tracemalloc.start()
         simbec.extract(data, n_sources)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print_row(f"{n_sources} of {n_channels} x {n_samples:,}", f"{peak / data.nbytes:.3f}")
+        print_row(
+            f"{n_sources} of {shape_label(n_channels, n_samples)}", f"{peak / data.nbytes:.3f}"
+        )
 
 
 def starting_up() -> None:
     print_header("A new process, Python's own start included", "Command", "Seconds")
     with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        environment = os.environ | size.either({"NUMBA_CACHE_DIR": cache}, {})
         for name, words, rounds in [
             ("`import simbec`", ["-c", "import simbec"], 5),
             ("`simbec demo`, compiling", ["-m", "simbec", "demo"], 1),

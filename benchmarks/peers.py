@@ -1,18 +1,20 @@
-"""FastICA and Picard at their fastest, and a judge that favours no tool."""
+"""FastICA and Picard at their fastest, and judges that favour no tool."""
 
 import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import jamica
 import numpy as np
 from picard import picard
+from scipy import stats
 from sklearn.decomposition import FastICA
 from threadpoolctl import ThreadpoolController
 
+from benchmarks import size
 from benchmarks.timing import race
 from simbec.arrays import Array, Float64
-from simbec.contrasts.logcosh import GAUSSIAN_LOG_COSH
 
 BLAS = ThreadpoolController().select(user_api="blas")
 SCIPY_BLAS = BLAS.select(
@@ -20,6 +22,7 @@ SCIPY_BLAS = BLAS.select(
 )
 # NumPy and SciPy each bring a BLAS, and the two thread pools can slow each other badly.
 THREAD_SETTINGS = {"all": BLAS.select(filepath=[]), "NumPy's": SCIPY_BLAS, "one": BLAS}
+GAUSSIAN_LOG_COSH = stats.norm.expect(lambda y: np.logaddexp(y, -y) - np.log(2))
 
 
 class Quality(NamedTuple):
@@ -65,3 +68,21 @@ def judge(sources: Array) -> Quality:
     curvature = products.diagonal() - 1 + (bent**2).mean(axis=0)
     signed = [np.sign(rule)[:, None] * products for rule in (excess, curvature)]
     return Quality(min(abs(each - each.T).max() / 2 for each in signed), abs(excess).sum())
+
+
+def information_removed(data: Float64, filters: Float64) -> float:
+    """The mutual information that a full separation removes, in bits a sample."""
+    before, after = (stats.differential_entropy(each).sum() for each in (data, data @ filters.T))
+    return (np.linalg.slogdet(filters).logabsdet + before - after) / np.log(2)
+
+
+def filters_of(data: Float64, sources: Array) -> Float64:
+    """For a tool that gives only its sources."""
+    return np.linalg.lstsq(data - data.mean(axis=0), sources - sources.mean(axis=0))[0].T
+
+
+def amica(data: Float64, seed: int = 0) -> Float64:
+    """AMICA's filters, after jamica's default number of iterations."""
+    steps = size.either(2000, 5)
+    sources = jamica.amica(data.T, whiten=True, random_state=seed, max_iter=steps)[2].T
+    return filters_of(data, sources)

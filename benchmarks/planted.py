@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 
 import simbec
-from benchmarks.timing import print_header, print_row
+from benchmarks import size
+from benchmarks.timing import print_header, print_row, shape_label
 
 SIZES = ((32, 20_000), (64, 40_000), (128, 100_000), (256, 200_000))
 N_SOURCES = 6
@@ -25,12 +26,12 @@ GROUPS = {
 HIDDEN = {"trimodal (not in total)": (("trimodal",), ())}
 
 
-def count_found(group: tuple, size: tuple[int, int], background: str, seed: list[int]) -> int:
+def count_found(group: tuple, shape: tuple[int, int], background: str, seed: list[int]) -> int:
     wanted, rivals = group
     families = [*itertools.islice(itertools.cycle(wanted), N_SOURCES), *rivals]
     generator = np.random.default_rng(seed)
     mixture = simbec.datasets.mixture(
-        families, *size, background=background, random_state=generator
+        families, *shape, background=background, random_state=generator
     )
     result = simbec.extract(mixture.data, N_SOURCES)
     matching = simbec.metrics.match(mixture.sources[:, :N_SOURCES], result.sources)
@@ -38,17 +39,18 @@ def count_found(group: tuple, size: tuple[int, int], background: str, seed: list
 
 
 def run(seed: int, trials: int = 1) -> None:
+    shapes = size.either(SIZES, [(SIZES[0][0], size.TOY_SAMPLES)])
     backgrounds = list(simbec.datasets.BACKGROUNDS)
     print_header(
         f"Planted sources found, of {N_SOURCES * trials} ({' / '.join(backgrounds)} background)",
         "Sources",
-        *(f"{n_channels} x {n_samples:,}" for n_channels, n_samples in SIZES),
+        *(shape_label(*shape) for shape in shapes),
     )
-    counts = np.zeros((len(GROUPS | HIDDEN), len(SIZES), len(backgrounds), trials), int)
+    counts = np.zeros((len(GROUPS | HIDDEN), len(shapes), len(backgrounds), trials), int)
     for row, (name, group) in enumerate((GROUPS | HIDDEN).items()):
         for place in np.ndindex(counts.shape[1:]):
-            size, background = SIZES[place[0]], backgrounds[place[1]]
-            counts[row][place] = count_found(group, size, background, [seed, row, *place])
+            shape, background = shapes[place[0]], backgrounds[place[1]]
+            counts[row][place] = count_found(group, shape, background, [seed, row, *place])
         print_row(name, *(" / ".join(map(str, cell)) for cell in counts[row].sum(axis=2)))
     found, planted = counts[: len(GROUPS)].sum(), counts[: len(GROUPS)].size * N_SOURCES
     print(f"\nFound {found} of {planted}: {found / planted:.1%}.")

@@ -3,13 +3,14 @@
 import numpy as np
 
 import simbec
-from benchmarks import peers
+from benchmarks import peers, size
 from benchmarks.cases import FAMILIES
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import print_header, print_row, race, shape_label
 
 
 def run(seed: int) -> None:
-    mixture = simbec.datasets.mixture(FAMILIES, 256, 300_000, random_state=seed)
+    shape = size.shape(256, 300_000)
+    mixture = simbec.datasets.mixture(FAMILIES, *shape, random_state=seed)
     data = mixture.data
     times = race(
         {
@@ -26,10 +27,10 @@ def run(seed: int) -> None:
     # Whitening in float32 is quicker, but can fail on this many channels.
     for held in peers.standardised(data), data:
         peer = peers.fastest(peers.fastica, held)
-        times |= race({f"FastICA, all 256, {held.dtype}": peer}, rounds=1)
+        times |= race({f"FastICA, all {shape[0]}, {held.dtype}": peer}, rounds=1)
 
     print_header(
-        "Top 8 of 256 x 300,000, float64",
+        f"Top 8 of {shape_label(*shape)}, float64",
         *("Tool", "Seconds", "Times X.T @ X", "Median signal to interference"),
     )
     for name, (seconds, sources) in times.items():

@@ -1,65 +1,46 @@
 """What the quality figure and the refits cost, and what a blind choice of sensors loses."""
 
-import time
 import warnings
-from collections.abc import Callable
 from functools import partial
-from unittest import mock
 
 import numpy as np
 
 import simbec
-from benchmarks import truths
+from benchmarks import size, truths
 from benchmarks.cases import FAMILIES, RECORDINGS, eeg, synthetic
-from benchmarks.timing import print_header, print_row, race
+from benchmarks.timing import added_share, print_header, print_row, race, shape_label
 from simbec.arrays import Float64
-from simbec.separating import separation
 
 SENSOR_TRIALS = 40
-
-
-def quality_share(fit: Callable[[], object]) -> float:
-    """The time spent on the quality inside a fit, against the time of all the rest."""
-    judge, spent, shares = separation._judge, [], []
-
-    def timed(*arguments: object) -> simbec.Quality:
-        start = time.perf_counter()
-        quality = judge(*arguments)
-        spent.append(time.perf_counter() - start)
-        return quality
-
-    with mock.patch.object(separation, "_judge", timed):
-        for _ in range(7):
-            total = race({"fit": fit}, 1, 3)["fit"].seconds
-            shares.append(min(spent[-3:]) / (total - min(spent[-3:])))
-    return float(np.median(shares))
 
 
 def costs(seed: int) -> None:
     def planted(n_channels: int, n_samples: int) -> Float64:
         return simbec.datasets.mixture(FAMILIES, n_channels, n_samples, random_state=seed).data
 
-    jobs = {
-        "all of 8 x 2,500": (synthetic(8, 2500, seed), "all"),
-        "all of 32 x 100,000": (synthetic(32, 100_000, seed), "all"),
-        "8 of 64 x 50,000": (planted(64, 50_000), 8),
-        "8 of 256 x 300,000": (planted(256, 300_000), 8),
-    }
+    jobs = [
+        ("", synthetic(*size.shape(8, 2500), seed), "all"),
+        ("", synthetic(*size.shape(32, 100_000), seed), "all"),
+        ("", planted(*size.shape(64, 50_000)), 8),
+        ("", planted(*size.shape(256, 300_000)), 8),
+    ]
     if RECORDINGS.exists():
         scalp = eeg(RECORDINGS / "eegmmidb/S001R03.edf")
-        jobs |= {"5 of EEG, 64 x 20,000": (scalp, 5), "all of the same": (scalp, "all")}
+        jobs += [("EEG, ", scalp, 5), ("EEG, ", scalp, "all")]
     print_header("Default fits", "Job", "Seconds", "Quality adds", "20 refits, in fits")
-    for name, (data, count) in jobs.items():
+    for kind, data, count in jobs:
+        name = f"{count} of {kind}{shape_label(*data.shape[::-1])}"
         fit = partial(simbec.extract, data, count)
         times = race({"fit": fit, "refits": partial(fit().replicate, data)}, rounds=4, calls=2)
         seconds, refits = (timed.seconds for timed in times.values())
-        print_row(name, f"{seconds:.3g}", f"{quality_share(fit):.0%}", f"{refits / seconds:.1f}")
+        share = added_share(fit, "_judge")
+        print_row(name, f"{seconds:.3g}", f"{share:.0%}", f"{refits / seconds:.1f}")
 
 
 def sensor_trial(generator: np.random.Generator, levels_db: tuple[int, int]) -> Float64:
     """One source's true SINR from the chosen sensors, from all 15, and from the best that the truth
     finds by dropping one sensor at a time."""
-    sources = truths.varied(generator, 8, 5000)[:, generator.permutation(5)[:4]]
+    sources = truths.varied(generator, 8, size.samples(5000))[:, generator.permutation(5)[:4]]
     clean = truths.mixed(sources, generator, 15)
     levels = 10 ** (-generator.uniform(*levels_db, 15) / 20) * clean.std(axis=0)
     data = clean + levels * generator.normal(size=clean.shape)
@@ -82,14 +63,13 @@ def sensor_trial(generator: np.random.Generator, levels_db: tuple[int, int]) -> 
 
 
 def sensors(seed: int) -> None:
+    n_trials = size.repeats(SENSOR_TRIALS)
     print_header(
-        f"Four sources in 15 sensors: medians of {SENSOR_TRIALS} trials",
+        f"Four sources in 15 sensors: medians of {n_trials} trials",
         *("Sensor SNR", "Sensors chosen", "Their loss, dB", "Loss with all 15, dB"),
     )
     for name, levels in {"32 dB": (32, 32), "60 dB": (60, 60), "0 to 60 dB": (0, 60)}.items():
-        trials = [
-            sensor_trial(np.random.default_rng([seed, n]), levels) for n in range(SENSOR_TRIALS)
-        ]
+        trials = [sensor_trial(np.random.default_rng([seed, n]), levels) for n in range(n_trials)]
         chosen, every, best, count = np.transpose(trials)
         losses = (f"{np.median(best - each):.1f}" for each in (chosen, every))
         print_row(name, f"{np.median(count):.0f}", *losses)

@@ -8,7 +8,8 @@ import numpy as np
 import soundfile
 from scipy import signal, stats
 
-from benchmarks.cases import FAMILIES, RECORDINGS, eeg
+from benchmarks import size
+from benchmarks.cases import FAMILIES, RECORDINGS, cropped, eeg
 from simbec import datasets
 from simbec.arrays import Float64
 
@@ -26,9 +27,14 @@ def mixed(sources: Float64, generator: Generator, n_channels: int | None = None)
     return sources @ generator.normal(size=(sources.shape[1], n_channels or sources.shape[1]))
 
 
+def _length(generator: Generator, least: int, span: int) -> int:
+    """From `least` to `span` times that, evenly on a log scale."""
+    return size.samples(int(least * span ** generator.random()))
+
+
 def varied(generator: Generator, count: int = 16, n_samples: int | None = None) -> Float64:
     """Sources of eight families, by default at a random length from 2,000 to 50,000."""
-    length = n_samples or int(2000 * 25 ** generator.random())
+    length = n_samples or _length(generator, 2000, 25)
     families = [FAMILIES[number % len(FAMILIES)] for number in range(count)]
     return datasets.mixture(families, n_samples=length, random_state=generator).sources
 
@@ -42,7 +48,7 @@ def _voices() -> Float64:
 def speech(generator: Generator, count: int) -> Float64:
     """Three readers' clips, joined and cut into `count` pieces that share no sample."""
     voices = np.roll(_voices(), generator.integers(len(_voices())))
-    return stats.zscore(voices[: len(voices) // count * count].reshape(count, -1).T)
+    return stats.zscore(cropped(voices[: len(voices) // count * count].reshape(count, -1).T))
 
 
 def independent(generator: Generator) -> Case:
@@ -57,7 +63,7 @@ def _with_marginals(gaussian: Float64, generator: Generator) -> Float64:
 
 
 def autocorrelated(generator: Generator) -> Case:
-    noise = generator.normal(size=(16, int(10_000 * 8 ** generator.random())))
+    noise = generator.normal(size=(16, _length(generator, 10_000, 8)))
     slow = [signal.lfilter([1], [1, -generator.uniform(0.7, 0.97)], row) for row in noise]
     sources = _with_marginals(np.transpose(slow), generator)
     return Case(sources, mixed(sources, generator))
@@ -65,7 +71,7 @@ def autocorrelated(generator: Generator) -> Case:
 
 def dependent(generator: Generator) -> Case:
     """Correlations of about 0.05 through a Gaussian copula, and a shared change of loudness."""
-    length = int(5000 * 10 ** generator.random())
+    length = _length(generator, 5000, 10)
     loadings = generator.normal(0, 0.2, (2, 16))
     gaussian = generator.normal(size=(length, 16)) + generator.normal(size=(length, 2)) @ loadings
     sources = _with_marginals(gaussian, generator) * np.exp(generator.normal(0, 0.1, (length, 1)))
@@ -74,7 +80,7 @@ def dependent(generator: Generator) -> Case:
 
 def coupled(generator: Generator) -> Case:
     """Each source follows the rank of one of two drivers in a fifth of its samples."""
-    length = int(5000 * 10 ** generator.random())
+    length = _length(generator, 5000, 10)
     drivers = generator.normal(size=(length, 2))[:, generator.integers(2, size=16)]
     follows = generator.random((length, 16)) < 0.2
     gaussian = np.where(
@@ -94,7 +100,7 @@ def noisy(generator: Generator) -> Case:
 
 def few_of_many(generator: Generator) -> Case:
     background = generator.choice(list(datasets.BACKGROUNDS))
-    length = int(10_000 * 8 ** generator.random())
+    length = _length(generator, 10_000, 8)
     planted = datasets.mixture(FAMILIES, 48, length, background=background, random_state=generator)
     return Case(planted.sources, planted.data)
 

@@ -1,0 +1,1 @@
+"""simbec and its peers on real recordings. Run `python -m benchmarks.scoreboard --help`."""
