@@ -1,64 +1,226 @@
-"""Telling a file's signals from its clocks, counters, markers and other sensors."""
+"""Telling a file's signals from its clocks, counters, markers and other sensors.
+
+Only text, empty columns, clocks and a few names are judged alone. A slow or sparse column is judged
+beside the others, since a recording in which all are so is simply a recording of such signals.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from simbec.arrays import Array, Float64
 
+CLOCK = "a time or counter"
+# The patterns are matched to a name's `words`.
 BOOKKEEPING_NAME = re.compile(
-    r"(elapsed |sample |unix )?(time ?(stamp)?s?|index|counter|trig(ger)?s?|markers?|events?|stim"
-    r"|status|labels?|class|annotations?)( channel)? ?\d*( ?[(\[].*| (m?s|sec(onds)?))?",
-    re.IGNORECASE,
+    r"((elapsed|sample|unix|original|lsl|eeg|mot|date) ?)?(time ?(stamp|series)?s?|index|counter"
+    r"|trig(ger)?s?|markers?|events?|stim?|status|labels?|class|annotations?)"
+    r"( (channel|id|code|type|index|value( int)?|hardware|date|duration))? ?\d*"
+    r"( ([mun]?s|sec(onds)?))?"
 )
-# A marker holds each of its values for long stretches.
-MARKER_CHANGES = 0.02
-AUXILIARY_NAME = re.compile(
-    r"(acc(el(erometer)?)?|gyro(scope)?|digital|analog|battery|not used|other|sync"
-    r"|\w*rsp|resp(iration)?|s[ap]o2|pleth)( channel)? ?[\dxyz]*( ?[(\[].*)?",
-    re.IGNORECASE,
+# These may as well name signals, so they count only over a column that never falls.
+AXIS_NAME = re.compile(r"[tnx]|m?s|sec(ond)?s?|id|no|nr|row|frame|samples?( n\w*)?|date|.*\btime")
+STATUS_NAME = re.compile(
+    r"\b(battery|cq|hsi|(contact|signal) quality|impedance|interpolated|head ?band on|rssi"
+    r"|not used)\b|^(eq|pm) "
 )
-# A column that changes like a signal in this many rows is one, and the rest need not be read.
-GLANCE = 2000
+SENSOR_NAME = re.compile(
+    r"(.*(:|\bmot|\bimu) ?)?((acc(el(erometer|eration)?)?|gyro?(scope)?|digital|analog|other|sync"
+    r"|\w*rsp|resp(iration)?|s[ap] ?o2|pleth|ppg|temp(erature)?|(left |right )?aux( left| right)?)"
+    r"( channel)?[ \dxyz]*|(mag(n|netometer)?|quat(ernion)?) ?\d* ?[wxyz]|roll|pitch|yaw)"
+)
+BAND = re.compile(r"\b(delta|theta|alpha|beta|gamma)( [lh]\b)?\b")
+# A column that changes often enough in this many rows is judged by them, and the rest is not read.
+GLANCE, ENOUGH_CHANGES = 4000, 100
+# A marker changes in fewer rows than this, and so many times less often than any signal.
+MARKER_CHANGES, MARKER_MARGIN = 0.02, 4
+
+
+class Behaviour(NamedTuple):
+    changes: float
+    """The share of its values that differ from the one before."""
+    filled: float = 1.0
+    """The share of rows with a value. A long gap does not count against it."""
+    hold: float = 1.0
+    """For how many rows nearly every value stands."""
+    coarse: bool = False
+    """It moves by single steps of its grid, so rounding may be all that holds it."""
+    coded: bool = False
+    """It jumps among a few codes, and rests between the jumps."""
+    clock: bool = False
+    sawtooth: bool = False
+    """It wraps like a signed counter, which a source may do as well."""
 
 
 def reasons_to_leave_out(names: Sequence[str], columns: Iterable[Array | None]) -> list[str | None]:
     """For each column, why it is not a signal, or None if it is one. Text comes as None."""
-    reasons = [_reason(name, values) for name, values in zip(names, columns, strict=True)]
-    auxiliary = [bool(AUXILIARY_NAME.fullmatch(name.replace("_", " "))) for name in names]
-    # In a recording of accelerometers, they are the signals.
-    if sum(not (reason or other) for reason, other in zip(reasons, auxiliary, strict=True)) < 2:
-        return reasons
-    pairs = zip(reasons, auxiliary, strict=True)
-    return [reason or ("named as another sensor" if other else None) for reason, other in pairs]
+    reasons: list[str | None] = []
+    behaviours, openings = {}, {}
+    for place, (name, values) in enumerate(zip(names, columns, strict=True)):
+        if values is None:
+            reasons.append("text")
+        elif BOOKKEEPING_NAME.fullmatch(words(name)):
+            reasons.append("named as a time, counter or marker")
+        elif (behaviour := _behaviour(values, bool(AXIS_NAME.fullmatch(words(name))))) is None:
+            reasons.append("empty")
+        elif behaviour.clock:
+            reasons.append(CLOCK)
+        else:
+            reasons.append(None)
+            behaviours[place] = behaviour
+            with np.errstate(invalid="ignore", over="ignore"):
+                openings[place] = np.diff(values[:GLANCE].astype(float)).astype(np.float32)
+    found = _by_name(names, behaviours)
+    found |= _by_behaviour({n: each for n, each in behaviours.items() if n not in found}, openings)
+    return [found.get(place, reason) for place, reason in enumerate(reasons)]
 
 
-def _reason(name: str, values: Array | None) -> str | None:
-    if values is None:
-        return "text"
-    if BOOKKEEPING_NAME.fullmatch(name.replace("_", " ")):
-        return "named as a time, counter or marker"
-    opening = np.diff(values[:GLANCE].astype(float))
-    if len(values) > GLANCE and min(np.mean(opening > 0), np.mean(opening < 0)) > 0.25:
+def words(name: str) -> str:
+    """`EEG.RawCq (uV)` gives `eeg raw cq`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", re.sub(r"(?<=.)[(\[].*", "", name))
+    return " ".join(spaced.lower().split())
+
+
+def _by_name(names: Sequence[str], behaviours: dict[int, Behaviour]) -> dict[int, str]:
+    """In a recording of accelerometers, or of band powers, they are the signals."""
+    plain = {place: words(names[place]) for place in behaviours}
+    sites = {place: BAND.sub("", name) for place, name in plain.items() if BAND.search(name)}
+    bands = Counter(sites.values())
+    kinds = {
+        "named as the device's status": [n for n in plain if STATUS_NAME.search(plain[n])],
+        # One Greek letter may be part of any name. Several for one site are its bands.
+        "named as a band's power": [n for n, site in sites.items() if site and bands[site] > 2],
+        "named as another sensor": [n for n in plain if SENSOR_NAME.fullmatch(plain[n])],
+    }
+    varying = {place for place, behaviour in behaviours.items() if behaviour.changes}
+    while kinds:
+        found = {place: reason for reason, places in kinds.items() for place in places}
+        rest = [behaviours[place] for place in varying - found.keys()]
+        if sum(not each.coded for each in rest) >= min(2, len(kinds)):
+            return found
+        kinds.popitem()
+    return {}
+
+
+def _by_behaviour(behaviours: dict[int, Behaviour], openings: dict[int, Array]) -> dict[int, str]:
+    varying = {place: each for place, each in behaviours.items() if each.changes}
+    if not varying:
+        return {}
+    # It takes two signals to make a mixture, so one odd column does not set the standard.
+    filled = sorted(each.filled for each in varying.values())[-2:][0]
+    blank = {n: "mostly blank" for n, each in behaviours.items() if each.filled < 0.6 * filled}
+    varying = {place: each for place, each in varying.items() if place not in blank}
+    hold = sorted(each.hold for each in varying.values())[:2][-1]
+    found = {
+        place: "a marker" if each.coded else "updated more slowly than the signals"
+        for place, each in varying.items()
+        if each.hold >= 2 * hold and not each.coarse
+    }
+    found |= {place: CLOCK for place, each in varying.items() if each.sawtooth and len(varying) > 2}
+    # Sparse counts thin out by degrees, whereas markers stand apart from the quietest signal.
+    quietest = 0.0
+    for place in sorted(varying.keys() - found.keys(), key=lambda n: -varying[n].changes):
+        if varying[place].coded and MARKER_MARGIN * varying[place].changes < quietest:
+            found[place] = "a marker"
+        else:
+            quietest = varying[place].changes
+    signals = [openings[place] for place in varying if place not in found]
+    return blank | {n: why for n, why in found.items() if not _is_mixed_in(openings[n], signals)}
+
+
+def _is_mixed_in(steps: Array, signals: list[Array]) -> bool:
+    """Whether a signal jumps whenever this column does, as in a mixture of square waves."""
+    sizes = np.nan_to_num(abs(steps))
+    rows = np.flatnonzero(sizes > sizes.mean())
+    if len(rows) < 4:
+        return False
+    for other in signals:
+        if len(other) == len(steps):
+            other = np.nan_to_num(other.astype(float), posinf=0, neginf=0)
+            jump = abs(np.median(np.sign(steps[rows]) * other[rows]))
+            if jump > other.std() * max(0.5, 5 / np.sqrt(len(rows))):
+                return True
+    return False
+
+
+def _behaviour(values: Array, axis: bool) -> Behaviour | None:
+    """None if it is empty. `axis` says that its name would suit a clock."""
+    opening = values[:GLANCE].astype(float)
+    if len(opening) > 1 and np.isfinite(opening).all():
+        steps = np.diff(opening)
+        rises, falls = np.mean(steps > 0), np.mean(steps < 0)
+        if min(rises, falls) > 0.4:
+            return Behaviour(float(rises + falls))
+    found = _measured(opening, axis)
+    if len(values) <= GLANCE:
+        return found
+    if found and not found.clock and found.changes * np.isfinite(opening).sum() > ENOUGH_CHANGES:
+        return found
+    return _measured(values.astype(float), axis)
+
+
+def _measured(values: Float64, axis: bool) -> Behaviour | None:
+    rows = np.flatnonzero(np.isfinite(values))
+    if not len(rows):
         return None
-    present = values[np.isfinite(values)].astype(float)
-    if not len(present):
-        return "empty"
+    present = values[rows]
     steps = np.diff(present)
-    if not steps.any():
-        return None
-    if _is_clock(present, steps):
-        return "a time or counter"
-    if (present == present.round()).all() and np.mean(steps != 0) < MARKER_CHANGES:
-        return "a marker"
-    return None
+    moves = np.flatnonzero(steps)
+    stretches = 1 + np.count_nonzero(np.diff(rows) > 1)
+    scattered = len(rows) < 4 * stretches or len(rows) < 0.01 * len(values)
+    filled = len(rows) / len(values) if scattered else 1.0
+    if not len(moves):
+        return Behaviour(0.0, filled)
+    changes, sizes, runs = len(moves) / len(steps), abs(steps[moves]), np.diff(moves)
+    # A lead that is railed for most of the time still moves from row to row when it is free.
+    restless = np.count_nonzero((runs[1:] == 1) & (runs[:-1] == 1)) > len(moves) / 4
+    levels = present[np.r_[0, moves + 1]]
+    whole = bool((levels == levels.round()).all())
+    codes = whole or len(np.unique(levels)) <= max(2, len(moves) / 4)
+    coded = changes < MARKER_CHANGES and codes and not restless
+    clock = _is_clock(present, steps, axis or (whole and changes == 1))
+    sawtooth = bool(clock and present.min() < 0 and steps.min() < 0)
+    return Behaviour(
+        changes,
+        filled if coded or scattered else _share_between_zeros(present),
+        hold=float(np.percentile(runs, 10, method="lower")) if len(runs) else len(steps) / 2,
+        coarse=bool(np.mean(sizes < 1.5 * sizes.min()) > 0.9 and changes >= MARKER_CHANGES / 10),
+        coded=coded,
+        clock=clock and not sawtooth,
+        sawtooth=sawtooth,
+    )
 
 
-def _is_clock(values: Float64, steps: Float64) -> bool:
-    """It never falls, or it rises by one fixed step and falls only to start again."""
-    if steps.min() >= 0:
-        return bool(np.count_nonzero(steps) > 2)
-    usual = np.median(steps)
-    regular = np.mean(abs(steps - usual) < 0.01 * usual) > 0.9
-    return bool(regular and np.median(values[1:][steps < 0]) == values.min())
+def _share_between_zeros(values: Float64) -> float:
+    """Some devices write 0 between a slow sensor's readings, which come at a steady pace."""
+    spacing = np.diff(np.flatnonzero(values))
+    if len(spacing) < 10 or (usual := np.median(spacing)) < 3:
+        return 1.0
+    steady = np.mean(abs(spacing - usual) <= usual // 5) > 0.7
+    return float(1 / usual) if steady else 1.0
+
+
+def _is_clock(values: Float64, steps: Float64, may_be_uneven: bool) -> bool:
+    """It rises at an even pace, and falls only to start again.
+
+    The column by which a table was sorted rises too, but faster in its tails.
+    """
+    rises, falls = np.count_nonzero(steps > 0), -steps[steps < 0]
+    if rises <= 2.5 * max(1, len(falls)):
+        return False
+    if len(falls):
+        wraps = np.mean(falls > np.ptp(values) / 2) > 0.9
+        # A noisy drift falls seldom too, but by less than it rises.
+        restarts = len(falls) <= 0.01 * rises and falls.min() > np.median(steps)
+        if not (wraps or restarts):
+            return False
+    elif may_be_uneven:
+        return True
+    # A wrap stands for an ordinary step.
+    climb = np.cumsum(np.where(steps < 0, np.median(steps[steps > 0]), steps))
+    strides = np.diff(climb[:: max(1, len(climb) // 21)])
+    usual = np.percentile(strides, 50, method="lower")
+    return bool(usual > 0 and np.mean(abs(strides - usual) <= 0.1 * usual) >= 0.5)
