@@ -1,117 +1,100 @@
-"""Turning a table's cells into numbers, and numbers back into cells."""
+"""Turning a table's cells into numbers."""
 
-import csv
 import io
-import itertools
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from simbec.arrays import Array, Float64
-from simbec.files.formats.layout import MISSING, NUMBER, Layout, cell_reader
+from simbec.files.formats.layout import MISSING, NUMBER, Layout
 
 # Digits with spaces or marks among them are numbers gone wrong, not text to pass over.
 BROKEN_NUMBER = re.compile(r"[-+]?[\d.,]+([\s']+[-+]?[\d.,]+)+")
-# A spreadsheet would run a cell that starts so.
-FORMULA = re.compile(r"\s*[-+=@]+\W*\w")
-# Cleaned values are written to a millionth of their channel's spread.
-DIGITS = 7
 
 
-def read_columns(lines: list[str], layout: Layout) -> list[Float64 | None]:
+class Column(NamedTuple):
+    values: Float64 | None
     """None stands for a column of text."""
-    frame = _parse(lines, layout)
-    return [_numbers(frame[place], layout) for place in range(layout.width)]
+    texts: Any = None
+    """The cells that are neither numbers nor gaps, if it has any, as a Series with gaps."""
+
+    def rows_with_text(self) -> Array:
+        return np.flatnonzero([] if self.texts is None else self.texts.notna())
+
+    def of_rows(self, rows: Array) -> "Column":
+        texts = None if self.texts is None else self.texts.iloc[rows].reset_index(drop=True)
+        return Column(None if self.values is None else self.values[rows], texts)
 
 
-def rewritten(
-    lines: list[str], layout: Layout, old: Array, new: Array, places: list[int]
-) -> Iterator[str]:
-    """The lines, with each cell that differs between `old` and `new` replaced.
-
-    Those have a row for each of the table's, and a column for each of `places`.
-    """
-    changed = (old != new) & ~(np.isnan(old) & np.isnan(new))
-    present = np.ma.masked_invalid(new)
-    ratios = (abs(present).max(axis=0) / present.std(axis=0)).filled(1).clip(1, 1e10)
-    pattern = " ".join(f"%.{digits}g" for digits in DIGITS + np.log10(ratios).round().astype(int))
-    others = [place for place in range(layout.width) if place not in places]
-    reader = cell_reader([lines[number] for number in layout.rows], layout.delimiter)
-    done = used = 0
-    for cells, values, replaced in zip(reader, new, changed, strict=True):
-        yield from (_as_text(line, layout) for line in lines[done : layout.rows[used]])
-        # A quoted cell can run over several lines.
-        used = reader.line_num
-        done = layout.rows[used - 1] + 1
-        cells += [""] * (layout.width - len(cells))
-        texts = (pattern % tuple(values.tolist())).replace(".", layout.decimal).split()
-        for place, text in itertools.compress(zip(places, texts, strict=True), replaced.tolist()):
-            cells[place] = text
-        for place in others:
-            cells[place] = _quoted(cells[place])
-        yield _joined(cells, layout)
-    yield from (_as_text(line, layout) for line in lines[done:])
+def read_columns(layout: Layout, named: int) -> list[Column]:
+    """As many as the widest row has. The header has `named` names."""
+    lines = [layout.lines[number] for number in layout.rows]
+    text = "\n".join(lines).replace("\N{MINUS SIGN}", "-")
+    frame = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=layout.delimiter or r"\s+",
+        names=range(_widest(lines, layout, named)),
+        index_col=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        decimal=layout.decimal,
+        na_values=MISSING,
+        keep_default_na=False,
+        low_memory=False,
+    )
+    return [_column(frame[place], layout.decimal) for place in frame]
 
 
-def _joined(cells: list[str], layout: Layout) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=layout.delimiter or " ").writerow(cells)
-    return text.getvalue().removesuffix("\r\n")
+def fault(column: Column, place: int, layout: Layout, rows: Array) -> str | None:
+    """What is wrong with a column that is to be numbers. `rows` are the lines of its cells."""
+    if not len(wrong := column.rows_with_text()):
+        return None
+    cell = column.texts.iloc[wrong[0]]
+    advice = "Correct it, or blank it to make a gap"
+    if BROKEN_NUMBER.fullmatch(cell) and layout.delimiter == ",":
+        advice = "If its commas are decimal marks, say so with --decimal ,"
+    return (
+        f"{layout.line(rows[wrong[0]])}, column {place + 1} holds {cell[:40]!r}, which is not a"
+        f" number. {advice}"
+    )
 
 
-def _quoted(cell: str) -> str:
-    """A leading apostrophe makes a spreadsheet take the cell as text."""
-    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell.strip()) else cell
+def _widest(lines: list[str], layout: Layout, named: int) -> int:
+    """A row may go on with an event's text. One that goes on with a number may have slipped."""
+    widest, usual, last = layout.width, max(layout.width, named), layout.last_numeric
+    for number, line in zip(layout.rows, lines, strict=True):
+        count = line.count(layout.delimiter) + 1 if layout.delimiter else len(line.split())
+        if count <= layout.width:
+            continue
+        cells = layout.cells(number)
+        widest = max(widest, len(cells))
+        if len(cells) > usual and cells[layout.numeric[-1]] and NUMBER.fullmatch(cells[last + 1]):
+            raise ValueError(
+                f"{layout.line(number)} has {len(cells)} cells where most rows have"
+                f" {layout.width}, so its numbers may be in the wrong columns. Correct it, or"
+                " name the further columns in the header"
+            )
+    return widest
 
 
-def _as_text(line: str, layout: Layout) -> str:
-    """A title, a header or a comment stays as it was, unless it holds a formula."""
-    cells: list[str] = next(cell_reader([line], layout.delimiter), [])
-    safe = [*map(_quoted, cells)]
-    return line if safe == cells else _joined(safe, layout)
-
-
-def _parse(lines: list[str], layout: Layout) -> Any:
-    # The other lines become blank, so that the parser's messages number lines as the file does.
-    kept = [""] * (layout.rows[-1] + 1)
-    for number in layout.rows:
-        kept[number] = lines[number]
-    try:
-        return pd.read_csv(
-            io.BytesIO("\n".join(kept).encode()),
-            sep=layout.delimiter or r"\s+",
-            names=range(layout.width),
-            index_col=False,
-            skipinitialspace=True,
-            decimal=layout.decimal,
-            na_values=MISSING,
-            keep_default_na=False,
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
-        raise ValueError(str(error).rpartition("error: ")[2].strip()) from error
-
-
-def _numbers(column: Any, layout: Layout) -> Float64 | None:
-    """A column that is mostly numbers must be wholly so, or a typo would cost a channel."""
+def _column(column: Any, decimal: str) -> Column:
+    """A column that is mostly numbers stays one, or a typo would cost a channel."""
     if column.dtype.kind in "iuf":
-        return column.to_numpy(float)
+        return Column(column.to_numpy(float))
     cells = column.astype("string").str.strip()
     cells = cells.mask(cells.isin(MISSING))
     # The other mark may group thousands. Anywhere else it is a fault, and must fail to parse.
-    other = "," if layout.decimal == "." else "."
-    plain = cells.str.replace(rf"(?<=\d)[{other}](?=\d{{3}}(?!\d))", "", regex=True)
-    plain = plain.str.replace(other, "?").str.replace(layout.decimal, ".")
+    other = "," if decimal == "." else "."
+    marks = other + "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+    plain = cells.str.replace(rf"(?<=\d)[{marks}](?=\d{{3}}(?!\d))", "", regex=True)
+    plain = plain.str.replace(other, "?").str.replace(decimal, ".")
     values = pd.to_numeric(plain, errors="coerce").astype("Float64")
-    wrong = cells[values.isna() & cells.notna()]
-    if wrong.empty:
-        return values.to_numpy(float, na_value=float("nan"))
-    if len(wrong) > values.count() and not BROKEN_NUMBER.fullmatch(wrong.iloc[0]):
-        return None
-    raise ValueError(
-        f"line {layout.rows[wrong.index[0]] + 1}, column {column.name + 1} holds"
-        f" {wrong.iloc[0][:40]!r}, which is not a number"
-    )
+    numbers = values.to_numpy(float, na_value=np.nan)
+    wrong = cells.where(np.isnan(numbers))
+    if not wrong.count():
+        return Column(numbers)
+    if wrong.count() > values.count() and not BROKEN_NUMBER.fullmatch(wrong.dropna().iloc[0]):
+        return Column(None, cells)
+    return Column(numbers, wrong)

@@ -1,120 +1,180 @@
-"""Finding where a text table starts, and how its cells and numbers are written."""
+"""Finding where a text table's rows are, and how its cells and numbers are written."""
 
 import csv
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-MISSING = frozenset(
-    {
-        "",
-        "-",
-        "--",
-        "?",
-        ".",
-        "NA",
-        "N/A",
-        "n/a",
-        "#N/A",
-        "NaN",
-        "nan",
-        "NAN",
-        "null",
-        "NULL",
-        "None",
-    }
-)
+from clevercsv import Detector
+
+MISSING = frozenset("|-|--|?|.|NA|N/A|n/a|#N/A|NaN|nan|NAN|null|NULL|None".split("|"))  # noqa: SIM905
 # A spreadsheet's error values start like comments, but their rows are data.
 COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?])|%|//)')
-NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
-# Commas come last, since they may be decimal marks.
-DELIMITERS = "\t;|,"
-SAMPLE_LINES = 200
+# Blank lines, comments, and settings such as LabChart's `Interval=` and Excel's `sep=`.
+NO_ROW = re.compile(rf"\s*$|{COMMENT.pattern}|[A-Za-z]+=(\t|.?$)")
+NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}]?([.,]?\d[\d.,\xa0\u202f]*(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE
+)
+SUMMARY = re.compile(
+    r"\W*((grand )?totals?|sum|mean|average|median|st\.? ?d(ev)?|sd|min|max)\W*", re.I
+)
+DELIMITERS = "\t;|, "
+SAMPLE_LINES, SNIFFED_CHARACTERS = 200, 5000
 
 
 class Layout(NamedTuple):
+    lines: list[str]
+    """All of the file. Where a quoted cell runs over several lines, they are one here."""
     delimiter: str | None
     """None stands for any run of white space."""
     decimal: str
     width: int
-    names: list[str] | None
-    units: list[str] | None
-    """The row just before the samples, if that is not the row of names."""
+    """The number of cells in most rows."""
+    numeric: list[int]
+    """The columns that hold a number in most rows."""
+    last_numeric: int
+    """The last column that holds numbers, however seldom."""
     rows: list[int]
-    """Which lines hold samples, counted from 0."""
+    """Which lines are the table's rows, counted from 0."""
+    restarts: list[int]
+    """Which lines repeat the head of the file, as where two files were joined."""
+    summaries: list[int]
+    """Which lines under the table hold its totals or means."""
+
+    def cells(self, number: int) -> list[str]:
+        return split(self.lines[number], self.delimiter)
+
+    def line(self, number: int) -> str:
+        """As an editor counts them."""
+        return f"line {number + 1 + sum(line.count(chr(10)) for line in self.lines[:number])}"
 
 
 def find_layout(lines: list[str], decimal: str | None) -> Layout:
     """`decimal` is the user's word on the decimal mark, if there is one."""
-    rows = [number for number, line in enumerate(lines) if line.strip() and not COMMENT.match(line)]
-    if not rows:
-        raise ValueError("it holds no data")
-    # The middle of the file is clear of titles and footers.
-    middle = rows[len(rows) // 4 : 1 + 3 * len(rows) // 4]
-    sample = [lines[number] for number in middle[:: 1 + len(middle) // SAMPLE_LINES]]
-    delimiter = _delimiter(sample, decimal)
-    cells = [_split(line, delimiter) for line in sample]
-    width = Counter(map(len, cells)).most_common(1)[0][0]
-    columns = zip(*(row for row in cells if len(row) == width), strict=True)
-    numeric = [place for place, column in enumerate(columns) if _mostly_numbers(column)]
-    if not numeric:
-        raise ValueError(f"no column holds numbers; line {middle[0] + 1} is {sample[0][:60]!r}")
+    rows = _rows(lines)
+    delimiter = _delimiter([lines[number] for number in _sample(rows)], decimal)
+    if len(joined := _with_whole_cells(lines, delimiter)) < len(lines):
+        lines, rows = joined, _rows(joined)
+    sample = _sample(rows)
+    cells = [split(lines[number], delimiter) for number in sample]
+    columns = list(itertools.zip_longest(*cells, fillvalue=""))
+    counts = [_count_numbers(column) for column in columns]
+    wordy = sum(
+        not MISSING.issuperset(row) and not any(map(NUMBER.fullmatch, row)) for row in cells
+    )
+    # Prose has a number here and there.
+    if 3 * max(counts, default=0) <= wordy:
+        shown = lines[sample[0]][:60]
+        raise ValueError(
+            f"no column holds numbers; line {sample[0] + 1} is {shown!r}. A table needs a row of"
+            " numbers for each sample"
+        )
+    numeric = [place for place, count in enumerate(counts) if 2 * count > max(counts)]
+    # Events may outnumber the samples, but they do not reach the last column of numbers.
+    full = [row for row in cells if len(row) > numeric[-1] and row[numeric[-1]]]
+    width = Counter(map(len, full)).most_common(1)[0][0]
 
-    rows = rows[_first_sample((_split(lines[number], delimiter) for number in rows), numeric) :]
-    while rows and not any(_split(lines[rows[-1]], delimiter)):
+    first = _first_sample((split(lines[number], delimiter) for number in rows), numeric)
+    head = [lines[number] for number in rows[:first] if any(split(lines[number], delimiter))]
+    restarts = [number for number in rows[first:] if lines[number] in head]
+    rows = sorted(set(rows[first:]).difference(restarts))
+    summaries: list[int] = []
+    # Where a column of text says such things throughout, they are the samples' labels.
+    labelled = any(row and SUMMARY.fullmatch(row[0]) for row in cells)
+    while rows:
+        label = next(filter(None, split(lines[rows[-1]], delimiter)), None)
+        if label and (labelled or not SUMMARY.fullmatch(label)):
+            break
+        summaries[:0] = rows[-1:] if label else []
         rows.pop()
     if not rows:
         raise ValueError("it holds no data")
-    numbers = [row[place] for row in cells if len(row) == width for place in numeric]
-    names = _header(lines[: rows[0]], delimiter, width, numeric)
-    units = _header(lines[: rows[0]][-1:], delimiter, width, numeric)
+    numbers = [cell for place in numeric for cell in columns[place] if NUMBER.fullmatch(cell)]
     mark = decimal or _decimal_mark(numbers)
-    return Layout(delimiter, mark, width, names, None if units == names else units, rows)
+    last = max(place for place, count in enumerate(counts[:width]) if count)
+    return Layout(lines, delimiter, mark, width, numeric, last, rows, restarts, summaries)
+
+
+def split(line: str, delimiter: str | None) -> list[str]:
+    even = line if delimiter else " ".join(line.split())
+    reader = csv.reader([even], delimiter=delimiter or " ", skipinitialspace=True)
+    return [cell.strip() for cell in next(reader, ())]
+
+
+def _rows(lines: list[str]) -> list[int]:
+    if rows := [number for number, line in enumerate(lines) if not NO_ROW.match(line)]:
+        return rows
+    raise ValueError("it holds no data")
+
+
+def _sample(rows: list[int]) -> list[int]:
+    """Clear of titles and footers, and at uneven steps so as not to keep time with events."""
+    margin = min(len(rows) // 4, SAMPLE_LINES)
+    middle = rows[margin : len(rows) - margin]
+    if len(middle) <= SAMPLE_LINES:
+        return middle[::-1]
+    golden = (5**0.5 - 1) / 2
+    return [middle[int(count * golden % 1 * len(middle))] for count in range(SAMPLE_LINES)]
 
 
 def _delimiter(sample: list[str], decimal: str | None) -> str | None:
-    text = "\n".join(sample)
-    allowed = DELIMITERS[:-1] if decimal == "," and '"' not in text else DELIMITERS
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(allowed)
-    try:
-        return sniffer.sniff(text, allowed).delimiter
-    except csv.Error:
-        return None
+    # Spaces that only align the columns would pass for empty cells.
+    count = max(4, SNIFFED_CHARACTERS // max(map(len, sample)))
+    text = "".join(re.sub(" +", " ", line).strip(" ") + "\n" for line in sample[:count])
+    allowed = DELIMITERS.replace(",", "") if decimal == "," and '"' not in text else DELIMITERS
+    dialect = Detector().detect(text, delimiters=list(allowed))
+    return (dialect.delimiter or "").strip(" ") or None if dialect else None
 
 
-def cell_reader(lines: Iterable[str], delimiter: str | None) -> Any:
-    even = (line if delimiter else " ".join(line.split()) for line in lines)
-    ended = (line + "\n" for line in even)
-    return csv.reader(ended, delimiter=delimiter or " ", skipinitialspace=True)
+def _with_whole_cells(lines: list[str], delimiter: str | None) -> list[str]:
+    joined: list[str] = []
+    done = 0
+    for number, line in enumerate(lines):
+        if '"' in line and line.count('"') % 2 and number >= done and not NO_ROW.match(line):
+            rest = (lines[later] + "\n" for later in range(number, len(lines)))
+            reader = csv.reader(
+                rest, delimiter=delimiter or " ", skipinitialspace=True, strict=True
+            )
+            try:
+                next(reader)
+            except csv.Error:
+                raise ValueError(
+                    f"line {number + 1} opens a quote and never closes it. Close or delete it"
+                ) from None
+            joined += [*lines[done:number], "\n".join(lines[number : number + reader.line_num])]
+            done = number + reader.line_num
+    return joined + lines[done:]
 
 
-def _split(line: str, delimiter: str | None) -> list[str]:
-    return [cell.strip() for cell in next(cell_reader([line], delimiter), ())]
-
-
-def _mostly_numbers(column: tuple[str, ...]) -> bool:
+def _count_numbers(column: tuple[str, ...]) -> int:
+    """None are counted in a column that is mostly text."""
     held = [cell for cell in column if cell not in MISSING]
-    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in held) > len(held)
+    count = sum(bool(NUMBER.fullmatch(cell)) for cell in held)
+    return count if 2 * count > len(held) else 0
 
 
 def _first_sample(rows: Iterable[list[str]], numeric: list[int]) -> int:
     """How many rows of titles, names and units come first.
 
     Only the row of names may mix text with numbers. In a later one, that is a fault in a sample.
+    A row with few numbers is a sample with gaps, unless names follow it.
     """
-    named = False
+    named, first = False, None
     for count, row in enumerate(rows):
         cells = [row[place] for place in numeric if place < len(row)]
         filled = [cell for cell in cells if cell not in ("", "-")]
         numbers = sum(cell in MISSING or bool(NUMBER.fullmatch(cell)) for cell in filled)
         fits = 2 * numbers > len(filled) if named else 0 < numbers == len(filled)
-        if fits and len(cells) == len(numeric) and not (_is_numbering(row) and not named):
-            return count
-        named = named or 2 * len(filled) > len(numeric)
-    return 0
+        full = 2 * len(filled) > len(numeric)
+        if fits and len(cells) == len(numeric) and (named or not _is_numbering(row)):
+            first = count if first is None else first
+            if full:
+                break
+        elif full:
+            named, first = True, None
+    return first or 0
 
 
 def _is_numbering(row: list[str]) -> bool:
@@ -127,25 +187,10 @@ def _is_numbering(row: list[str]) -> bool:
     return len(held) > 1 and held in counts
 
 
-def _header(
-    preamble: list[str], delimiter: str | None, width: int, numeric: list[int]
-) -> list[str] | None:
-    """The first line that names most columns, since units come after names and titles are short.
-
-    Failing that, the last comment may be the header, as `numpy.savetxt` writes it.
-    """
-    comments = [COMMENT.sub("", line, count=1) for line in preamble if COMMENT.match(line)]
-    for line in [*(line for line in preamble if not COMMENT.match(line)), *comments[-1:]]:
-        row = _split(line, delimiter)
-        if len(row) == width - 1 and numeric[-1] < len(row):
-            row.append("")
-        if len(row) == width and 2 * sum(bool(row[place]) for place in numeric) > len(numeric):
-            return [name.strip("'") for name in row]
-    return None
-
-
 def _decimal_mark(numbers: list[str]) -> str:
     """A mark that could not be grouping thousands in some number is the decimal one."""
+    if not (unclear := next((number for number in numbers if "," in number), None)):
+        return "."
     proofs = {}
     for mark, other in (".", ","), (",", "."):
         proof = re.compile(
@@ -153,8 +198,10 @@ def _decimal_mark(numbers: list[str]) -> str:
         )
         proofs[mark] = next(filter(proof.search, numbers), None)
     if proofs["."] and proofs[","]:
-        raise ValueError(f"it mixes decimal marks, as in {proofs['.']} and {proofs[',']}")
-    if not any(proofs.values()) and (unclear := next((n for n in numbers if "," in n), None)):
+        raise ValueError(
+            f"it mixes decimal marks, as in {proofs['.']} and {proofs[',']}. Use one throughout"
+        )
+    if not any(proofs.values()):
         raise ValueError(
             f"the comma in {unclear} could be a decimal mark or group thousands."
             " Say which with --decimal , or --decimal ."
