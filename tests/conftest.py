@@ -32,6 +32,21 @@ def mixture():
 
 
 @pytest.fixture
+def eeg(generator):
+    """Makes a background and a blink, in microvolts at 128 Hz. The blink is most in channel 0."""
+
+    def make(n_channels=8, seconds=100):
+        times = np.arange(128 * seconds) / 128
+        peaks = generator.uniform(1, seconds - 1, seconds // 4)
+        blink = np.exp(-(np.subtract.outer(times, peaks) ** 2) / 0.008).sum(axis=1)
+        mixing = np.eye(n_channels) + generator.normal(0, 0.15, (n_channels, n_channels))
+        background = generator.normal(0, 5, (len(times), n_channels)) @ mixing
+        return background, np.outer(blink, 200 * 0.65 ** np.arange(n_channels))
+
+    return make
+
+
+@pytest.fixture
 def as_samples():
     """Puts an array behind the back end unchanged, as if it were already white."""
     with ExitStack() as stack:

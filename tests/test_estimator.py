@@ -102,3 +102,9 @@ def test_edited_components_and_masks_count(mixture):
     before = model.transform(mixture.data)
     model.components_ *= -1
     assert_allclose(model.transform(mixture.data), -before)
+
+
+def test_partial_fit_keeps_the_stopping_rule_and_the_seed(mixture):
+    model = simbec.SIMBEC(2, tol=0.02, max_iter=7, random_state=5).partial_fit(mixture.data)
+    kept = model.result_.settings
+    assert (kept["tol"], kept["max_iter"], kept["random_state"]) == (0.02, 7, 5)

@@ -6,10 +6,10 @@ import simbec
 SOURCE = Path(simbec.__file__).parent
 # From the lowest up. Each may import only those before it.
 LAYERS = """
-    extras arrays assignment entropy progress summary left_out backends contrasts inputs
-    mne_bridge datasets metrics stability solvers measures preparing refinement quality search
-    assessment separating files report unmixing presentation result assembly extraction adoption
-    comparison sensors pursuit online estimator __init__ cli __main__
+    version extras arrays segments assignment entropy progress summary left_out backends contrasts
+    inputs mne_bridge datasets metrics stability solvers measures preparing refinement quality
+    search assessment separating files report cleaning unmixing presentation result assembly
+    extraction adoption comparison sensors pursuit online estimator __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

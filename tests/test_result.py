@@ -77,3 +77,34 @@ def test_names_stay_text_in_both_tables(mixture):
     assert "&lt;b&gt;" in result._repr_html_()
     assert "<b>" not in result._repr_html_()
     assert r"<b>\x1b[2J" in repr(result)
+
+
+def test_a_report_of_another_recording_has_that_recordings_quality(mixture, generator, tmp_path):
+    result = simbec.extract(mixture.data)
+    result.report(tmp_path / "own.html", mixture.data)
+    result.report(tmp_path / "other.html", generator.normal(0, 2, (5000, 8)))
+    own, other = ((tmp_path / name).read_text("utf-8") for name in ("own.html", "other.html"))
+    assert own.count('data-verdict="good">') == other.count('data-verdict="not significant">') == 3
+    assert f"{result.quality.sinr_db[1]:.1f} dB" in own
+
+
+class Doubled(simbec.contrasts.LogCosh):
+    def evaluate(self, samples, filters, paired=False):
+        return super().evaluate(samples, filters, paired).scaled(np.full(len(filters), 2.0))
+
+
+def test_a_subclass_of_a_contrast_never_becomes_its_parent(mixture, tmp_path):
+    own, parent = (
+        simbec.extract(mixture.data, 1, contrast=each) for each in (Doubled(), "logcosh")
+    )
+    assert_allclose(own.next(mixture.data, 1).index, 2 * parent.next(mixture.data, 1).index, 1e-3)
+    own.save(tmp_path / "model.npz")
+    with pytest.raises(ValueError, match="only the name of the contrast Doubled"):
+        simbec.load(tmp_path / "model.npz").next(mixture.data, 1)
+
+
+def test_the_next_group_keeps_the_place_the_seed_and_the_filter(mixture):
+    settings = {"max_memory": 1e5, "device": "cpu", "random_state": 4, "rate": 100, "lowpass": 45}
+    result = simbec.extract(mixture.data, 1, **settings).next(mixture.data, 1)
+    assert (result.lowpass, result.rate, result.settings["random_state"]) == (45, 100, 4)
+    assert result._placement[:2] == ("cpu", 1e5)

@@ -12,11 +12,11 @@ from simbec.pursuit import PursuitDensity
 from simbec.quality.figures import Quality
 from simbec.result import Extraction, load
 from simbec.sensors import choose_sensors
+from simbec.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from simbec.estimator import SIMBEC as SIMBEC
 
-__version__ = "0.3.0"
 __all__ = [
     "ConvergenceWarning",
     "Extraction",

@@ -98,7 +98,8 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
                 count = self.n_components_
             elif count is None or isinstance(count, str):
                 count = self._extract(data).n_sources
-            settings: dict[str, Any] = {"contrast": self.contrast, "rank": self.rank}
+            settings = self._settings()
+            del settings["refine"]
             online = Online(count, memory=self.memory, init=init, **settings)
         online.update(data)
         self._online = online
@@ -134,13 +135,17 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         data = as_matrix(X) if np.ma.isMaskedArray(X) else X
         return validate_data(self, data, **checks, **CHECKS)
 
-    def _extract(self, data: Array) -> Extraction:
-        """A pipeline cannot go on with no feature, and a search over folds must survive each."""
-        settings = self.get_params(deep=False)
-        count = settings.pop("n_components")
-        del settings["memory"]
+    def _settings(self) -> dict[str, Any]:
+        """The parameters that `extract` shares."""
+        settings: dict[str, Any] = self.get_params(deep=False)
+        del settings["n_components"], settings["memory"]
         if isinstance(self.random_state, np.random.RandomState):
             settings["random_state"] = self.random_state.randint(2**31)
+        return settings
+
+    def _extract(self, data: Array) -> Extraction:
+        """A pipeline cannot go on with no feature, and a search over folds must survive each."""
+        count, settings = self.n_components, self._settings()
         if len(data) <= data.shape[1] and self.rank is None:
             warnings.warn(
                 f"X has shape {data.shape}, with too few samples to separate anything. Samples go"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, to_numpy
-from simbec.backends import open_recording
 from simbec.inputs import options
+from simbec.inputs.recording import Recording
 from simbec.quality.figures import Quality
 from simbec.report.rows import Cleaning, Display, Findings
 from simbec.unmixing import Unmixing, Which
@@ -26,7 +26,7 @@ def checked_display(
     audio: bool = False,
 ) -> Display:
     """`shape` is the recording's."""
-    rate = (info and info["sfreq"]) if rate is None else options.positive_number("rate", rate)
+    rate = None if rate is None else options.positive_number("rate", rate)
     if audio and not rate:
         raise ValueError("audio=True needs the sampling rate. Pass rate=.")
     if positions is not None:
@@ -46,26 +46,27 @@ def checked_display(
     return Display(rate, positions, image_shape, audio, info)
 
 
-def cleaning_of(model: Unmixing, X: Any, which: Which, keeping: bool, whole: bool) -> Cleaning:
+def cleaning_of(
+    model: Unmixing, recording: Recording, which: Which, keeping: bool, whole: bool
+) -> Cleaning:
     """Before and after, in the channels that hold most of those sources.
 
     With `whole`, as for a picture, a long recording is not cut short.
     """
-    numbers, data = model._numbers(which), model._channels(X)
+    numbers, data = model._numbers(which), recording.data
     title = cleaning_title(numbers, keeping)
     if data.shape[0] > LONGEST_CLEANING and not whole:
         data, title = data[:LONGEST_CLEANING], f"{title} (the first {LONGEST_CLEANING:,} samples)"
     shares = (model._correlations[:, numbers] ** 2).sum(axis=1)
-    with open_recording(data) as recording:
-        sources, channels = to_numpy(recording.project(model.mean, model.filters[numbers])), {}
+    sources, channels = model._cleaner(recording, numbers).sources(data), {}
     for channel in np.argsort(-shares, kind="stable")[:CLEANED_CHANNELS]:
-        before, part = (
-            to_numpy(data[:, int(channel)]).astype(float),
-            sources @ model.patterns[channel, numbers],
+        before = to_numpy(data[:, int(channel)]).astype(float)
+        before[np.isinf(before)] = np.nan
+        part = sources @ model.patterns[channel, numbers]
+        channels[model._labels[channel]] = (
+            before,
+            part + model.mean[channel] if keeping else before - part,
         )
-        before[np.isinf(before)], part[np.isinf(part)] = np.nan, np.nan
-        after = part + model.mean[channel] if keeping else before - np.nan_to_num(part)
-        channels[model._labels[channel]] = before, after
     return Cleaning(title, channels)
 
 

@@ -36,7 +36,7 @@ class PursuitDensity:
         self._names = result.channel_names
         with result._prepared(X) as prepared:
             self._mean, covariance = prepared.scatter
-            sources = to_numpy(prepared.recording.project(self._mean, result.filters))
+            sources = to_numpy(prepared.usable.project(self._mean, result.filters))
         self._marginals = (
             [*map(Marginal, sources.T)] if densities is None else checked_marginals(densities)
         )

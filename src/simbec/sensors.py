@@ -45,7 +45,7 @@ def choose_sensors(
         raise TypeError(f"source must be the number of one source; got {source!r}.")
     (source,) = result._numbers(source)
     with result._prepared(X) as prepared:
-        covariance, n_samples = prepared.scatter.covariance, prepared.recording.n_samples
+        covariance, n_samples = prepared.scatter.covariance, prepared.usable.n_samples
     live, deviations, correlation = live_correlation(covariance)
     if count is not None and options.positive_integer("count", count) > len(live):
         raise ValueError(f"count={count} is more than the {len(live)} channels that vary.")
@@ -54,7 +54,7 @@ def choose_sensors(
     each = result.quality.sampling[source] / max(1, result.rank - 1)
     cross, noise = covariance @ weights, None
     if "noise" in result.quality.counted[source]:
-        noise = sensor_noise(covariance, n_samples, result._settings["rank"])
+        noise = sensor_noise(covariance, n_samples, result._method["rank"])
     if noise is None or noise @ weights**2 >= cross @ weights:
         # The output's own error looks like information, by `each` for every dimension.
         illusion = each * (result.rank - sizes).clip(0)

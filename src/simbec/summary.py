@@ -4,6 +4,8 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from simbec.arrays import Float64
 
 MOST_ROWS = 20
@@ -48,6 +50,9 @@ def source_cells(
     contrast: str, index: Float64, correlations: Float64, labels: Sequence[str]
 ) -> dict[str, list[str]]:
     """`correlations` is channels x sources. Using them keeps the table free of units."""
+    # A recording that could not be judged has no figures, and the fit's are not its own.
+    if np.isnan(index).any():
+        return {}
     return {
         contrast if contrast.isalpha() else "index": [f"{value:#.3g}" for value in index],
         "variance": [f"{share:.1%}" for share in (correlations**2).mean(axis=0)],

@@ -1,18 +1,23 @@
-"""The linear map between channels and sources."""
+"""The linear map between channels and sources, and its use on any recording of those channels."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
-from operator import methodcaller
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, Matrix
-from simbec.backends import Placement, RawSamples, open_recording
+from simbec.arrays import Array, Float64
+from simbec.backends import Placement, open_recording
+from simbec.cleaning import Cleaner
+from simbec.extras import comes_from
 from simbec.files.npy import Destination
-from simbec.inputs import matrices
+from simbec.inputs import matrices, mne_objects, projectors, units
+from simbec.inputs.recording import Band, Recording, as_recording
+from simbec.preparing.preparation import filtered
+from simbec.segments import spread_rows
 
 Which = int | Iterable[int]
+PROBE_ROWS = 256
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -20,32 +25,130 @@ class Unmixing:
     """What it takes to find P sources in N channels, and to take them out."""
 
     filters: Float64
-    """P x N, so that sources = (X - mean) @ filters.T."""
+    """P x N, so that sources = (X - mean) @ filters.T, after any high-pass or low-pass."""
     patterns: Float64
     """N x P: what one unit of each source adds to each channel, in the channel's units."""
     mean: Float64
     """Each channel's mean."""
     deviation: Float64
-    """Each channel's standard deviation."""
+    """Each channel's standard deviation, after any filter."""
     channel_names: tuple[str, ...] | None
     """The channels' names, if they had any."""
+    units: tuple[str, ...] | None
+    """The channels' units, if the recording stated them."""
+    rate: float | None
+    """The recording's samples a second, if that was known."""
+    highpass: float | None
+    """The fit's high-pass, if it had one. It is in Hz, or with no rate in cycles a sample."""
+    lowpass: float | None
+    """The fit's low-pass in Hz, if it had one."""
+    mask: Array | None
+    """False for the samples that the user or the recording's annotations kept out of the fit."""
+    breaks: Array
+    """The numbers of the samples that follow a join or a pause, or that start an epoch."""
+    _length: int
+    """Of the fit's recording, with the samples that were left out."""
+    _sizes: Float64 | None
+    """The typical sizes of the unfiltered channels, which show a slip of units."""
+    _covariance: Float64 | None
+    """Kept for an MNE object, whose projectors may change."""
 
     @property
     def n_sources(self) -> int:
-        """P."""
+        """The number of sources, P."""
         return len(self.filters)
 
-    def transform(self, X: Any, *, out: Any = None) -> Any:
-        """The sources in other samples of the same channels. `out` is as in `extract`."""
-        return self._apply(X, out, methodcaller("project", self.mean, self.filters))
+    def transform(self, X: Any, *, breaks: Any = None, force: bool = False, out: Any = None) -> Any:
+        """Give the sources in a recording of the same channels, behind the fit's filter.
 
-    def remove(self, X: Any, which: Which, *, out: Any = None) -> Any:
-        """X without the sources numbered `which`. A sample with a gap stays as it was."""
-        return self._rebuild(X, which, out, removing=True)
+        Parameters
+        ----------
+        X : array, DataFrame, Raw, Epochs or Evoked
+            Samples x channels. Named channels are matched by name, and stated units are converted.
+        breaks : sequence of int, optional
+            The samples of X that follow a join or a pause, as in `extract`.
+        force : bool
+            Go on even if the size of the channels says that their units differ from the fit's.
+        out : path or array, optional
+            Where to write the sources, as in `extract`.
 
-    def keep(self, X: Any, which: Which, *, out: Any = None) -> Any:
-        """What the sources numbered `which` add to each channel: X - remove(X, which)."""
-        return self._rebuild(X, which, out, removing=False)
+        Returns
+        -------
+        array
+            Samples x P, in the same kind of array as X. They are NaN where X has a gap.
+
+        Raises
+        ------
+        ValueError
+            If X lacks a channel of the fit, or is in other units.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.extract(X).transform(X[:500]).shape
+        (500, 2)
+        """
+        recording = self._recording(X, breaks, like_the_fit=True)
+        return self._suited(recording, force)._sources_in(recording, out)
+
+    def remove(
+        self, X: Any, which: Which, *, breaks: Any = None, force: bool = False, out: Any = None
+    ) -> Any:
+        """Give the recording without some sources.
+
+        The unfiltered recording is cleaned. A sample with a gap or a glitch stays as it was.
+
+        Parameters
+        ----------
+        X : array, DataFrame, Raw, Epochs or Evoked
+            Samples x channels, as for `transform`. It is not changed.
+        which : int or sequence of int
+            The numbers of the sources, from 0.
+        breaks, out
+            As in `transform`.
+        force : bool
+            Go on in spite of any refusal below.
+
+        Returns
+        -------
+        array, DataFrame, Raw, Epochs or Evoked
+            A copy of X, with the channels that the fit did not use as they were.
+
+        Raises
+        ------
+        ValueError
+            If a source has the verdict "no match" or "one channel", or X is in other units.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.extract(X).remove(X, [0]).shape
+        (20000, 8)
+        """
+        return self._rebuild(X, which, breaks, force, out, removing=True)
+
+    def keep(
+        self, X: Any, which: Which, *, breaks: Any = None, force: bool = False, out: Any = None
+    ) -> Any:
+        """Give what some sources add to each channel, which is X - remove(X, which).
+
+        It takes what `remove` does, and is zero in the samples that `remove` leaves as they were.
+
+        Returns
+        -------
+        array, DataFrame, Raw, Epochs or Evoked
+            Like X, in the channels' own units.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.extract(X).keep(X, [1]).shape
+        (20000, 8)
+        """
+        return self._rebuild(X, which, breaks, force, out, removing=False)
 
     @property
     def _labels(self) -> Sequence[str]:
@@ -56,21 +159,81 @@ class Unmixing:
         """The patterns, free of the channels' units."""
         return self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
 
-    def _channels(self, X: Any) -> Matrix:
-        return matrices.fitted_channels(X, self.channel_names, len(self.mean))
+    def _recording(self, X: Any, breaks: Any = None, like_the_fit: bool = False) -> Recording:
+        """X with the fit's channels and filter.
 
-    def _rebuild(self, X: Any, which: Which, out: Any, removing: bool) -> Any:
-        chosen = self._numbers(which)
-        patterns = -self.patterns[:, chosen] if removing else self.patterns[:, chosen]
-        call = methodcaller("rebuild", self.mean, self.filters[chosen], patterns, removing)
-        values = self._apply(X, out, call)
+        With `like_the_fit`, a recording of the fit's length also gets the fit's mask. It gets the
+        fit's breaks in any case, since a bare array brings none and a spare one is harmless.
+        """
+        recording = as_recording(X, (self.channel_names, len(self.mean)), breaks=breaks)
+        if recording.data.shape[0] == self._length and recording is not X:
+            recording = recording if breaks is not None else recording.broken_at(self.breaks)
+            recording = as_recording(recording, mask=self.mask if like_the_fit else None)
+        return recording.seen_through(Band(self.highpass, self.lowpass, self.rate))
+
+    def _suited(self, recording: Recording, force: bool) -> Self:
+        """The same sources' filters, for this recording's units and projectors."""
+        model, n_samples = self, recording.data.shape[0]
+        if (factors := units.conversion(self.units, recording.units)) is not None:
+            model = model._rescaled(factors)
+        # A look at a Dask array would compute it, and the results are to be lazy.
+        if comes_from("dask", recording.data):
+            return model
+        if not force and model._sizes is not None and n_samples >= units.FEWEST_SAMPLES:
+            sizes = units.typical_sizes(recording.peek, n_samples)
+            units.check_sizes(model._sizes, sizes, 10 * n_samples < self._length)
+        if recording.info is None or model._covariance is None:
+            return model
+        gone = mne_objects.projected_out(recording.info)
+        if len(gone := gone[~projectors.are_absent(gone, model._covariance)]):
+            probe = np.nan_to_num(recording.peek(spread_rows(np.r_[0, n_samples], PROBE_ROWS)[0]))
+            gone = gone[projectors.are_absent(gone, probe.T @ probe)]
+        if not len(gone):
+            return model
+        return dataclasses.replace(
+            model,
+            filters=projectors.after_projection(model.filters, model._covariance, gone),
+            patterns=projectors.blind_to(model.patterns.T, gone).T,
+            mean=projectors.blind_to(model.mean, gone),
+        )
+
+    def _rescaled(self, factors: Float64) -> Self:
+        covariance = self._covariance
+        return dataclasses.replace(
+            self,
+            filters=self.filters / factors,
+            patterns=self.patterns * factors[:, None],
+            mean=self.mean * factors,
+            deviation=self.deviation * factors,
+            _sizes=None if self._sizes is None else self._sizes * factors,
+            _covariance=None if covariance is None else covariance * np.outer(factors, factors),
+        )
+
+    def _sources_in(self, recording: Recording, out: Any = None) -> Any:
+        destination, data = Destination(out), filtered(recording, self.mean)
+        with destination.opened() as maker, open_recording(data, Placement(out=maker)) as raw:
+            sources = raw.project(self.mean, self.filters)
+        return destination.result(sources)
+
+    def _cleaner(self, recording: Recording, numbers: Array) -> Cleaner:
+        chosen = self.filters[numbers], self.patterns[:, numbers]
+        return Cleaner.of(recording, self.mean, *chosen, self.deviation)
+
+    def _check_cleaning(self, numbers: Array, removing: bool) -> None:
+        """Refuse sources that must not be used so. Only their quality can tell."""
+
+    def _rebuild(
+        self, X: Any, which: Which, breaks: Any, force: bool, out: Any, removing: bool
+    ) -> Any:
+        numbers, recording = self._numbers(which), self._recording(X, breaks)
+        if not force:
+            self._check_cleaning(numbers, removing)
+        cleaner = self._suited(recording, force)._cleaner(recording, numbers)
+        destination = Destination(out)
+        with destination.opened() as maker:
+            values = cleaner.rebuilt(recording.data, removing, Placement(out=maker))
+        values = destination.result(values)
         return matrices.with_channels(X, self.channel_names, values) if out is None else values
-
-    def _apply(self, X: Any, out: Any, call: Callable[[RawSamples], Any]) -> Any:
-        data, destination = self._channels(X), Destination(out)
-        with destination.opened() as maker, open_recording(data, Placement(out=maker)) as recording:
-            values = call(recording)
-        return destination.result(values)
 
     def _numbers(self, which: Which) -> Array:
         numbers = np.atleast_1d(np.array(list(which) if isinstance(which, Iterable) else which))

@@ -86,7 +86,7 @@ def test_the_command_streams_a_large_file(command, planted, tmp_path, monkeypatc
     assert_allclose(
         (cleaned.T if turned else cleaned)[:, used], model.remove(planted.data[:, used], 0)
     )
-    assert len(list((tmp_path / "fit").iterdir())) == 4
+    assert len(list((tmp_path / "fit").iterdir())) == 5
 
 
 def test_a_source_that_the_pilot_misses_is_found_all_the_same(generator):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import simbec
+from simbec.preparing import preparation
 
 
 @pytest.fixture(autouse=True)
@@ -49,9 +51,7 @@ def test_the_filter_serves_the_fit_and_the_original_is_cleaned(command, mixture,
     run = command("clean", "data.csv", "--highpass", 1, "--remove", 0, "-o", "out")
     assert "glitches, in rows 2000." in run.stdout
     model = simbec.load("out/model.npz")
-    assert (
-        abs(np.corrcoef(model.transform(mixture.data)[:, 0], mixture.sources[:, 0])[0, 1]) > 0.999
-    )
+    assert abs(np.corrcoef(mixture.data @ model.filters[0], mixture.sources[:, 0])[0, 1]) > 0.999
     assert_allclose(signals("out/cleaned.csv"), model.remove(signals("data.csv"), 0), rtol=1e-6)
 
 
@@ -175,3 +175,65 @@ def test_a_transposed_table_loses_no_sample(command, mixture):
     cleaned = pd.read_csv("out/cleaned.csv", header=None, index_col=0)
     assert (model.n_samples, list(cleaned.index)) == (600, list("abcd"))
     assert_allclose(cleaned.T, model.remove(mixture.data[:600, :4], 1), atol=1e-5)
+
+
+def test_a_model_brings_its_filter(command):
+    command("extract", "data.csv", "-n", 2, "--highpass", 3, "--lowpass", 40, "-o", "fit")
+    command("apply", "fit/model.npz", "data.csv", "-o", "out")
+    assert_allclose(pd.read_csv("out/sources.csv"), pd.read_csv("fit/sources.csv"), atol=1e-6)
+
+
+def test_every_figure_of_an_applied_model_is_of_the_recording_in_hand(
+    command, table, mixture, generator
+):
+    table.iloc[:7, 2] = np.nan
+    table.to_csv("data.csv", index=False)
+    command("extract", "data.csv", "-o", "fit")
+    # The binary source has turned Gaussian, and three times as large.
+    other = 3 * generator.normal(size=5000) - mixture.sources[:, 0]
+    table.iloc[:, 1:9] = mixture.data + 50 + np.outer(other, mixture.patterns[:, 0])
+    table.iloc[100:130, 2] = np.nan
+    table.to_csv("later.csv", index=False)
+    words = "apply fit/model.npz later.csv --remove 1 --no-report -o"
+    facts = json.loads(command(*words.split(), "out", "--json").stdout)
+    assert (facts["sources"][0]["index"] < 0.01, facts["n_samples"]) == (True, 4970)
+    assert "the 30 samples with a gap are left" in " ".join(facts["notes"])
+    assert "7 of" not in " ".join(facts["notes"])
+    row = command(*words.split(), "again").stdout.splitlines()[2].split()
+    share = np.mean(9 * mixture.patterns[:, 0] ** 2 / table.iloc[:, 1:9].var())
+    assert float(row[2].rstrip("%")) == pytest.approx(100 * share, abs=3)
+
+
+def test_stated_units_are_converted(command, table):
+    for name, unit, factor in ("micro", "uV", 1), ("milli", "mV", 1e-3):
+        (factor * table.filter(like="E")).to_csv(f"{name}.csv", index=False)
+        header, *rows = Path(f"{name}.csv").read_text().splitlines()
+        Path(f"{name}.csv").write_text("\n".join([header, ",".join([unit] * 8), *rows]))
+    command("extract", "micro.csv", "-o", "fit")
+    command("apply", "fit/model.npz", "milli.csv", "-o", "out")
+    assert_allclose(pd.read_csv("out/sources.csv"), pd.read_csv("fit/sources.csv"), atol=1e-6)
+
+
+def test_force_overrides_a_refusal(command, table, generator):
+    table.assign(noise=generator.normal(size=5000)).to_csv("noise.csv", index=False)
+    words = "clean noise.csv --reference noise --skip noise -o out".split()  # noqa: SIM905
+    assert command(*words).stderr.endswith("pass --force.\n")
+    assert "Removed source 0." in command(*words, "--force").stdout
+
+
+def test_a_models_source_is_removed_once_for_two_references(command, table, mixture, generator):
+    table["marker"] = table.trigger + generator.normal(0, 0.2, 5000)
+    table.to_csv("data.csv", index=False)
+    command("extract", "data.csv", "-n", 1, "-o", "fit")
+    words = "--model fit/model.npz --reference trigger --reference marker -o out"
+    assert "Removed source 0." in command("clean", "data.csv", *words.split()).stdout
+    assert_allclose(signals("out/cleaned.csv"), mixture.data + 50 - part(mixture, 0), atol=0.15)
+
+
+def test_a_job_prepares_its_recording_once(command, monkeypatch):
+    command("extract", "data.csv", "-o", "fit")
+    calls, survey = [], preparation._survey
+    monkeypatch.setattr(preparation, "_survey", lambda *given: calls.append(1) or survey(*given))
+    for number, words in enumerate(["--reference trigger", "--model fit/model.npz --reference E1"]):
+        command("clean", "data.csv", *words.split(), "--force", "-o", f"out{number}")
+        assert len(calls) == number + 1

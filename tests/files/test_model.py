@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
@@ -104,3 +106,40 @@ def test_a_newer_format_asks_for_an_upgrade(path):
     rewrite(path, description=json.dumps({"format": "simbec model", "version": 99}))
     with pytest.raises(ValueError, match="Upgrade simbec"):
         simbec.load(path)
+
+
+def test_format_1_keeps_every_array_and_setting(tmp_path):
+    old = Path(__file__).with_name("model-format-1.npz")
+    simbec.load(old).save(tmp_path / "new.npz")
+    with np.load(old) as before, np.load(tmp_path / "new.npz") as after:
+        for name in set(before) - {"description"}:
+            assert_array_equal(after[name], before[name])
+        first, second = (json.loads(each["description"].item()) for each in (before, after))
+    assert first.pop("settings").items() < second["settings"].items()
+    assert (first | {"version": 2}).items() < second.items()
+
+
+def test_format_1_gets_its_filter_from_the_commands_note(tmp_path):
+    shutil.copy(Path(__file__).with_name("model-format-1.npz"), path := tmp_path / "old.npz")
+    with np.load(path) as archive:
+        description = json.loads(archive["description"].item())
+    note = "The sources are of what lies above 0.5 Hz and below 40 Hz, at 250 samples a second."
+    rewrite(path, description=json.dumps(description | {"notes": [note]}))
+    model = simbec.load(path)
+    assert (model.highpass, model.lowpass, model.rate, model.version) == (0.5, 40, 250, None)
+
+
+def test_a_model_holds_all_that_repeats_its_fit(mixture, tmp_path):
+    references = ["c", mixture.sources[:, 1], mixture.patterns[:, 2]]
+    data = pd.DataFrame(mixture.data, columns=list("abcdefgh")).assign(c=mixture.sources[:, 0])
+    settings = {"rate": 100, "highpass": 0.2, "lowpass": 48, "breaks": [2000], "random_state": 7}
+    result = simbec.extract(data, reference=references, mask=np.arange(5000) > 300, **settings)
+    result.save(tmp_path / "model.npz")
+    model = simbec.load(tmp_path / "model.npz")
+    assert (model.version, model.settings["random_state"]) == (simbec.__version__, 7)
+    assert_array_equal(simbec.extract(data, **model.settings).filters, result.filters)
+    assert_array_equal(model.transform(data), result.sources)
+
+    result.save(tmp_path / "small.npz", sources=False)
+    name, signal, pattern = simbec.load(tmp_path / "small.npz").settings["reference"]
+    assert (name, signal, list(pattern)) == ("c", None, list(references[2]))

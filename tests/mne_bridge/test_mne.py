@@ -186,3 +186,52 @@ def test_icalabel_calls_the_blink_a_blink(recordings):
         raw.filter(1, None).set_eeg_reference()
         labels = label_components(raw, simbec.extract(raw, 3).to_mne(), "iclabel")
     assert labels["labels"][0] == "eye blink"
+
+
+@pytest.mark.parametrize("count", [1, 3, "auto"])
+def test_find_bads_eog_takes_the_blink_and_spares_the_brain(recordings, tmp_path, count):
+    raw = mne.io.read_raw(recordings / "eeglab/eeglab_data.set", preload=True).filter(1, None)
+    made = simbec.extract(raw, count).to_mne()
+    made.save(tmp_path / "made-ica.fif")
+    for ica in made, mne.preprocessing.read_ica(tmp_path / "made-ica.fif"):
+        ica.exclude, _ = ica.find_bads_eog(raw, ch_name="FPz")
+        before, after = (each.get_data(["FPz", "Pz"]) for each in (raw, ica.apply(raw.copy())))
+        front, back = after.var(axis=1) / before.var(axis=1)
+        assert (front < 0.5, back > 0.95) == (True, True)
+
+
+def test_a_residual_component_is_never_found_bad_or_removed(raw):
+    result = simbec.extract(raw, 2)
+    ica = result.to_mne()
+    assert set(ica.find_bads_eog(raw, ch_name="Cz", threshold=0.1)[0]) <= {0, 1}
+    with pytest.warns(UserWarning, match=r"Components \[5\] are not separated"):
+        applied = ica.apply(raw.copy(), exclude=[0, 5])
+    assert_allclose(applied.get_data("eeg"), result.remove(raw, 0).get_data("eeg"), atol=1e-12)
+
+
+def test_a_fit_behind_a_projector_cleans_data_that_still_await_it(raw):
+    raw.set_eeg_reference(projection=True)
+    result, projected = simbec.extract(epochs_of(raw)), raw.copy().apply_proj()
+    late, early = result.remove(raw, 0).apply_proj(), result.remove(projected, 0)
+    assert_allclose(late.get_data("eeg"), early.get_data("eeg"), atol=1e-12)
+
+
+def test_a_projector_that_is_applied_after_the_fit_is_allowed_for(raw):
+    raw.pick("eeg").set_eeg_reference(projection=True)
+    result, projected = simbec.extract(raw, 1), raw.copy().apply_proj()
+    # No filter on the projected data can do better than the regression.
+    data = projected.get_data().T - projected.get_data().mean(axis=1)
+    best = data @ np.linalg.lstsq(data, result.sources, rcond=1e-9)[0]
+    assert_allclose(result.transform(projected), best, atol=1e-6)
+    assert abs(result.remove(projected, 0).get_data().mean(axis=0)).max() < 1e-15
+
+
+def test_maxfiltered_data_have_the_rank_of_their_header(recordings):
+    raw = mne.io.read_raw(recordings / "meg/maxfiltered_raw.fif", preload=True).pick("meg")
+    assert simbec.extract(raw, 1, contrast="logcosh", refine=False).rank == 80
+
+
+def test_an_mne_object_has_its_own_rate(raw):
+    assert simbec.extract(raw, 1).rate == 200
+    with pytest.raises(ValueError, match="states a rate of 200"):
+        simbec.extract(raw, rate=250)

@@ -61,3 +61,21 @@ def test_it_says_when_no_source_matches(planted, generator, kind):
     with pytest.warns(simbec.NoMatchWarning):
         result = simbec.extract(planted.data, reference=reference)
     assert result.quality.verdict == ("no match",)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_references_share_a_source_in_any_order(planted, generator, order):
+    noise = generator.normal(size=(3, 30_000))
+    first, second = planted.sources[:, [0, 3]].T
+    leads = [first + noise[0], 0.3 * second - first + noise[1], second + noise[2]]
+    result = simbec.extract(planted.data, reference=[leads[number] for number in order])
+    wanted = [[0, 0, 3][number] for number in order]
+    assert result.n_sources == 2
+    likeness = (result.sources[:, result.nearest] * planted.sources[:, wanted]).mean(axis=0)
+    assert abs(likeness).min() > 0.99
+
+
+def test_there_may_be_more_references_than_channels(generator):
+    planted = simbec.datasets.mixture(["laplace", "uniform"])
+    leads = [planted.sources[:, n % 2] + generator.normal(size=20_000) for n in range(5)]
+    assert list(simbec.extract(planted.data, reference=leads).nearest) == [0, 1, 0, 1, 0]

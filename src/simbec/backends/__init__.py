@@ -8,7 +8,6 @@ from simbec.backends.base import (
     RawSamples,
     Samples,
     Scatter,
-    even_edges,
     original_rows,
     output_type,
     spread_probe,
@@ -16,7 +15,7 @@ from simbec.backends.base import (
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.kinds import is_elsewhere, sized, stored_type
 from simbec.backends.mapped import Mapped
-from simbec.backends.opening import Placement, open_recording, open_standardised
+from simbec.backends.opening import Placement, memory_budget, open_recording, open_standardised
 from simbec.backends.rounding import rounding_errors
 
 __all__ = [
@@ -34,8 +33,8 @@ __all__ = [
     "Table",
     "Tanh",
     "algebra",
-    "even_edges",
     "is_elsewhere",
+    "memory_budget",
     "open_recording",
     "open_standardised",
     "original_rows",

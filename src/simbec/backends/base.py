@@ -4,6 +4,7 @@ Every method is one pass that returns averages over samples, as small float64 ar
 a whitened sample, `filters` is P x R, and y = filters @ z.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -32,6 +33,9 @@ class Averages(NamedTuple):
 
 class Samples(Protocol):
     """Whitened samples."""
+
+    breaks: Array
+    """The rows that do not follow on from the one before. A subsample has no time, and none."""
 
     @property
     def n_samples(self) -> int: ...
@@ -116,6 +120,10 @@ class Footprint(NamedTuple):
     """If each pass reads the data anew: how many whitened samples there is room for."""
 
 
+Adjust = Callable[[Float64, "RawSamples", int], object]
+"""Changes outputs in place, given the samples that they are of and the first one's number."""
+
+
 class RawSamples(Protocol):
     """Samples x channels, in the user's units. Never written to."""
 
@@ -150,13 +158,18 @@ class RawSamples(Protocol):
         """The outputs (x - mean) @ filters.T, for the user."""
 
     def rebuild(
-        self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
+        self,
+        mean: Float64,
+        filters: Float64,
+        patterns: Float64,
+        add_to_data: bool,
+        adjust: Adjust,
+        first_row: int = 0,
     ) -> Matrix:
-        """(x - mean) @ filters.T @ patterns.T, alone or added to x."""
+        """y @ patterns.T, alone or added to x, for y = (x - mean) @ filters.T once it is adjusted.
 
-
-def even_edges(n_samples: int, n_blocks: int) -> Array:
-    return np.arange(n_blocks + 1) * n_samples // n_blocks
+        A cell that is missing in x is missing in the result.
+        """
 
 
 def spread_probe(recording: RawSamples, most: int) -> Array:

@@ -10,7 +10,7 @@ class Mapped:
 
     def __init__(self, inner: Samples, matrix: Float64, reach: float) -> None:
         self.inner, self.matrix, self.reach = inner, matrix, reach
-        self.n_samples, self.rank = inner.n_samples, len(matrix)
+        self.n_samples, self.rank, self.breaks = inner.n_samples, len(matrix), inner.breaks
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
         return self._back(self.inner.averages(filters @ self.matrix, activation, paired))

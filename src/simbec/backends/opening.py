@@ -50,12 +50,17 @@ def open_standardised(outputs: Array) -> Iterator[Samples]:
         yield recording.whiten(mean, covariance.diagonal() ** -0.5, True)
 
 
+def memory_budget(data: Matrix, max_memory: float | None) -> float:
+    """The bytes that a working copy of the data may take."""
+    return max_memory or (USUAL_MEMORY_FOR_FILES if is_on_disk(data) else math.inf)
+
+
 def _on_cpu(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamples:
     from simbec.backends.cpu.recording import CpuRecording
     from simbec.backends.cpu.threads import team
 
     threads = stack.enter_context(team())
-    budget = placement.max_memory or (USUAL_MEMORY_FOR_FILES if is_on_disk(data) else math.inf)
+    budget = memory_budget(data, placement.max_memory)
     return _whole_or_streamed(
         data, lambda block: CpuRecording(to_numpy(block), threads), budget, placement
     )

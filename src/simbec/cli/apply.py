@@ -9,7 +9,7 @@ import simbec
 from simbec.cli import batch, loading, sources
 from simbec.cli.groups import Choosing, Files, Folder, Placing, Reading, Writing
 from simbec.cli.outputs import Outputs
-from simbec.cli.removal import check_choice, removal_of
+from simbec.cli.removal import check_choice, chosen_sources, removal_of
 
 
 def apply(
@@ -29,14 +29,17 @@ def apply(
         check_choice(choosing, required=False)
         loading.check_reading(reading)
         placement, saved = sources.checked_placement(placing), simbec.load(model)
-        removal = None if choosing == Choosing() else removal_of(choosing, saved)
+        cleans = choosing.remove is not None or choosing.keep is not None
+        if cleans:
+            chosen_sources(choosing, saved)
 
     def work(job: batch.Job) -> batch.Outcome:
         file = loading.open_job(job, reading)
-        names = file.sources_name(), file.output_name("cleaned") if removal else None
+        names = file.sources_name(), file.output_name("cleaned") if cleans else None
         with Outputs(job, file, output / job.name, writing, *names, False, "", [model]) as outputs:
             loaded = loading.load(file, reading, (saved.channel_names, len(saved.mean)))
-            result = sources.transfer(loaded, saved, placement, job.report, outputs.scratch(loaded))
-            return outputs.write(loaded, result, removal)
+            scratch = outputs.scratch(loaded)
+            found = sources.transfer(loaded, saved, placement, job.report, scratch, choosing.force)
+            return outputs.write(loaded, found, removal_of(choosing, found) if cleans else None)
 
     batch.run(files, writing.json, work)

@@ -44,14 +44,16 @@ def assess(
         file = loading.open_job(job, reading)
         if shared is None and file.kind != "EEGLAB":
             raise ValueError(f"{file.path} holds no decomposition. Name one with --filters.")
-        matrix, names = shared or read_decomposition(file.path)
+        matrix, names, band = shared or read_decomposition(file.path)
         loaded = loading.load(file, reading, (names, matrix.shape[1]))
         loading.check_orientation(loaded, rank)
         job.report("Judging")
+        recording = loaded.with_band(band)
         if output is None:
-            return describe(adopt(loaded.given, matrix, rank, placement))
+            return describe(adopt(recording, matrix, rank, placement))
         inputs = [filters] if filters else []
         with Outputs(job, file, output / job.name, writing, other_inputs=inputs) as outputs:
-            return outputs.write(loaded, adopt(loaded.given, matrix, rank, placement))
+            result = adopt(recording, matrix, rank, placement)
+            return outputs.write(loaded, sources.Found.in_fit(result, recording))
 
     batch.run(files, writing.json, work)

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,10 @@ from simbec.summary import printable
 
 FAILED, PARTLY_FAILED = 1, 3
 EXPECTED = ValueError, TypeError, OSError, MemoryError, ImportError
+PARAMETER = re.compile(
+    r"(?<![\w/.-])(contrast|device|force|highpass|lowpass|max_iter|max_memory|n_sources|rank|rate"
+    r"|solver|step|tol)=(True|'(?P<word>[^']*)'|(?P<value>\d))?"
+)
 
 
 class Job(NamedTuple):
@@ -59,6 +64,15 @@ def run(files: Sequence[Path], as_json: bool, work: Callable[[Job], Outcome]) ->
         raise typer.Exit(FAILED if failures == len(recordings) else PARTLY_FAILED)
 
 
+def as_options(message: str) -> str:
+    """Advice that names a parameter of Python's, with the command's option in its place."""
+
+    def option(found: re.Match[str]) -> str:
+        return f"--{found[1].replace('_', '-')} {found['word'] or found['value'] or ''}".rstrip()
+
+    return PARAMETER.sub(option, message)
+
+
 @contextmanager
 def plain_errors(as_json: bool = False) -> Iterator[None]:
     """A failure ends the command with one line."""
@@ -81,6 +95,7 @@ def _tell_failure(
     if os.environ.get("SIMBEC_TRACEBACK"):
         raise error
     message = str(error) if isinstance(error, EXPECTED) else f"{type(error).__name__}: {error}"
+    message = as_options(message)
     if isinstance(error, OSError) and error.filename:
         message = f"{error.filename}: {error.strerror}."
     if as_json:

@@ -4,12 +4,9 @@ import dataclasses
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from typer import Option
 
 import simbec
-from simbec.arrays import Array
-from simbec.backends import Placement
 from simbec.cli import batch, loading, sources
 from simbec.cli.groups import Choosing, Files, Fitting, Placing, Reading, Writing
 from simbec.cli.outputs import Outputs
@@ -52,45 +49,27 @@ def clean(
         with Outputs(job, file, folder, writing, None, name, not model, prefix, inputs) as outputs:
             fitted = (saved.channel_names, len(saved.mean)) if saved else None
             loaded = loading.load(file, reading, fitted)
-            result, nearest = _sources(
-                job, loaded, fitting, placement, saved, outputs.scratch(loaded)
-            )
-            return outputs.write(loaded, result, removal_of(choosing, result, nearest))
+            scratch, words = outputs.scratch(loaded), fitting.reference
+            if saved is None:
+                found = sources.fit(loaded, fitting, placement, job.report, scratch)
+            else:
+                found = sources.transfer(
+                    loaded, saved, placement, job.report, scratch, choosing.force, words
+                )
+            return outputs.write(loaded, found, removal_of(choosing, found, words))
 
     batch.run(files, writing.json, work)
 
 
-def _sources(
-    job: batch.Job,
-    loaded: loading.Loaded,
-    fitting: Fitting,
-    placement: Placement,
-    saved: simbec.Extraction | None,
-    scratch: Path | None,
-) -> tuple[simbec.Extraction, Array]:
-    """The result, and the number of the source that is like each reference."""
-    words = fitting.reference or []
-    nearest: Array
-    if saved is None:
-        result = sources.fit(loaded, fitting, placement, job.report, scratch)
-        nearest, matches = np.arange(len(words)), ~result.quality.unmatched.astype(bool)
-    else:
-        result = sources.transfer(loaded, saved, placement, job.report, scratch)
-        nearest, matches = sources.nearest_sources(loaded, saved, placement, words)
-    if words and not matches.all():
-        raise ValueError(f"No source is like {words[matches.argmin()]}, so nothing was cleaned.")
-    return result, nearest
-
-
 def _destination(job: batch.Job, file: RecordingFile, output: Path) -> tuple[Path, str, str]:
     """The folder, the cleaned file's name, and what the other files' names start with."""
-    usual = file.output_name("cleaned")
-    ending = ".fif.gz" if usual.endswith(".fif.gz") else Path(usual).suffix
     like_a_file = is_recording_name(output) or output.suffix in (".txt", ".gz", file.suffix or None)
     if output.is_dir() or not like_a_file:
-        return output / job.name, usual, ""
+        return output / job.name, file.output_name("cleaned"), ""
     if job.name or len(job.paths) > 1:
         raise ValueError("With several files, --output must be a folder.")
-    if not output.name.endswith(ending):
-        raise ValueError(f"Cleaned data keep their format, so --output must end in {ending}.")
-    return output.parent, output.name, f"{output.name.removesuffix(ending)}-"
+    for ending in file.endings():
+        if output.name.lower().endswith(ending.lower()):
+            return output.parent, output.name, f"{output.name[: len(output.name) - len(ending)]}-"
+    endings = " or ".join(file.endings())
+    raise ValueError(f"Cleaned data keep their format, so --output must end in {endings}.")

@@ -1,24 +1,31 @@
 """What a command prints of a result, as text or as JSON."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from simbec import Extraction
-from simbec.cli.batch import Outcome
+from simbec.cli.batch import Outcome, as_options
 from simbec.cli.removal import Removal
 from simbec.presentation import cleaning_title
 from simbec.summary import printable
 
 
+def in_command_words(result: Extraction) -> Extraction:
+    return dataclasses.replace(result, _notes=tuple(map(as_options, result._notes)))
+
+
 def describe(
     result: Extraction, removal: Removal | None = None, written: Sequence[Path] = ()
 ) -> Outcome:
+    result = in_command_words(result)
     columns: dict[str, Any] = {"source": range(result.n_sources), "index": result.index}
     columns |= {} if result.closeness is None else {"closeness": result.closeness}
     columns |= result.quality.columns() if result._quality else {}
     facts: dict[str, Any] = {
         "channels": result.channel_names,
+        "rate": result.rate,
         "rank": result.rank,
         "n_samples": result.n_samples,
         "n_sources": result.n_sources,

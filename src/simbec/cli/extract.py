@@ -23,7 +23,7 @@ def extract(
         file = loading.open_job(job, reading)
         with Outputs(job, file, output / job.name, writing, file.sources_name()) as outputs:
             loaded = loading.load(file, reading)
-            result = sources.fit(loaded, fitting, placement, job.report, outputs.scratch(loaded))
-            return outputs.write(loaded, result)
+            found = sources.fit(loaded, fitting, placement, job.report, outputs.scratch(loaded))
+            return outputs.write(loaded, found)
 
     batch.run(files, writing.json, work)

@@ -33,7 +33,9 @@ class Reading:
     skip: Annotated[str | None, Option(help="Leave these channels out.")] = None
     highpass: Annotated[
         float | None,
-        Option(min=0, help="In Hz, for the fit only. EEG, MEG and ECG formats get 1; 0 is none."),
+        Option(
+            min=0, help="In Hz, for the fit only. By default 1 if the channels drift; 0 is none."
+        ),
     ] = None
     lowpass: Annotated[float | None, Option(min=0, help="In Hz, for the fit only.")] = None
     rate: Annotated[float | None, Option(help="Samples a second, if the file does not say.")] = None
@@ -77,6 +79,9 @@ class Choosing:
         str | None, Option(help="Remove these sources: numbers or ranges from 0, or 'all'.")
     ] = None
     keep: Annotated[str | None, Option(help="Keep only these sources.")] = None
+    force: Annotated[
+        bool, Option("--force", help="Go on with a source that is no match, or with other units.")
+    ] = False
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from simbec.backends import open_recording
 from simbec.cli import batch, loading
+from simbec.cli.batch import as_options
 from simbec.cli.groups import Files, Json, Reading
 from simbec.preparing.preparation import prepare
 from simbec.summary import printable
@@ -18,11 +18,17 @@ def info(files: Files, reading: Reading, json: Json = False) -> None:
 
 def _survey(job: batch.Job, reading: Reading) -> batch.Outcome:
     loaded = loading.load(loading.open_job(job, reading), reading)
-    loading.check_orientation(loaded, None)
-    file, given, rate = loaded.file, loaded.given, loaded.display.rate
-    with open_recording(given.data) as whole:
-        prepared = prepare(whole, given, None, 0)
-    (n_samples, n_channels), rank = given.data.shape, len(prepared.whitening.matrix)
+    file, recording = loaded.file, loaded.with_band()
+    (n_samples, n_channels), rate = recording.data.shape, recording.rate
+    try:
+        loading.check_orientation(loaded, None)
+    except ValueError as error:
+        # What the file holds is worth showing, even if it cannot be fitted as it is.
+        rank, left_out, notes = None, {}, [*recording.notes, str(error)]
+    else:
+        with prepare(recording, None, 0) as prepared:
+            rank, notes = len(prepared.whitening.matrix), [*map(as_options, prepared.notes)]
+        left_out = {name: len(each) for name, each in prepared.left_out._asdict().items()}
 
     length = f"{n_samples:,}"
     if file.image_shape:
@@ -33,19 +39,21 @@ def _survey(job: batch.Job, reading: Reading) -> batch.Outcome:
         f"Format    {file.kind}",
         f"Samples   {length}",
         f"Rate      {f'{rate:g} Hz, so {n_samples / rate:,.1f} s' if rate else 'unknown'}",
-        f"Channels  {n_channels}: {', '.join(given.names or ())}",
-        f"Rank      {rank}",
-        *prepared.notes,
+        f"Channels  {n_channels}: {', '.join(recording.names or ())}",
+        f"Rank      {rank or 'unknown'}",
+        *notes,
     ]
     chosen = set(loaded.places)
     facts: dict[str, Any] = {
         "format": file.kind,
         "n_samples": n_samples,
         "rate": rate,
-        "channels": given.names,
+        "channels": recording.names,
+        "units": recording.units,
+        "breaks": recording.breaks,
         "rank": rank,
         "other_channels": [name for place, name in enumerate(file.names) if place not in chosen],
-        "left_out": {name: len(each) for name, each in prepared.left_out._asdict().items()},
-        "notes": prepared.notes,
+        "left_out": left_out,
+        "notes": notes,
     }
     return batch.Outcome("\n".join(map(printable, lines)), facts)

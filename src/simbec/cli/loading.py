@@ -1,7 +1,10 @@
 """From a recording's files to the samples that a command works on."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from simbec.arrays import Array
 from simbec.cli.batch import Job
@@ -10,34 +13,31 @@ from simbec.files import choosing
 from simbec.files.base import Hints, RecordingFile
 from simbec.files.opening import open_file
 from simbec.inputs import matrices, options
-from simbec.inputs.recording import Recording
+from simbec.inputs.recording import Band, Recording
 from simbec.left_out import channel_notes
-from simbec.preparing import filtering
+from simbec.preparing.drift import with_band
 from simbec.report.rows import Display
-
-USUAL_HIGHPASS = 1.0
-# Shorter or slower recordings would lose too much to that filter.
-SHORTEST_SECONDS, LOWEST_RATE = 10, 50
 
 
 class Loaded(NamedTuple):
     file: RecordingFile
     places: list[int]
     """Of the chosen channels, among the file's."""
-    original: Array
-    given: Recording
-    """What is fitted and judged, which is filtered if the options say so."""
-    band: tuple[float | None, float | None]
-    display: Display
+    recording: Recording
+    band: dict[str, Any]
+    """The user's word on the filter, as `extract` takes it."""
 
-    def channel(self, word: str) -> Array:
-        """Any one channel of the file, filtered as the others are."""
-        if len(places := choosing.find_places(self.file, word)) != 1:
-            raise ValueError(f"--reference {word!r} matches {len(places)} channels, not one.")
-        if places[0] in self.places:
-            return self.given.data[:, self.places.index(places[0])]
-        lead = Recording(self.file.read(places), mask=self.file.mask)
-        return _filtered(lead, self.file, self.display.rate, self.band).data[:, 0]
+    @property
+    def display(self) -> Display:
+        file, recording = self.file, self.recording
+        return Display(
+            recording.rate, None, file.image_shape, file.audio, recording.info, file.by_columns
+        )
+
+    def with_band(self, fitted: Band | None = None) -> Recording:
+        """For a job with no fit. An earlier fit's filter serves, unless options replace it."""
+        recording = self.recording.seen_through(fitted) if fitted else self.recording
+        return with_band(recording, **self.band, has_lead=False)
 
 
 def check_reading(reading: Reading) -> None:
@@ -67,43 +67,41 @@ def load(
     file.choose(places)
     if file.exact_rate and reading.rate not in (None, file.rate):
         raise ValueError(f"{file.path} states a rate of {file.rate:g} Hz, so leave out --rate.")
-    original, rate = matrices.as_matrix(file.read(places)), reading.rate or file.rate
-    low, high = reading.highpass, reading.lowpass or None
-    long = rate and rate >= LOWEST_RATE and len(original) >= SHORTEST_SECONDS * rate
-    if low is None and file.exact_rate and not (file.audio or file.epoch_length) and long:
-        low = USUAL_HIGHPASS
-
     chosen = set(places)
     reasons = [None if n in chosen else why or "not chosen" for n, why in enumerate(file.reasons)]
-    notes = [*file.notes, *channel_notes(file.names, reasons)]
-    if low or high:
-        edges = " and ".join(
-            f"{word} {hz:g} Hz" for word, hz in (("above", low), ("below", high)) if hz
-        )
-        notes.append(f"The sources are of what lies {edges}, at {rate or 0:g} samples a second.")
-    names = tuple(file.names[place] for place in places)
-    given = _filtered(Recording(original, names, file.mask, notes), file, rate, (low, high))
-    display = Display(rate, None, file.image_shape, file.audio, file.info(places), file.by_columns)
-    return Loaded(file, places, original, given, (low or None, high), display)
+    data = matrices.as_matrix(file.read(places))
+    recording = Recording(
+        data,
+        names=tuple(file.names[place] for place in places),
+        mask=file.mask,
+        notes=[*file.notes, *channel_notes(file.names, reasons)],
+        rate=reading.rate or file.rate,
+        in_epochs=bool(file.epoch_length),
+        units=tuple(file.units[place] for place in places) if file.units else None,
+        lead=partial(_lead, file),
+        # A picture's rows are not times, and its shading is no drift.
+        band=Band() if file.image_shape and not reading.rate else None,
+    ).broken_at(np.r_[file.breaks, 0 : len(data) : file.epoch_length or len(data)])
+    if (source := getattr(file, "recording", None)) is not None:
+        recording = recording._replace(mask=None).described_by(source, places)
+    highpass = "auto" if reading.highpass is None else reading.highpass
+    return Loaded(file, places, recording, {"highpass": highpass, "lowpass": reading.lowpass})
+
+
+def _lead(file: RecordingFile, word: str) -> Array:
+    if len(places := choosing.find_places(file, word)) != 1:
+        raise ValueError(f"--reference {word!r} matches {len(places)} channels, not one.")
+    return np.array(file.read(places)[:, 0])
 
 
 def check_orientation(loaded: Loaded, rank: int | None) -> None:
-    shape = loaded.original.shape
+    shape = loaded.recording.data.shape
     if rank is None and shape[0] <= shape[1]:
+        remedy = "Use --transpose if it has a channel a row."
+        if loaded.file.named and loaded.file.kind != "text table":
+            remedy = "Pick fewer with --channels, or give --rank."
         raise ValueError(
             f"{loaded.file.path} gives {shape[0]:,} samples of {shape[1]:,} channels, and there"
-            " must be more samples than channels. Use --transpose if it has a channel a row."
+            f" must be more samples than channels. {remedy}"
         )
     options.check_shape(shape, rank)
-
-
-def _filtered(
-    given: Recording,
-    file: RecordingFile,
-    rate: float | None,
-    band: tuple[float | None, float | None],
-) -> Recording:
-    if not any(band):
-        return given
-    options.check_shape(given.data.shape, None)
-    return filtering.filtered(given, filtering.check_band(*band, rate), *band, file.epoch_length)

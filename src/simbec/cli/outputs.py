@@ -3,23 +3,26 @@
 import contextlib
 import dataclasses
 import math
-import re
-import tempfile
+import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from simbec import Extraction, presentation
 from simbec.cli.batch import Job, Outcome
-from simbec.cli.describing import describe
+from simbec.cli.describing import describe, in_command_words
 from simbec.cli.groups import Writing
+from simbec.cli.ledger import Ledger
 from simbec.cli.loading import Loaded
 from simbec.cli.removal import Removal
+from simbec.cli.sources import Found
 from simbec.files.atomic import drafting, refuse_existing
 from simbec.files.base import RecordingFile
 from simbec.files.choosing import NUMBERED
+from simbec.files.npy import Maker
+from simbec.preparing.memory import scratch_array
 
 LARGE_VALUES = 100_000_000
-ONE_SOURCE = re.compile(r"source-\d+\.(png|wav|flac|og[ga]|aiff?|mp3)", re.IGNORECASE)
 
 
 @dataclasses.dataclass
@@ -41,6 +44,7 @@ class Outputs:
         """Refuse before any work is spent, as far as the names are known."""
         if self.folder.is_file():
             raise ValueError(f"{self.folder} is a file, and --output must be a folder.")
+        self.ledger = Ledger(self.folder, self.prefix)
         fixed = {"model.npz": self.model, "quality.csv": True, "report.html": self.writing.report}
         names = [self.sources, self.cleaned, *(self.prefix + name for name in fixed if fixed[name])]
         self._check([self.folder / name for name in names if name])
@@ -55,52 +59,62 @@ class Outputs:
     def __exit__(self, *failure: object) -> None:
         self._ending.close()
 
-    def scratch(self, loaded: Loaded) -> Path | None:
+    def scratch(self, loaded: Loaded) -> Maker | None:
         """Where the sources of a large file wait, since they may not fit in memory either."""
-        if math.prod(loaded.original.shape) < LARGE_VALUES:
+        if math.prod(loaded.recording.data.shape) < LARGE_VALUES:
             return None
-        folder = tempfile.TemporaryDirectory(".part", ".simbec-", self.folder, True)
-        return Path(self._ending.enter_context(folder)) / "sources.npy"
+        return partial(scratch_array, self.folder)
 
-    def write(self, loaded: Loaded, result: Extraction, removal: Removal | None = None) -> Outcome:
+    def write(self, loaded: Loaded, found: Found, removal: Removal | None = None) -> Outcome:
         self.job.report("Writing")
+        result, roles = found.shown, dict[str, str]()
+
+        def record(role: str) -> None:
+            """Libraries name a format's further files themselves."""
+            roles.update({path.name: role for path in draft.iterdir() if path.name not in roles})
+
         with drafting(self.folder, self._check) as draft:
             # Of the formats, only arrays and tables can hold no channel at all.
             if self.sources and (result.n_sources or self.sources.endswith((".npy", ".csv"))):
                 self.file.write_sources(draft / self.sources, result.sources)
+                record("sources")
             if self.cleaned and removal:
-                self.file.write_cleaned(
-                    draft / self.cleaned,
-                    loaded.places,
-                    lambda data, _=0: removal.clean(result, data),
-                )
-                if len(result.left_out.gaps):
-                    fate = "are missing throughout" if removal.keeping else "are left as they were"
-                    self.file.notes.append(f"In the cleaned file, the samples with a gap {fate}.")
+                self.file.write_cleaned(draft / self.cleaned, loaded.places, removal.clean)
+                self.file.notes += removal.notes()
+                record("cleaned")
             # Writing may have added to the file's notes.
-            later = [note for note in self.file.notes if note not in loaded.given.notes]
+            later = [note for note in self.file.notes if note not in loaded.recording.notes]
             result = dataclasses.replace(result, _notes=(*result._notes, *later))
-            self._write_judgement(draft, loaded, result, removal)
+            if self.model:
+                self._write_model(draft, loaded, result)
+                record("model")
+            self._write_judgement(draft, loaded, found._replace(shown=result), removal)
+            record("judgement")
+            self.ledger.draft(draft, roles)
         if self.writing.overwrite:
             self._remove_leftovers()
         return describe(result, removal, self.written)
 
+    def _write_model(self, draft: Path, loaded: Loaded, result: Extraction) -> None:
+        # Made-up names would only get in the way of matching by position.
+        numbered = all(map(NUMBERED.fullmatch, self.file.names))
+        bare = numbered and loaded.places == list(range(len(self.file.names)))
+        saved = dataclasses.replace(result, channel_names=None) if bare else result
+        saved.save(draft / f"{self.prefix}model.npz", sources=False)
+
     def _write_judgement(
-        self, draft: Path, loaded: Loaded, result: Extraction, removal: Removal | None
+        self, draft: Path, loaded: Loaded, found: Found, removal: Removal | None
     ) -> None:
-        if self.model:
-            # Made-up names would only get in the way of matching by position.
-            numbered = all(map(NUMBERED.fullmatch, self.file.names))
-            bare = numbered and loaded.places == list(range(len(self.file.names)))
-            saved = dataclasses.replace(result, channel_names=None) if bare else result
-            saved.save(draft / f"{self.prefix}model.npz", sources=False)
+        result = in_command_words(found.shown)
         quality = result.quality if result._quality else None
         if quality:
             (draft / f"{self.prefix}quality.csv").write_text(quality.csv(), "utf-8")
         if self.writing.report:
             whole, cleaning = bool(self.file.image_shape), None
             if removal:
-                cleaning = presentation.cleaning_of(result, loaded.original, *removal, whole)
+                cleaning = presentation.cleaning_of(
+                    found.model, found.recording, removal.numbers, removal.keeping, whole
+                )
             findings = presentation.findings_of(
                 result, result.sources, quality, loaded.display, cleaning
             )
@@ -111,12 +125,8 @@ class Outputs:
 
     def _remove_leftovers(self) -> None:
         """An earlier run's sources or report would pass for this one's."""
-        for path in self.folder.iterdir():
-            is_source = self.sources and (
-                path.name == self.sources or ONE_SOURCE.fullmatch(path.name)
-            )
-            ours = is_source or path.name == f"{self.prefix}report.html"
-            if ours and path.is_file() and path not in self.written and not self._is_input(path):
+        for path in self.ledger.having(["judgement", *["sources"] * bool(self.sources)]):
+            if path not in self.written and not self._is_input(path) and self.ledger.owns(path):
                 path.unlink()
 
     def _is_input(self, path: Path) -> bool:
@@ -124,9 +134,16 @@ class Outputs:
         return any(path.samefile(each) for each in inputs if each.exists())
 
     def _check(self, paths: list[Path]) -> None:
+        paths = [path for path in paths if path != self.ledger.path]
         for path in filter(Path.exists, paths):
             if self._is_input(path):
                 raise ValueError(f"{path} is the input. Choose another --output.")
+        for path in filter(os.path.lexists, paths):
+            if not self.ledger.owns(path):
+                raise FileExistsError(
+                    f"{path} already exists, and simbec has no record of writing what it holds, so"
+                    " even --overwrite leaves it. Delete it, or choose another --output."
+                )
         if not self.writing.overwrite:
             refuse_existing(paths, "Choose another --output, or pass --overwrite.")
         self.written = paths

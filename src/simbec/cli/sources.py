@@ -2,24 +2,32 @@
 
 import dataclasses
 import warnings
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import simbec
-from simbec.arrays import Array
 from simbec.backends import Placement, open_recording
 from simbec.cli.groups import Fitting, Placing
 from simbec.cli.loading import Loaded, check_orientation
+from simbec.files.npy import Maker
 from simbec.inputs import options
-from simbec.preparing.coordinates import unit_rows
-from simbec.preparing.preparation import prepare
+from simbec.inputs.recording import Band, Recording
 from simbec.progress import Report
-from simbec.search import nearest, references
+from simbec.search.references import checked_reference
 
-# Sources that are this many times larger or smaller than in the fit mean other units.
-UNIT_SLIP = 200
+
+class Found(NamedTuple):
+    model: simbec.Extraction
+    """What cleans, in the recording's units."""
+    shown: simbec.Extraction
+    """Its sources and its figures in this recording."""
+    recording: Recording
+    """With the filter that those are behind."""
+
+    @classmethod
+    def in_fit(cls, result: simbec.Extraction, recording: Recording) -> "Found":
+        return cls(result, result, result._recording(recording))
 
 
 def checked_count(fitting: Fitting) -> options.Count:
@@ -40,72 +48,36 @@ def checked_placement(placing: Placing) -> Placement:
 
 
 def fit(
-    loaded: Loaded, fitting: Fitting, placement: Placement, report: Report, out: Path | None
-) -> simbec.Extraction:
+    loaded: Loaded, fitting: Fitting, placement: Placement, report: Report, out: Maker | None
+) -> Found:
     check_orientation(loaded, fitting.rank)
     settings: dict[str, Any] = dataclasses.asdict(fitting) | placement._asdict() | {"out": out}
     settings["n_sources"], settings["random_state"] = checked_count(fitting), settings.pop("seed")
-    settings["reference"] = [*map(loaded.channel, fitting.reference or ())] or None
+    settings["reference"] = fitting.reference or None
     report("Whitening")
     # The printed result carries the same advice as the warnings.
     with warnings.catch_warnings(action="ignore", category=simbec.ConvergenceWarning):
         warnings.simplefilter("ignore", simbec.NoMatchWarning)
-        return simbec.extract(loaded.given, progress=report, **settings)
+        result = simbec.extract(loaded.recording, progress=report, **settings, **loaded.band)
+    return Found.in_fit(result, loaded.recording._replace(band=None))
 
 
 def transfer(
-    loaded: Loaded, model: simbec.Extraction, placement: Placement, report: Report, out: Path | None
-) -> simbec.Extraction:
-    """The model, with the sources and the quality that it gives in this recording."""
+    loaded: Loaded,
+    model: simbec.Extraction,
+    placement: Placement,
+    report: Report,
+    out: Maker | None,
+    force: bool,
+    words: list[str] | None = None,
+) -> Found:
+    """A saved model's sources in this recording. `words` name the channels to match them with."""
     report("Applying the model")
-    given, notes, quality = loaded.given, ["The quality is that in this recording."], None
-    sources = model.transform(given.data, out=out)
-    _check_units(loaded, sources)
-    try:
-        options.check_shape(given.data.shape, model._settings["rank"])
-        quality = simbec.assess(
-            given,
-            model.filters,
-            model._settings["rank"],
-            device=placement.device,
-            max_memory=placement.max_memory,
-        )
-    except ValueError as error:
-        notes = [f"The quality in this recording could not be judged. {error}"]
-    return dataclasses.replace(
-        model,
-        channel_names=given.names,
-        n_samples=len(sources),
-        _notes=(*given.notes, *notes),
-        _quality=quality,
-        _sources=sources,
-    )
-
-
-def nearest_sources(
-    loaded: Loaded, model: simbec.Extraction, placement: Placement, words: list[str]
-) -> tuple[Array, Array]:
-    """For each reference channel: the model's nearest source, and whether that is like it."""
-    if not words:
-        return np.empty(0, int), np.empty(0, bool)
-    if len(words) > model.n_sources:
-        raise ValueError(f"There are {len(words)} references for {model.n_sources} sources.")
-    given, leads = loaded.given, [*map(loaded.channel, words)]
-    with open_recording(given.data, placement) as whole:
-        prepared = prepare(whole, given, model._settings["rank"], model.n_sources)
-        whitening = prepared.whitening
-        bound = references.bind(leads, prepared, prepared.samples(), whitening.matrix)
-    filters = unit_rows("the model", model.filters, prepared.scatter.covariance, whitening)
-    numbers, _, matches = nearest.assign(bound, filters)
-    return numbers, matches
-
-
-def _check_units(loaded: Loaded, sources: Array) -> None:
-    """The model's means would be wildly wrong for data in other units."""
-    some = np.ma.masked_invalid(sources[:: 1 + len(sources) // 10_000])
-    sizes = some.std(axis=0).compressed() if len(some) >= 100 else np.empty(0)
-    if len(sizes) and not 1 / UNIT_SLIP < (size := np.median(sizes)) < UNIT_SLIP:
-        raise ValueError(
-            f"The sources in {loaded.file.path} are {size:.1g} times their size in the fit, so its"
-            " units must differ from the model's. Fit on this recording instead."
-        )
+    unset = loaded._replace(recording=loaded.recording._replace(band=None))
+    recording = unset.with_band(Band(model.highpass, model.lowpass, model.rate))
+    model = dataclasses.replace(model._suited(recording, force), channel_names=recording.names)
+    leads = [checked_reference(word, recording) for word in words or ()]
+    shown = model._applied(recording, placement, out, leads)
+    if words:
+        shown = dataclasses.replace(shown, _asked=shown._asked | {"reference": words})
+    return Found(model, shown, recording)

@@ -25,6 +25,15 @@ NAMED: dict[str, Contrast] = {
     "gram-charlier": GramCharlier(),
 }
 
+
+def stored_name(contrast: Contrast) -> str:
+    """A subclass inherits its parent's name, but must not come back as its parent."""
+    named = NAMED.get(contrast.name)
+    if named is None or type(named) is type(contrast):
+        return contrast.name
+    return f"{type(contrast).__name__}({contrast.name})"
+
+
 __all__ = [
     "NAMED",
     "Contrast",

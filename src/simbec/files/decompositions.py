@@ -10,6 +10,7 @@ from simbec.extras import require
 from simbec.files.base import Hints
 from simbec.files.model import read_model
 from simbec.files.opening import open_file
+from simbec.inputs.recording import Band
 from simbec.mne_bridge.ica import ica_filters
 
 
@@ -17,6 +18,8 @@ class Decomposition(NamedTuple):
     filters: Float64
     """Sources x channels."""
     names: tuple[str, ...] | None
+    band: Band | None = None
+    """The filter of the fit, if that is known."""
 
 
 def read_decomposition(path: Path) -> Decomposition:
@@ -25,7 +28,8 @@ def read_decomposition(path: Path) -> Decomposition:
         return _from_mne(path)
     if name.endswith(".npz"):
         fields = read_model(path)
-        return Decomposition(fields["filters"], fields["channel_names"])
+        band = Band(fields["highpass"], fields["lowpass"], fields["rate"])
+        return Decomposition(fields["filters"], fields["channel_names"], band)
     # A column of weights may well look like a clock, so every column of numbers counts.
     file = open_file([path], Hints(channel_axis=1))
     places = [

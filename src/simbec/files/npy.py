@@ -13,6 +13,7 @@ import numpy as np
 
 from simbec.arrays import Array
 from simbec.files.atomic import drafting_one
+from simbec.preparing.memory import check_disk
 
 Maker = Callable[[tuple[int, int], type], Any]
 
@@ -21,9 +22,7 @@ class NewNpy:
     """A new file that takes slices. Windows can neither move nor delete it until it is closed."""
 
     def __init__(self, path: Path, shape: tuple[int, ...], dtype: Any) -> None:
-        # Writing to a memory map on a full disk kills the process, so the room is checked first.
-        if shutil.disk_usage(path.parent).free < math.prod(shape) * np.dtype(dtype).itemsize:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        check_disk(path.parent, math.prod(shape) * np.dtype(dtype).itemsize)
         self.array: Array = np.lib.format.open_memmap(path, "w+", dtype, tuple(map(int, shape)))
 
     def __setitem__(self, rows: slice, values: Array) -> None:
@@ -35,12 +34,14 @@ class NewNpy:
 
 
 class Destination:
-    """The user's `out`: None, the path of a new .npy file, or an array that takes slices."""
+    """The user's `out`: None, the path of a new .npy file, an array that takes slices, or a
+    `Maker` of one."""
 
     def __init__(self, out: Any) -> None:
         self.out = out
         self.is_path = isinstance(out, str | os.PathLike)
-        if not (out is None or self.is_path or isinstance(getattr(out, "dtype", None), np.dtype)):
+        is_array = isinstance(getattr(out, "dtype", None), np.dtype)
+        if not (out is None or self.is_path or is_array or callable(out)):
             raise TypeError(
                 f"out must be a path, or a NumPy, HDF5 or Zarr array; got {type(out).__name__}."
             )
@@ -51,7 +52,7 @@ class Destination:
     def opened(self) -> Iterator[Maker | None]:
         """What `Placement.out` takes. A file appears only when this ends well."""
         if not self.is_path:
-            yield None if self.out is None else self._checked
+            yield self.out if self.out is None or callable(self.out) else self._checked
             return
         with (
             drafting_one(self.out, False, "Delete it, or choose another out.") as draft,

@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.arrays import Array, Float64
 from simbec.extras import comes_from, require
+from simbec.inputs import roles
+from simbec.segments import NO_BREAKS
 
 # MNE's marks for a join and for a pause, EEGLAB's, and BrainVision's.
 BREAK = re.compile(r"edge|bad[ _]acq_skip|(\w+/|bad[ _])?boundary\b|new segment", re.IGNORECASE)
+# By their codes in the FIF standard.
+UNITS = {107: "V", 112: "T", 201: "T/m"}
 
 
 def marks_a_break(annotation: str) -> bool:
@@ -34,6 +38,20 @@ def reasons_to_leave_out(recording: Any) -> list[str | None]:
         "marked bad" if name in recording.info["bads"] else None if kind in wanted else kind
         for name, kind in zip(recording.ch_names, kinds, strict=True)
     ]
+
+
+def signals(recording: Any) -> tuple[list[str | None], Array]:
+    """Why each channel is left out of a fit, or None, and the samples of those that are not."""
+    reasons, places = reasons_to_leave_out(recording), fitted_places(recording, None)
+    values = samples(recording, places)
+    files = [str(name).lower() for name in getattr(recording, "filenames", ()) if name]
+    if all(name.endswith((".fif", ".fif.gz")) for name in files):
+        return reasons, values
+    # Other formats seldom give types, and MNE then calls every channel EEG.
+    found = roles.reasons_to_leave_out([recording.ch_names[place] for place in places], values.T)
+    for place, reason in zip(places, found, strict=True):
+        reasons[place] = reason
+    return reasons, values[:, [not reason for reason in found]] if any(found) else values
 
 
 def signal_names(recording: Any) -> tuple[str, ...]:
@@ -76,6 +94,57 @@ def good_samples(recording: Any) -> Array | None:
     raw = mne.io.RawArray(blank, info, recording.first_samp, verbose="error")
     raw.set_annotations(annotations_from_start(recording), verbose="error")
     return ~np.isnan(raw.get_data([0], reject_by_annotation="NaN", verbose="error")[0])
+
+
+def find_breaks(recording: Any) -> Array:
+    """The samples that follow a join or a pause, or that start an epoch."""
+    if has_epochs(recording):
+        return len(recording.times) * np.arange(1, len(recording))
+    if not hasattr(recording, "first_samp"):
+        return NO_BREAKS
+    spans = recording.annotations
+    marked = np.array([*map(marks_a_break, spans.description)], bool)
+    # The duration of EEGLAB's boundary is that of what was cut out, which is no longer there.
+    lasting = np.array([text.lower().startswith("bad") for text in spans.description], bool)
+    onsets = spans.onset - recording.first_time
+    times = np.r_[onsets[marked], (onsets + spans.duration)[marked & lasting]]
+    # EEGLAB puts a boundary half way between two samples.
+    return np.floor(times * recording.info["sfreq"] + 0.6).astype(int)
+
+
+def has_epochs(recording: Any) -> bool:
+    return hasattr(recording, "drop_log")
+
+
+def channel_units(info: Any) -> tuple[str, ...]:
+    return tuple(UNITS.get(int(channel["unit"]), "") for channel in info["chs"])
+
+
+def maxfiltered_rank(info: Any) -> tuple[Array, int] | None:
+    """The MEG channels and their rank, if MaxFilter has rebuilt them from fewer dimensions.
+
+    Rounding and movement compensation fill the other dimensions, so the samples do not show it.
+    """
+    places = np.flatnonzero(np.isin(info.get_channel_types(), ["mag", "grad"]))
+    if not (len(places) and info.get("proc_history")):
+        return None
+    mne = require("mne", "An MNE recording")
+    meg = mne.pick_info(info, places, verbose="error")
+    blank = mne.make_ad_hoc_cov(meg, verbose="error")
+    ranks = mne.compute_rank(blank, "info", info=meg, proj=False, verbose="error")
+    return places, int(sum(ranks.values()))
+
+
+def projected_out(info: Any) -> Float64:
+    """As rows, the patterns that projectors or an average reference are said to have removed."""
+    rows = []
+    for projector in (each["data"] for each in info["projs"] if each["active"]):
+        for vector in projector["data"]:
+            weights = dict(zip(projector["col_names"], vector, strict=True))
+            rows.append([weights.get(name, 0) for name in info.ch_names])
+    if info["custom_ref_applied"]:
+        rows.append([kind == "eeg" for kind in info.get_channel_types()])
+    return np.array([*filter(any, rows)], float).reshape(-1, len(info.ch_names))
 
 
 def annotations_from_start(raw: Any) -> Any:

@@ -129,6 +129,12 @@ def checked_generator(random_state: Any) -> np.random.Generator:
         ) from error
 
 
+def whole_seed(random_state: Any) -> int | None:
+    """None for a generator, whose state no number stands for."""
+    seed = 0 if random_state is None else random_state
+    return int(seed) if isinstance(seed, Integral) else None
+
+
 def checked_mask(mask: Any, n_samples: int) -> Array:
     array = to_numpy(mask).copy()
     if array.dtype != bool or array.shape != (n_samples,):
@@ -137,6 +143,17 @@ def checked_mask(mask: Any, n_samples: int) -> Array:
             f" got {array.dtype} of shape {array.shape}."
         )
     return array
+
+
+def checked_breaks(breaks: Any, n_samples: int) -> Array:
+    array = np.atleast_1d(to_numpy(breaks))
+    whole = array.dtype.kind in "iu" or not array.size
+    if not (whole and array.ndim == 1 and ((array >= 0) & (array <= n_samples)).all()):
+        raise ValueError(
+            f"breaks must list the numbers, from 0 to {n_samples:,}, of the samples that follow a"
+            f" join or a pause; got {breaks!r}."
+        )
+    return array.astype(int)
 
 
 def checked_weights(weights: Any, n_sources: int) -> Float64:

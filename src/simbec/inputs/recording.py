@@ -1,49 +1,129 @@
-"""The user's recording, whatever holds it, with all that comes with it."""
+"""The user's samples, with all that their file or object says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from simbec.arrays import Array, Float64, Matrix
+import numpy as np
+
+from simbec.arrays import Array, Float64, Matrix, to_numpy
 from simbec.inputs import matrices, mne_objects, options
 from simbec.left_out import channel_notes
+from simbec.segments import NO_BREAKS, segment_edges
+
+
+class Band(NamedTuple):
+    """The cut-offs of a filter, in Hz or, where no rate is known, in cycles a sample."""
+
+    highpass: float | None = None
+    lowpass: float | None = None
+    rate: float | None = None
 
 
 class Recording(NamedTuple):
     data: Matrix
+    """Samples x channels, as they were given."""
     names: tuple[str, ...] | None = None
     mask: Array | None = None
     notes: Sequence[str] = ()
+    rate: float | None = None
+    breaks: Array = NO_BREAKS
+    """The samples that do not follow on from the one before, in order."""
+    in_epochs: bool = False
+    units: tuple[str, ...] | None = None
+    """For each channel, or "" where it is not known."""
     info: Any = None
     """MNE's description of these channels, if they came with one."""
-    origin: Any = None
-    """The MNE object, which may have other channels besides."""
-    rounding: Float64 | None = None
-    """Each channel's rounding error, if arithmetic has hidden the grid that it was stored on."""
+    lead: Callable[[str], Array] | None = None
+    """Gives any channel by its name, including those that are no part of `data`."""
+    band: Band | None = None
+    """The filter to look at it through, or None while that is still to be chosen."""
+
+    def peek(self, rows: Array) -> Float64:
+        """The values of some rows, with a last axis for the channel. The others are not loaded."""
+        ordered, places = np.unique(rows, return_inverse=True)
+        return to_numpy(self.data[ordered]).astype(np.float64)[places.reshape(rows.shape)]
+
+    def seen_through(self, band: Band) -> "Recording":
+        """With an earlier fit's filter, which keeps its cut-offs in Hz at another rate."""
+        rate = self.rate or band.rate
+        return self._replace(rate=rate, band=self.band or band._replace(rate=band.rate and rate))
+
+    def broken_at(self, breaks: Any) -> "Recording":
+        """With these breaks as well as its own."""
+        both = np.r_[self.breaks, np.asarray(breaks, int)]
+        return self._replace(breaks=segment_edges(both, self.data.shape[0])[1:-1])
+
+    def described_by(self, source: Any, places: Sequence[int]) -> "Recording":
+        """With what an MNE object says of its time, and of its channels at these places."""
+        info, notes, mask = mne_objects.picked_info(source, places), list(self.notes), self.mask
+        if (good := mne_objects.good_samples(source)) is not None and not good.all():
+            notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
+            mask = good if mask is None else mask & good
+        return self._replace(
+            mask=mask,
+            notes=notes,
+            rate=float(info["sfreq"]),
+            in_epochs=mne_objects.has_epochs(source),
+            units=mne_objects.channel_units(info),
+            info=info,
+        ).broken_at(mne_objects.find_breaks(source))
 
 
-def checked_input(
+def as_recording(
     X: Any,
-    mask: Any,
-    rank: int | None,
+    fitted: tuple[tuple[str, ...] | None, int] | None = None,
     *,
     names: Sequence[str] | None = None,
-    fitted: tuple[str, ...] | None = None,
+    mask: Any = None,
+    rate: Any = None,
+    breaks: Any = None,
 ) -> Recording:
-    """`names` are the user's word for the channels. `fitted` picks those of an earlier fit."""
+    """`fitted` has the names and the number of an earlier fit's channels."""
     if isinstance(X, Recording):
-        return X
-    data = matrices.fitted_channels(X, fitted, len(fitted)) if fitted else matrices.as_matrix(X)
-    own_names = fitted or matrices.column_names(X)
-    labels = matrices.checked_names(own_names if names is None else names, data.shape[1])
-    options.check_shape(tuple(data.shape), rank)
-    mask = None if mask is None else options.checked_mask(mask, data.shape[0])
-    if not mne_objects.is_mne(X):
-        return Recording(data, labels, mask)
+        recording = X
+    elif mne_objects.is_mne(X):
+        recording = _from_mne(X, fitted)
+    elif fitted:
+        recording = Recording(matrices.fitted_channels(X, *fitted), fitted[0])
+    else:
+        recording = Recording(matrices.as_matrix(X), matrices.column_names(X))
 
-    if labels != own_names:
-        raise ValueError("An MNE object names its own channels. Use its rename_channels.")
-    notes = [] if fitted else channel_notes(X.ch_names, mne_objects.reasons_to_leave_out(X))
-    if (good := mne_objects.good_samples(X)) is not None:
-        notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
-        mask = good if mask is None else mask & good
-    return Recording(data, labels, mask, notes, mne_objects.fitted_info(X, labels), X)
+    n_samples, n_channels = recording.data.shape
+    if names is not None:
+        labels = matrices.checked_names(names, n_channels)
+        if recording.info and labels != recording.names:
+            raise ValueError("An MNE object names its own channels. Use its rename_channels.")
+        recording = recording._replace(names=labels)
+    if mask is not None:
+        mask = options.checked_mask(mask, n_samples)
+        recording = recording._replace(
+            mask=mask if recording.mask is None else mask & recording.mask
+        )
+    if rate is not None:
+        rate = options.positive_number("rate", rate)
+        if recording.rate and not np.isclose(rate, recording.rate):
+            raise ValueError(f"X states a rate of {recording.rate:g} Hz, so leave out rate.")
+        recording = recording._replace(rate=rate)
+    if breaks is not None:
+        recording = recording.broken_at(options.checked_breaks(breaks, n_samples))
+    return recording
+
+
+def _from_mne(X: Any, fitted: tuple[tuple[str, ...] | None, int] | None) -> Recording:
+    notes = []
+    if fitted:
+        data, places = matrices.fitted_channels(X, *fitted), mne_objects.fitted_places(X, fitted[0])
+    else:
+        reasons, values = mne_objects.signals(X)
+        data, notes = matrices.as_matrix(values), channel_notes(X.ch_names, reasons)
+        places = [place for place, reason in enumerate(reasons) if reason is None]
+    names = tuple(X.ch_names[place] for place in places)
+    recording = Recording(data, names, notes=notes, lead=partial(_mne_lead, X))
+    return recording.described_by(X, places)
+
+
+def _mne_lead(X: Any, name: str) -> Array:
+    if name not in X.ch_names:
+        raise ValueError(f"reference={name!r} is not the name of a channel of X.")
+    return mne_objects.samples(X, [X.ch_names.index(name)])[:, 0]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import Scatter
@@ -19,12 +20,14 @@ def to_ica(
     n_samples: int,
     n_iter: int,
 ) -> Any:
-    """The sources, then the principal components of what they leave, up to the rank.
+    """The sources, then even mixtures of what they leave, up to the rank.
 
     MNE inverts a square unmixing matrix to get its patterns. They equal ours only if the further
     rows are blind to our patterns. `rank` is None for all the dimensions that the data vary in.
     """
-    mne = require("mne", "to_mne")
+    require("mne", "to_mne")
+    from simbec.mne_bridge.guarded import GuardedICA
+
     scale = _type_deviations(info, scatter.covariance)
     covariance = scatter.covariance / np.outer(scale, scale)
     variances, axes = (np.flip(part, axis=-1) for part in np.linalg.eigh(covariance))
@@ -38,8 +41,11 @@ def to_ica(
     blind = np.linalg.qr(basis.T @ (patterns / scale[:, None]), "complete").Q[:, len(filters) :].T
     powers, turns = np.linalg.eigh(blind * variances @ blind.T)
     residual = (turns / np.sqrt(powers.clip(EIGENVALUE_RESOLUTION * variances[0]))).T[::-1] @ blind
+    # The largest principal component would look like every artefact, and hold much of the brain's
+    # signal. Once saved and read again, the object is MNE's own, and only this protects it.
+    residual = scipy.fft.dct(residual, 4, axis=0, norm="ortho") if len(residual) else residual
 
-    ica = mne.preprocessing.ICA(n_components=rank, verbose="error")
+    ica = GuardedICA(n_components=rank, verbose="error")
     ica.method, ica.fit_params = "simbec", {}
     ica.info, ica.ch_names, ica.current_fit = info.copy(), list(info.ch_names), "raw"
     # The data have been projected already, and MNE would do so again on fewer channels.

@@ -41,6 +41,10 @@ class Online:
             the memory, with d_i = 1 / kappa_i, so that all sources follow at one pace.
         rank: As in `extract`.
         init: Where the first fit starts. By default it searches.
+        solver: For the first fit, as in `extract`.
+        tol: The same.
+        max_iter: The same.
+        random_state: The same.
     """
 
     def __init__(
@@ -52,6 +56,10 @@ class Online:
         step: float | None = None,
         rank: int | None = None,
         init: Any = None,
+        solver: str = "lbfgs",
+        tol: float | None = None,
+        max_iter: int = 1000,
+        random_state: int | None = None,
     ) -> None:
         self._n_sources = options.positive_integer("n_sources", n_sources)
         self._rules = Rules(
@@ -61,7 +69,9 @@ class Online:
             None if rank is None else options.positive_integer("rank", rank),
         )
         options.check_outputs(self._rules.contrast, self._n_sources)
-        self._init = init
+        options.check_solver(solver, init=init)
+        self._opening: dict[str, Any] = {"init": init, "solver": solver, "tol": tol}
+        self._opening |= {"max_iter": max_iter, "random_state": random_state}
         self._stride = int(np.clip(memory / STRIDES_PER_MEMORY, SHORTEST_STRIDE, LONGEST_STRIDE))
         self._names: tuple[str, ...] | None = None
         self._waiting: Array | None = None
@@ -134,14 +144,17 @@ class Online:
                 contrast=self._rules.contrast,
                 refine=False,
                 rank=self._rules.rank,
-                init=self._init,
                 channel_names=self._names,
+                **self._opening,
             )
         filters = first.filters
         if self._first and not isinstance(self._rules.contrast, KnownDensities):
             # The user has seen a fit on fewer samples, and may rely on its order and signs.
             pairs = metrics.match(self._first.transform(data), first.sources)
             filters = pairs.sign[:, None] * filters[pairs.estimated]
-        self._first = dataclasses.replace(first, filters=filters, _sources=None, _quality=None)
+        # The gain of a stream may change, so its sizes say nothing of its units.
+        self._first = dataclasses.replace(
+            first, filters=filters, _sources=None, _quality=None, _sizes=None
+        )
         kept = np.delete(data, first.left_out.glitches, axis=0)
         return advance(Track.starting_at(filters), kept, self._rules)

@@ -1,78 +1,164 @@
-"""A high-pass or band-pass copy of a recording, to fit on."""
+"""A high-pass or band-pass copy of a recording, which no break in time rings into."""
 
+import itertools
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from simbec.arrays import Array, Float64
-from simbec.backends import open_recording
+from simbec.arrays import Array, Float64, Matrix, to_numpy, with_gaps
+from simbec.backends import memory_budget, output_type, stored_type
+from simbec.extras import comes_from
 from simbec.inputs.recording import Recording
-from simbec.preparing.memory import check_room
-from simbec.preparing.preparation import prepare
+from simbec.preparing.memory import check_room, scratch_array
+from simbec.segments import cut_to_length, segment_edges
 
 ORDER = 4
-CHANNELS_AT_ONCE = 8
+# The response has fallen to 1e-8 after this many periods of the lowest cut-off.
+REACH = 8
+SPAN_ROWS, CHANNELS_AT_ONCE = 65_536, 8
+# A hole of less than this many periods is bridged, if splitting there would leave a short piece.
+SHORT_HOLE = 0.1
 
 
-def check_band(low: float | None, high: float | None, rate: float | None) -> float:
-    """The rate, which must be known."""
-    if not rate:
-        raise ValueError("A filter needs the sampling rate, which the file lacks. Give --rate.")
-    if (low or 0) >= (high or rate / 2) or (high or 0) >= rate / 2:
-        raise ValueError(
-            f"--highpass must be below --lowpass, and both below half the rate, {rate / 2:g} Hz."
-        )
-    return rate
+class Filter(NamedTuple):
+    """It has no delay, and the gain of a Butterworth filter run both ways.
 
-
-def filtered(
-    given: Recording, rate: float, low: float | None, high: float | None, epoch_length: int | None
-) -> Recording:
-    """With no delay, and with each channel's mean kept, so that a fit suits the original too.
-
-    The gain is that of a Butterworth filter run both ways. It acts on the cosine transform, which
-    mirrors each end. Gaps, glitches and masked spans are bridged for the filter and put back
-    afterwards, since otherwise they would ring into good samples.
+    It acts on the cosine transform, which mirrors each end of a segment.
     """
-    data = given.data
-    length = epoch_length or data.shape[0]
+
+    highpass: float
+    """In cycles a sample, or 0."""
+    lowpass: float
+    """The same, or infinity."""
+    edges: Array
+    """Of the pieces that are filtered apart."""
+    bridged: Array
+    """Rows that the filter passes over, and that then get their own departure back."""
+
+    @classmethod
+    def of(cls, recording: Recording, gaps: Array, glitches: Array) -> "Filter":
+        """A gap or a masked span is a piece of its own, since the level may differ beyond it."""
+        assert recording.band
+        low, high, rate = recording.band
+        highpass, lowpass = (low or 0) / (rate or 1), (high or math.inf) / (rate or 1)
+        n_samples, period = recording.data.shape[0], 1 / (highpass or lowpass)
+        hole = np.zeros(n_samples, bool) if recording.mask is None else ~recording.mask
+        hole[gaps] = True
+        changes = np.flatnonzero(np.diff(hole, prepend=False, append=False))
+        starts, stops = changes[::2], changes[1::2]
+        room = np.r_[starts, n_samples] - np.r_[0, stops]
+        splits = (stops - starts >= SHORT_HOLE * period) | (
+            np.minimum(room[:-1], room[1:]) > period
+        )
+        hole[hole] = (~splits).repeat(stops - starts)
+        edges = segment_edges(np.r_[recording.breaks, starts[splits], stops[splits]], n_samples)
+        return cls(highpass, lowpass, edges, np.union1d(np.flatnonzero(hole), glitches))
+
+    def gain(self, length: int) -> Float64:
+        """For each term of the cosine transform of this many samples."""
+        frequencies = np.arange(1, length) / (2 * length)
+        gain = 1 / (1 + (self.highpass / frequencies) ** (2 * ORDER))
+        gain /= 1 + (frequencies / self.lowpass) ** (2 * ORDER)
+        return np.r_[0.0 if self.highpass else 1.0, gain]
+
+    def applied(self, data: Matrix, level: Float64, max_memory: float | None = None) -> Matrix:
+        """In the same kind of array. A high-pass leaves each channel varying about its `level`."""
+        dtype, spans = output_type(stored_type(data)), self._spans()
+        if comes_from("dask", data):
+            import dask.array
+
+            work = dask.delayed(_filtered_span)
+            parts = [
+                dask.array.from_delayed(
+                    work(self._within(wide), data[wide], kept, level, dtype),
+                    (rows.stop - rows.start, len(level)),
+                    dtype,
+                )
+                for rows, wide, kept in spans
+            ]
+            return dask.array.concatenate(parts)
+        out = _empty(data, dtype, max_memory)
+        for rows, wide, kept in spans:
+            _filtered_span(self._within(wide), data[wide], kept, level, dtype, out[rows])
+        if comes_from("torch", data):
+            import torch
+
+            return torch.from_numpy(out).to(data.device)
+        return out
+
+    def _spans(self) -> list[tuple[slice, slice, slice]]:
+        """Rows to fill, the rows around them that the filter needs, and the first within those."""
+        margin = math.ceil(REACH / (self.highpass or self.lowpass))
+        edges, spans = cut_to_length(self.edges, max(SPAN_ROWS, 16 * margin)).tolist(), []
+        pieces = np.searchsorted(self.edges, edges[:-1], "right").tolist()
+        for piece, (start, stop) in zip(pieces, itertools.pairwise(edges), strict=True):
+            first = max(start - margin, int(self.edges[piece - 1]))
+            wide = slice(first, min(stop + margin, int(self.edges[piece])))
+            spans.append((slice(start, stop), wide, slice(start - first, stop - first)))
+        return spans
+
+    def _within(self, rows: slice) -> "Filter":
+        bridged = self.bridged[slice(*self.bridged.searchsorted([rows.start, rows.stop]))]
+        return self._replace(
+            edges=np.array([0, rows.stop - rows.start]), bridged=bridged - rows.start
+        )
+
+
+@np.errstate(invalid="ignore")
+def _filtered_span(
+    band: Filter, data: Matrix, kept: slice, level: Float64, dtype: Any, out: Array | None = None
+) -> Array:
+    """`data` is one piece, or as much of one as the rows `kept` depend on."""
+    # Numba's and SciPy's BLAS are slow to load, and only a job needs to know its threads.
+    from simbec.backends.cpu.threads import MOVE_WORK, blocks, team
+
+    values = with_gaps(data) if np.ma.isMaskedArray(data) else to_numpy(data)
+    length, n_channels = values.shape
+    result = np.empty((kept.stop - kept.start, n_channels), dtype) if out is None else out
     # A length with a large prime factor would take several times as long.
     padded = scipy.fft.next_fast_len(length, real=True)
-    frequencies = np.arange(1, padded) * rate / (2 * padded)
-    gain = 1 / (1 + ((low or 0) / frequencies) ** (2 * ORDER))
-    gain = np.r_[0.0 if low else 1.0, gain / (1 + (frequencies / (high or np.inf)) ** (2 * ORDER))]
+    gain = band.gain(padded)
 
-    bad, rounding = _survey(given)
-    good = np.delete(np.arange(data.shape[0]), bad)
-    check_room(
-        8 * math.prod(data.shape), "A filtered copy is held in memory, so filter the file first."
-    )
-    result = np.empty(data.shape, order="F")
-    for first in range(0, data.shape[1], CHANNELS_AT_ONCE):
-        channels = np.array(data[:, first : first + CHANNELS_AT_ONCE].T, float, order="C")
-        # Any level near the mean serves as the zero, and this one keeps a flat channel flat.
-        level = channels[:, good[:1]]
-        channels -= level
-        faults = channels[:, bad]
-        for channel in channels if len(bad) else ():
-            channel[bad] = np.interp(bad, good, channel[good])
-        faults -= channels[:, bad]
-        mean = channels.mean(axis=1, keepdims=True)
-        channels -= mean
-        epochs = channels.reshape(len(channels), -1, length)
-        spectra = np.pad(epochs, ((0, 0), (0, 0), (0, padded - length)), "symmetric")
-        spectra = scipy.fft.dct(spectra, overwrite_x=True, workers=-1)
-        spectra *= gain
-        epochs[...] = scipy.fft.idct(spectra, overwrite_x=True, workers=-1)[..., :length]
-        channels[:, bad] += faults
-        np.add(channels, mean + level, out=result[:, first : first + CHANNELS_AT_ONCE].T)
-    # Rounding errors are white, so this share of them passes.
-    return given._replace(data=result, rounding=rounding * np.sqrt(np.mean(gain**2)))
+    @np.errstate(invalid="ignore")
+    def work(some: slice) -> None:
+        for columns in blocks(some, max(CHANNELS_AT_ONCE, SPAN_ROWS // length)):
+            channels = np.array(values[:, columns].T, float, order="C")
+            faults = _bridge(channels, band.bridged)
+            # Any level near the data serves as the zero, and this one keeps a flat channel flat.
+            zero = channels[:, :1].copy()
+            channels -= zero
+            spectra = np.pad(channels, ((0, 0), (0, padded - length)), "symmetric")
+            spectra = scipy.fft.dct(spectra, overwrite_x=True)
+            spectra *= gain
+            channels = scipy.fft.idct(spectra, overwrite_x=True)[:, :length]
+            channels += level[columns, None] if band.highpass else zero
+            for row, (places, departures) in faults.items():
+                channels[row, places] += departures
+            result[:, columns] = channels[:, kept].T
+
+    with team() as threads:
+        threads.run(work, n_channels, 10 * MOVE_WORK * length)
+    return result
 
 
-def _survey(given: Recording) -> tuple[Array, Float64]:
-    """The rows that a fit would leave out, and the channels' rounding errors."""
-    with open_recording(given.data) as whole:
-        prepared = prepare(whole, given, None, 0)
-    return prepared.dropped, prepared.rounding
+def _bridge(channels: Float64, bridged: Array) -> dict[int, tuple[Array, Float64]]:
+    """Draw lines over these samples and the missing ones. It gives what each channel lost."""
+    faults = {}
+    for row in np.flatnonzero(~np.isfinite(channels.sum(axis=1)) | bool(len(bridged))).tolist():
+        channel, good = channels[row], np.isfinite(channels[row])
+        good[bridged] = False
+        bad, held = np.flatnonzero(~good), np.flatnonzero(good)
+        line = np.interp(bad, held, channel[held]) if len(held) else np.nan_to_num(channel)
+        faults[row], channel[bad] = (bad, channel[bad] - line), line
+    return faults
+
+
+def _empty(data: Matrix, dtype: Any, max_memory: float | None) -> Array:
+    """In memory, unless the recording is too large for it too."""
+    shape, size = tuple(data.shape), np.dtype(dtype).itemsize * math.prod(data.shape)
+    if size <= memory_budget(data, max_memory):
+        check_room(size, "That is for a filtered copy. Pass max_memory=1e9 to keep it on disk.")
+        return np.empty(shape, dtype, "F")
+    return scratch_array(None, shape, dtype)

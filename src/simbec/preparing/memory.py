@@ -1,8 +1,17 @@
 """Refusing a job that cannot fit, before any work is spent on it."""
 
+import errno
+import math
 import mmap
+import os
+import shutil
+import tempfile
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from simbec.arrays import Array
 from simbec.backends.base import BYTES_PER_VALUE, Footprint
 
 # Smaller jobs are not worth asking about.
@@ -11,8 +20,8 @@ SMALL_BYTES = 200_000_000
 BYTES_PER_SAMPLE = 24
 # How many float64 matrices are alive at once: N x N while whitening, and P x R while judging.
 CHANNEL_MATRICES, FILTER_MATRICES = 8, 70
-# Linux's control groups, version 2. It reads "max" if there is no limit.
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Linux's control groups: those of this process, and where their limits are.
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def needed_bytes(footprint: Footprint, n_channels: int, rank: int, n_outputs: int) -> int:
@@ -43,6 +52,37 @@ def check_room(needed: int, remedy: str) -> None:
         )
 
 
+def check_disk(folder: Path, needed: int) -> None:
+    """Writing to a memory map on a full disk kills the process, so the room is checked first."""
+    if shutil.disk_usage(folder).free < needed:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+def scratch_array(folder: Path | None, shape: tuple[int, ...], dtype: Any) -> Array:
+    """On disk. The system deletes it with its last view, which even Windows allows."""
+    if not (size := math.prod(shape) * np.dtype(dtype).itemsize):
+        return np.empty(shape, dtype)
+    check_disk(folder or Path(tempfile.gettempdir()), size)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return np.memmap(file, dtype, "w+", shape=shape)
+
+
+def _group_limit() -> int | None:
+    """A container's or a scheduler's. The limit of any group above the process's own binds it."""
+    files = [GROUPS / "memory.max"]
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.is_file() else ():
+        _, controllers, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        # Version 2 names no controller, and version 1 has a tree for each.
+        if not controllers:
+            files += [GROUPS / each / "memory.max" for each in (group, *group.parents)]
+        elif "memory" in controllers.split(","):
+            root = GROUPS / "memory"
+            files += [root / each / "memory.limit_in_bytes" for each in (group, *group.parents)]
+    limits = (file.read_text().strip() for file in files if file.is_file())
+    return min(map(int, filter(str.isdecimal, limits)), default=None)
+
+
 def _free_bytes(needed: int) -> int:
     if needed < SMALL_BYTES:
         return needed
@@ -50,10 +90,10 @@ def _free_bytes(needed: int) -> int:
     import psutil
 
     free: int = psutil.virtual_memory().available
-    if CONTAINER_LIMIT.is_file() and (limit := CONTAINER_LIMIT.read_text().strip()).isdecimal():
+    if (limit := _group_limit()) is not None:
         # Pages of mapped files count against the limit too, but give way.
         own = psutil.Process().memory_info()
-        free = min(free, max(int(limit) - own.rss + own.shared, 0))
+        free = min(free, max(limit - own.rss + own.shared, 0))
     # A limit on the process shows only when memory is asked for. Untouched pages cost nothing.
     while not _can_reserve(min(free, needed)):
         free = min(free, needed) * 3 // 4

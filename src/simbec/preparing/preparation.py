@@ -1,25 +1,32 @@
-"""The first steps of any job on a recording: choosing its samples, and whitening them."""
+"""The one preparation of a recording for any job: filter it, choose its samples, and whiten."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
+from simbec.arrays import Array, Float64, Matrix
 from simbec.backends import (
+    Placement,
     RawSamples,
     Samples,
     Scatter,
+    open_recording,
     original_rows,
     rounding_errors,
     spread_probe,
 )
+from simbec.inputs import mne_objects, options
 from simbec.inputs.matrices import channel_labels
 from simbec.inputs.recording import Recording
 from simbec.left_out import LeftOut
+from simbec.preparing.drift import band_notes
+from simbec.preparing.filtering import Filter
 from simbec.preparing.glitches import belong_to_sources, find_glitches
 from simbec.preparing.memory import check_memory
 from simbec.preparing.whitening import Whitening, find_whitening
+from simbec.segments import NO_BREAKS, breaks_without
 
 # The largest glitches hide smaller ones.
 GLITCH_ROUNDS = 8
@@ -27,53 +34,116 @@ GLITCH_ROUNDS = 8
 
 @dataclass
 class Prepared:
-    recording: RawSamples
-    """The usable samples."""
+    whole: RawSamples
+    """Every sample, after any filter."""
+    usable: RawSamples
     dropped: Array
     """The rows of the others."""
+    breaks: Array
+    """Among the usable samples."""
     scatter: Scatter
+    mean: Float64
+    """The channels' levels. A high-pass keeps those of the unfiltered data."""
     whitening: Whitening
     rounding: Float64
     left_out: LeftOut
     notes: list[str]
     _samples: Samples | None
+    filter: Filter | None = None
 
     def samples(self, whitening: Whitening | None = None) -> Samples:
         """The whitened samples. They are large, so they are handed over and not kept."""
         samples, self._samples = self._samples, None
-        if samples and (whitening is None or whitening is self.whitening):
-            return samples
-        del samples
-        return _whiten(self.recording, self.scatter, whitening or self.whitening)
+        if not (samples and (whitening is None or whitening is self.whitening)):
+            del samples
+            samples = _whiten(self.usable, self.scatter, whitening or self.whitening)
+        samples.breaks = self.breaks
+        return samples
+
+    def lead(self, values: Array) -> Float64:
+        """Another signal, on the usable samples and filtered as they are."""
+        values = values.astype(np.float64)
+        if self.filter:
+            values = self.filter.applied(values[:, None], np.zeros(1))[:, 0]
+        return np.delete(values, self.dropped)
 
 
-def prepare(whole: RawSamples, given: Recording, rank: int | None, n_outputs: int) -> Prepared:
+@contextmanager
+def prepare(
+    recording: Recording, rank: int | None, n_outputs: int, placement: Placement | None = None
+) -> Iterator[Prepared]:
+    """Keep the recording behind its back end for the length of a job with `n_outputs` sources."""
+    options.check_shape(tuple(recording.data.shape), rank)
+    with open_recording(recording.data, placement) as whole:
+        prepared = _survey(whole, recording, rank, n_outputs)
+        if not is_filtered(recording):
+            yield prepared
+            return
+        # What must not ring is found first, and the grid of the stored numbers while it shows.
+        band, level = Filter.of(recording, *prepared.left_out[1:3]), prepared.mean
+        # Rounding errors are white, so this share of them passes.
+        rounding = prepared.rounding * np.sqrt(np.mean(band.gain(4096) ** 2))
+        del prepared, whole
+    data = band.applied(recording.data, level, placement and placement.max_memory)
+    with open_recording(data, placement) as whole:
+        prepared = _survey(whole, recording, rank, n_outputs, rounding)
+        prepared.filter, prepared.mean = band, level if band.highpass else prepared.mean
+        yield prepared
+
+
+def is_filtered(recording: Recording) -> bool:
+    return bool(recording.band and (recording.band.highpass or recording.band.lowpass))
+
+
+def filtered(recording: Recording, level: Float64) -> Matrix:
+    """What `prepare` would fit on, for a recording that may be too short or flat for a fit."""
+    if not is_filtered(recording):
+        return recording.data
+    gaps = glitches = NO_BREAKS
+    with open_recording(recording.data) as whole:
+        try:
+            options.check_shape(tuple(recording.data.shape), None)
+            gaps, glitches = _survey(whole, recording, None, 0).left_out[1:3]
+        except ValueError:
+            # Without a whitening, no sample can be called a glitch.
+            gaps = np.union1d(*whole.unusable_rows())
+    return Filter.of(recording, gaps, glitches).applied(recording.data, level)
+
+
+def _survey(
+    whole: RawSamples,
+    recording: Recording,
+    rank: int | None,
+    n_outputs: int,
+    known_rounding: Float64 | None = None,
+) -> Prepared:
     """Gaps show in the covariance and glitches in the whitening, so clean data cost no more."""
-    n_samples, n_channels = given.data.shape
+    n_samples, n_channels = recording.data.shape
     most = min(rank or n_channels, n_channels)
     check_memory(whole.footprint, n_channels, most, n_outputs)
-    labels = channel_labels(given.names, n_channels)
+    labels = channel_labels(recording.names, n_channels)
+    stated = recording.info and mne_objects.maxfiltered_rank(recording.info)
 
     def without(reason: str, *rows: Array) -> tuple[RawSamples, Scatter, Array]:
         dropped = np.unique(np.concatenate(rows))
         _check_enough(whole, len(dropped), most + 1, labels, reason)
-        recording = whole.without(dropped) if len(dropped) else whole
-        return recording, recording.scatter(), dropped
+        usable = whole.without(dropped) if len(dropped) else whole
+        return usable, usable.scatter(), dropped
 
     gaps = glitches = cleared = np.empty(0, int)
-    masked = gaps if given.mask is None else np.flatnonzero(~given.mask)
-    recording, scatter, dropped = without("that the mask excludes", masked)
+    masked = gaps if recording.mask is None else np.flatnonzero(~recording.mask)
+    usable, scatter, dropped = without("that the mask excludes", masked)
     if not np.isfinite(scatter.covariance).all():
-        gaps = _gaps(recording, dropped, labels)
-        recording, scatter, dropped = without("with a missing value", masked, gaps)
+        gaps = _gaps(usable, dropped, labels)
+        usable, scatter, dropped = without("with a missing value", masked, gaps)
         if not np.isfinite(scatter.covariance).all():
             raise ValueError("X has values so large that their squares overflow. Rescale it.")
 
     samples: Samples | None
     for round_number in range(GLITCH_ROUNDS + 1):
-        rounding = rounding_errors(recording, scatter) if given.rounding is None else given.rounding
-        whitening = find_whitening(scatter, rounding, rank)
-        samples = _whiten(recording, scatter, whitening)
+        rounding = rounding_errors(usable, scatter) if known_rounding is None else known_rounding
+        whitening = find_whitening(scatter, rounding, rank, stated)
+        samples = _whiten(usable, scatter, whitening)
         if round_number == GLITCH_ROUNDS:
             break
         found = np.setdiff1d(original_rows(find_glitches(samples), dropped), cleared)
@@ -87,11 +157,26 @@ def prepare(whole: RawSamples, given: Recording, rank: int | None, n_outputs: in
         else:
             break
         samples = None
-        recording, scatter, dropped = without("in glitches", masked, gaps, glitches)
+        usable, scatter, dropped = without("in glitches", masked, gaps, glitches)
 
     left_out = LeftOut(masked, gaps, glitches, whitening.constant, whitening.redundant)
-    notes = [*given.notes, *left_out.notes(n_samples, len(whitening.matrix), labels)]
-    return Prepared(recording, dropped, scatter, whitening, rounding, left_out, notes, samples)
+    notes = [*recording.notes, *(band_notes(recording.band) if recording.band else ())]
+    if len(recording.breaks) and not recording.in_epochs:
+        notes.append(f"Joins or pauses split it into {len(recording.breaks) + 1:,} segments.")
+    notes += left_out.notes(n_samples, len(whitening.matrix), labels)
+    return Prepared(
+        whole=whole,
+        usable=usable,
+        dropped=dropped,
+        breaks=breaks_without(recording.breaks, dropped, n_samples),
+        scatter=scatter,
+        mean=scatter.mean,
+        whitening=whitening,
+        rounding=rounding,
+        left_out=left_out,
+        notes=notes,
+        _samples=samples,
+    )
 
 
 def _whiten(recording: RawSamples, scatter: Scatter, whitening: Whitening) -> Samples:

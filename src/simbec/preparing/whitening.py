@@ -22,18 +22,26 @@ class Whitening(NamedTuple):
     """The channels that make up the dimensions lost in rounding."""
 
 
-def find_whitening(scatter: Scatter, rounding: Float64, rank: int | None) -> Whitening:
+def find_whitening(
+    scatter: Scatter, rounding: Float64, rank: int | None, stated: tuple[Array, int] | None = None
+) -> Whitening:
     """Whiten from the correlation matrix, so that no decision depends on a channel's units.
 
     With D the standard deviations and D^-1 C D^-1 = V L V', the map is L^-1/2 V' D^-1, rotated.
     A dimension counts if it varies more than the channels' `rounding` would make it, unless `rank`
-    overrides that.
+    overrides that. `stated` has some channels, and the rank that their header gives them.
     """
     variance = scatter.covariance.diagonal()
     live, deviation, correlation = live_correlation(scatter.covariance)
     if not len(live):
         raise ValueError("Every channel of X is constant, so there is nothing to extract.")
     redundant = live[:0]
+    if stated and rank is None:
+        group = np.flatnonzero(np.isin(live, stated[0]))
+        weak = np.zeros((len(live), max(len(group) - stated[1], 0)))
+        weak[group] = algebra.eigh(correlation[np.ix_(group, group)])[1][:, : weak.shape[1]]
+        projector = np.eye(len(live)) - weak @ weak.T
+        correlation = projector @ correlation @ projector
     eigenvalues, eigenvectors = algebra.eigh(correlation)
     resolved = eigenvalues > algebra.EIGENVALUE_RESOLUTION * eigenvalues[-1]
     kept = resolved & (eigenvalues > (rounding[live] / deviation) ** 2 @ eigenvectors**2)

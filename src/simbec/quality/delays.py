@@ -5,6 +5,7 @@ import scipy
 
 from simbec.arrays import Float64
 from simbec.backends import Samples
+from simbec.segments import segment_edges, unbroken_starts
 from simbec.solvers.stiefel import complement
 
 SEGMENTS = 32
@@ -25,13 +26,21 @@ def delayed_leakage(samples: Samples, filters: Float64) -> Float64:
     recording. Independent sources have none, however they are mixed at lag zero.
     """
     n_outputs, length = len(filters), min(LONGEST_SEGMENT, samples.n_samples // SEGMENTS)
+    if len(samples.breaks):
+        # Most of the samples lie in segments that are at least this long.
+        lengths = np.sort(np.diff(segment_edges(samples.breaks, samples.n_samples)))
+        length = min(length, lengths[lengths.cumsum().searchsorted(samples.n_samples // 4)])
     if length < SHORTEST_SEGMENT:
         return np.zeros(n_outputs)
     if 0 < samples.rank - n_outputs <= MOST_SPARE:
         filters = np.vstack([filters, complement(filters)])
     starts = np.arange(SEGMENTS) * (samples.n_samples - length) // (SEGMENTS - 1)
+    if len(samples.breaks):
+        starts = unbroken_starts(starts, length, samples.breaks, samples.n_samples)
+    if not len(starts):
+        return np.zeros(n_outputs)
     outputs = filters @ samples.peek(np.add.outer(starts, np.arange(length)).ravel()).T
-    segments = outputs.reshape(len(filters), SEGMENTS, length).astype(np.float32)
+    segments = outputs.reshape(len(filters), len(starts), length).astype(np.float32)
     # Each segment gets an equal say, so that one burst cannot decide.
     segments -= segments.mean(axis=2, keepdims=True)
     segments /= np.sqrt(np.einsum("isl,isl->is", segments, segments))[..., None] + 1e-12
@@ -40,7 +49,7 @@ def delayed_leakage(samples: Samples, filters: Float64) -> Float64:
     totals = np.zeros(n_outputs)
     for top in range(0, n_outputs, ROWS_AT_ONCE):
         cross = spectra[:, top : min(n_outputs, top + ROWS_AT_ONCE)] @ spectra.conj().mT
-        lagged = abs(scipy.fft.irfft(cross, length, axis=0)) / SEGMENTS
+        lagged = abs(scipy.fft.irfft(cross, length, axis=0)) / len(starts)
         peaks = lagged.max(axis=0)
         # A plain leak peaks at lag zero.
         first, second = np.nonzero(peaks > np.maximum(SMALLEST_CORRELATION, 2 * lagged[0]))

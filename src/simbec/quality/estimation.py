@@ -10,6 +10,7 @@ from simbec.assignment import best_pairs
 from simbec.backends import Samples
 from simbec.quality.delays import delayed_leakage
 from simbec.quality.dependence import dependence_errors
+from simbec.quality.drift import are_drifts
 from simbec.quality.figures import SIGNIFICANCE_LEVEL, Quality
 from simbec.quality.groups import dependent_groups
 from simbec.quality.noise import noise_ratios
@@ -73,6 +74,8 @@ def estimate(
         p_value=best.p_value,
         support=best.support,
         unmatched=np.zeros(len(filters), bool),
+        unseparated=np.full(len(filters), samples.rank == 1),
+        drift=are_drifts(samples, filters),
         group=best.group,
         group_sinr_db=np.where(grouped, 10 * np.log10((1 + inside) / outside), middle),
     )

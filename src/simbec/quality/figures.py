@@ -18,7 +18,12 @@ GOOD_DB, FAIR_DB = 20, 10
 TERMS = ("distance", "sampling", "dependence", "noise", "delays")
 ADVICE = {
     "no match": "is the nearest that was found to its reference or density, but is not like it",
+    "one channel": "is the recording's only dimension, and a single channel cannot be separated",
     "not significant": "cannot be told from what a search finds in Gaussian noise",
+    "drift": (
+        "wanders about as slowly as the recording is long, as a drift does. To look beneath it,"
+        " set a highpass"
+    ),
     "few samples": "rests on a few samples, such as a glitch",
     "delays": "follows other outputs at a lag, so the mixture does not look instantaneous",
     "dependent group": "is one of a group that is apart from the rest, but not within itself",
@@ -54,6 +59,10 @@ class Quality:
     """How many samples, in effect, hold the source's power."""
     unmatched: Array
     """Whether the source is unlike the reference or the density that it was asked to match."""
+    unseparated: Array
+    """Whether the recording has one dimension, so that the source is all of it."""
+    drift: Array
+    """Whether the source wanders about as slowly as the recording is long."""
     group: Array
     """A label that the members of a dependent group share, and -1 for the other sources."""
     group_sinr_db: Float64
@@ -87,7 +96,8 @@ class Quality:
     def flags(self) -> tuple[tuple[str, ...], ...]:
         """For each source, the keys of `ADVICE` that apply, the gravest first."""
         few = self.support < FEW_SAMPLES
-        raised = self.unmatched, ~self.significant, few, self.delays > 0, self.group >= 0
+        gravest = self.unmatched, self.unseparated, ~self.significant, self.drift
+        raised = *gravest, few, self.delays > 0, self.group >= 0
         return tuple(tuple(itertools.compress(ADVICE, row)) for row in zip(*raised, strict=True))
 
     @property

@@ -33,7 +33,7 @@ class NoiseModel(NamedTuple):
 
 
 def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
-    covariance, n_samples = prepared.scatter.covariance, prepared.recording.n_samples
+    covariance, n_samples = prepared.scatter.covariance, prepared.usable.n_samples
     return NoiseModel(covariance, n_samples, rank, prepared.whitening.matrix)
 
 

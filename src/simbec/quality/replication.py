@@ -11,6 +11,7 @@ from simbec.contrasts import Contrast
 from simbec.quality.scores import block_count
 from simbec.refinement.densities import fit_densities
 from simbec.refinement.oblique import Oblique
+from simbec.segments import block_edges
 from simbec.solvers.lbfgs import Lbfgs
 from simbec.solvers.objective import Objective
 from simbec.solvers.solution import Stopping
@@ -43,7 +44,8 @@ def replicate(
     A fit on half the samples is about as far from the full fit as that is from the truth.
     """
     n_blocks = block_count(samples, 1)
-    block_of = np.arange(samples.n_samples) * n_blocks // samples.n_samples
+    edges = block_edges(samples.n_samples, n_blocks, samples.breaks)
+    block_of = np.arange(n_blocks).repeat(np.diff(edges))
     climbed = contrast or fit_densities(samples, filters)
     correlations = np.empty((n_refits, len(filters)))
     for row in correlations:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.backends import MOST_BLOCKS, Samples, even_edges
+from simbec.arrays import Array, Float64
+from simbec.backends import MOST_BLOCKS, Averages, Samples
 from simbec.refinement.densities import OwnDensities
+from simbec.segments import block_edges
 
 FEWEST_BLOCKS = 8
 SHORTEST_BLOCK = 125
@@ -38,10 +39,20 @@ def block_count(samples: Samples, n_outputs: int) -> int:
     return min(max(FEWEST_BLOCKS, samples.n_samples // length), MOST_BLOCKS, samples.n_samples)
 
 
+def as_equal_blocks(averages: Float64, edges: Array) -> Float64:
+    """Weigh each block's departure by its length, so that plain means and variances are right."""
+    weights = np.diff(edges) * (len(averages) / edges[-1])
+    mean = np.tensordot(weights, averages, 1) / len(averages)
+    return mean + ((averages - mean).T * weights).T
+
+
 def block_scores(samples: Samples, filters: Float64, densities: OwnDensities) -> Scores:
     n_blocks, zoom = block_count(samples, len(filters)), densities.zoom
-    edges = even_edges(samples.n_samples, n_blocks)
+    edges = block_edges(samples.n_samples, n_blocks, samples.breaks)
     fitted, covariance = samples.block_averages(zoom * filters, densities.table, edges)
+    if len(samples.breaks):
+        fitted = Averages(*(as_equal_blocks(np.asarray(each), edges) for each in fitted))
+        covariance = as_equal_blocks(covariance, edges)
     covariance /= zoom
     assert fitted.paired_slope is not None
 

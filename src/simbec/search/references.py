@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, Float64, to_numpy
-from simbec.backends import Samples, even_edges
-from simbec.inputs import matrices, mne_objects
+from simbec.backends import Samples
+from simbec.inputs import matrices
 from simbec.inputs.recording import Recording
 from simbec.preparing.preparation import Prepared
+from simbec.quality.scores import as_equal_blocks
+from simbec.segments import block_edges
 
 BLOCKS = 64
 # A source matches a signal if it has this share of the best correlation that any filter has...
@@ -25,6 +27,8 @@ class Reference(ABC):
     """All filters here are whitened, with unit length."""
 
     starts: Float64
+    least: float
+    """No source matches with less closeness than this."""
 
     @abstractmethod
     def closeness(self, filters: Float64) -> Float64:
@@ -33,6 +37,10 @@ class Reference(ABC):
     @abstractmethod
     def matches(self, filters: Float64) -> Array:
         """Whether each filter's source is close enough to be the wanted one."""
+
+    def shows(self, filters: Float64) -> Array:
+        """Whether each is close enough to be shared with another reference that it matches."""
+        return self.matches(filters)
 
     @abstractmethod
     def bound(self, rest: Float64) -> float:
@@ -43,19 +51,26 @@ class Signal(Reference):
     """Closeness is the correlation with the signal."""
 
     def __init__(self, samples: Samples, values: Array) -> None:
-        self.by_block = samples.block_regressions(
-            values, even_edges(len(values), min(BLOCKS, len(values)))
-        )
+        edges = block_edges(len(values), min(BLOCKS, len(values)), samples.breaks)
+        self.by_block = as_equal_blocks(samples.block_regressions(values, edges), edges)
         self.regression = self.by_block.mean(axis=0)
         self.starts = self.regression[None]
+        self.least = SIGNAL_SHARE * float(np.linalg.norm(self.regression))
 
     def closeness(self, filters: Float64) -> Float64:
         return filters @ self.regression
 
     def matches(self, filters: Float64) -> Array:
+        return self._exceeds(filters, self.least)
+
+    def shows(self, filters: Float64) -> Array:
+        """A lead that lies further from the source, as F7 does from the eyes, holds less of it."""
+        return self._exceeds(filters, self.least / 2)
+
+    def _exceeds(self, filters: Float64, least: float) -> Array:
         size, each = abs(self.closeness(filters)), self.by_block @ filters.T
         clear = abs(each.sum(axis=0)) > CLEAR * np.linalg.norm(each, axis=0)
-        return (size > SIGNAL_SHARE * np.linalg.norm(self.regression)) & (clear | (size > LARGE))
+        return (size > least) & (clear | (size > LARGE))
 
     def bound(self, rest: Float64) -> float:
         return float(np.linalg.norm(rest @ self.regression))
@@ -63,6 +78,8 @@ class Signal(Reference):
 
 class Pattern(Reference):
     """Closeness is the cosine between patterns, with each channel in its standard deviations."""
+
+    least = PATTERN_COSINE
 
     def __init__(self, mixing: Float64, pattern: Float64) -> None:
         self.mixing, self.pattern = mixing, pattern / np.linalg.norm(pattern)
@@ -74,32 +91,33 @@ class Pattern(Reference):
         return patterns @ self.pattern / np.linalg.norm(patterns, axis=1)
 
     def matches(self, filters: Float64) -> Array:
-        return abs(self.closeness(filters)) > PATTERN_COSINE
+        return abs(self.closeness(filters)) > self.least
 
     def bound(self, rest: Float64) -> float:
         return float(np.linalg.norm(self.pattern @ np.linalg.qr(self.mixing @ rest.T).Q))
 
 
-def checked_references(reference: Any, given: Recording) -> list[Array]:
-    """One vector a source: a signal as long as the data, or a pattern with an entry a channel."""
-    if isinstance(reference, str):
-        reference = [reference]
+def listed_references(reference: Any) -> list[Any]:
+    """One name or vector for each wanted source."""
+    if reference is None or isinstance(reference, str):
+        return [reference] * (reference is not None)
     if not isinstance(reference, list | tuple) or all(map(_is_number, reference)):
         array = to_numpy(reference)
-        reference = list(array.T) if array.ndim == 2 else [array]
-    return [_checked_reference(each, given) for each in reference]
+        reference = array.T if array.ndim == 2 else [array]
+    return [each if isinstance(each, str) else to_numpy(each).copy() for each in reference]
 
 
 def _is_number(value: Any) -> bool:
     return np.isscalar(value) and not isinstance(value, str)
 
 
-def _checked_reference(reference: Any, given: Recording) -> Array:
-    data, names, X = given.data, given.names, given.origin
+def checked_reference(reference: Any, recording: Recording) -> Array:
+    """A signal as long as the data, or a pattern with an entry a channel."""
+    data, names = recording.data, recording.names
     if isinstance(reference, str):
         # An EOG or ECG lead is no part of the fit.
-        if X is not None and reference in X.ch_names:
-            return mne_objects.samples(X, [X.ch_names.index(reference)])[:, 0]
+        if recording.lead:
+            return recording.lead(reference)
         if (names or ()).count(reference) != 1:
             raise ValueError(
                 f"reference={reference!r} is not the name of exactly one channel of X."
@@ -130,8 +148,7 @@ def bind(
     references: list[Reference] = []
     for number, vector in enumerate(vectors):
         if len(vector) != len(covariance):
-            values = np.delete(vector, prepared.dropped)
-            values = (values if rows is None else values[rows]).astype(np.float64)
+            values = prepared.lead(vector)[slice(None) if rows is None else rows]
             present = values[np.isfinite(values)]
             if not len(present) or not np.ptp(present):
                 raise ValueError(f"reference {number} is constant or missing on the fit's samples.")

@@ -49,6 +49,10 @@ def lagged(samples: Samples, rows: Array) -> Float64 | None:
     It sets apart a periodic source in white noise, and a white source in coloured noise.
     """
     rows = rows[rows < samples.n_samples - 1]
+    if len(samples.breaks):
+        rows = rows[~np.isin(rows + 1, samples.breaks)]
+    if not len(rows):
+        return None
     matrix = samples.lagged_moments(rows)
     matrix = (matrix + matrix.T) / 2
     # For independent samples, this sum is chi-squared with one degree a free entry.

@@ -19,13 +19,14 @@ class Arranged(NamedTuple):
     unmatched: Array | None = None
     """Whether each source is unlike its reference or its density, if it has one."""
     closeness: Float64 | None = None
+    nearest: Array | None = None
+    """For each reference, the number of its source, or -1 if it is unlike the one it shares."""
 
 
 def arrange(samples: Samples, goal: Goal, solution: Solution) -> Arranged:
     """In the order of the references or the known densities, or else by falling index."""
     if goal.references:
-        outputs, closeness, matches = nearest.assign(goal.references, solution.filters)
-        return Arranged(_signed(solution.reordered(outputs), closeness), ~matches, abs(closeness))
+        return _like_references(nearest.assign(goal.references, solution.filters), solution)
 
     solution = _signed(solution, conventional_signs(samples, solution.filters))
     if isinstance(goal.contrast, KnownDensities):
@@ -35,6 +36,17 @@ def arrange(samples: Samples, goal: Goal, solution: Solution) -> Arranged:
         return Arranged(replace(solution, index=index), doubtful)
     order = np.argsort(-solution.index, kind="stable")[: goal.n_sources]
     return Arranged(solution.reordered(order))
+
+
+def _like_references(assigned: nearest.Assignment, solution: Solution) -> Arranged:
+    """A source that references share comes once, with the sign of the one that it is most like."""
+    outputs, closeness, matches = assigned
+    order = np.array([*dict.fromkeys(outputs.tolist())])
+    shares = outputs == order[:, None]
+    best = np.where(shares, abs(closeness) + matches, -1).argmax(axis=1)
+    numbers = np.where(assigned.numbers < 0, -1, shares.argmax(axis=0))
+    solution = _signed(solution.reordered(order), closeness[best])
+    return Arranged(solution, ~matches[best], abs(closeness[best]), numbers)
 
 
 def _signed(solution: Solution, signs: Float64) -> Solution:

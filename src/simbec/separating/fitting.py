@@ -67,6 +67,9 @@ def solve(
     if not len(start):
         return Solution.empty(samples.rank)
     climbed, weights = goal.contrast.climbed, goal.weights
+    if weights is not None and goal.references:
+        # References may share a source, and bring others along.
+        weights = np.pad(weights, (0, len(start)), "edge")[: len(start)]
     near, plenty = None, False
     for subsample in ladder.subsamples(level, len(start)):
         near = lbfgs.maximise(subsample, climbed, start, rough_stopping(subsample, report))

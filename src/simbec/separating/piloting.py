@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends import Placement, Samples, algebra, even_edges, open_recording
+from simbec.backends import Placement, Samples, algebra, open_recording
 from simbec.backends.parts.base import pool_averages
 from simbec.contrasts import Negentropy
 from simbec.preparing.whitening import lower_triangular
@@ -17,6 +17,7 @@ from simbec.refinement.densities import OwnDensities
 from simbec.refinement.oblique import Oblique
 from simbec.refinement.refining import refine
 from simbec.refinement.stopping import refinement_stopping
+from simbec.segments import even_edges
 from simbec.separating.fitting import Method
 from simbec.solvers.solution import Solution
 from simbec.solvers.stiefel import nearest_orthonormal
@@ -96,7 +97,9 @@ def open_pilot(samples: Samples, size: int, device: Any) -> Iterator[Pilot]:
         whitening = lower_triangular((axes / np.sqrt(variances)).T)
         share = GUIDE_SAMPLES * samples.rank * len(z) / samples.n_samples
         guide = cast("StreamedSamples", samples).thinned(share)
-        guided = _Guided(recording.whiten(scatter.mean, whitening, False), guide, whitening)
+        pilot = recording.whiten(scatter.mean, whitening, False)
+        pilot.breaks = 1 + np.flatnonzero((np.diff(rows) > 1) | np.isin(rows[1:], samples.breaks))
+        guided = _Guided(pilot, guide, whitening)
         yield Pilot(cast("Samples", guided), samples, rows, whitening)
 
 

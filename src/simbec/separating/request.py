@@ -9,7 +9,8 @@ from simbec.arrays import Array, Float64
 from simbec.backends import Placement
 from simbec.contrasts import Contrast
 from simbec.inputs import options
-from simbec.inputs.recording import Recording, checked_input
+from simbec.inputs.recording import Recording, as_recording
+from simbec.preparing.drift import with_band
 from simbec.preparing.preparation import Prepared
 from simbec.search import references
 from simbec.separating.fitting import Method
@@ -21,7 +22,7 @@ class RankError(ValueError):
 
 
 class Request(NamedTuple):
-    given: Recording
+    recording: Recording
     n_sources: options.Count
     contrast: Contrast
     method: Method
@@ -31,13 +32,19 @@ class Request(NamedTuple):
     init: Any
     generator: np.random.Generator
     placement: Placement
+    shuns_drift: bool
+    """Whether the user has left the high-pass to simbec, and so cannot be after a drift."""
+    asked: dict[str, Any]
+    """The parameters that a repeat needs, and that no other field of a result holds."""
 
     @property
     def most_outputs(self) -> int:
         """As far as is known before the fit."""
         count = self.n_sources
         return (
-            {"all": self.given.data.shape[1], "auto": 1}[count] if isinstance(count, str) else count
+            {"all": self.recording.data.shape[1], "auto": 1}[count]
+            if isinstance(count, str)
+            else count
         )
 
 
@@ -57,6 +64,10 @@ def checked_request(
     method: Method,
     *,
     reference: Any = None,
+    rate: Any = None,
+    highpass: Any = "auto",
+    lowpass: Any = None,
+    breaks: Any = None,
     mask: Any = None,
     weights: Any = None,
     init: Any = None,
@@ -77,19 +88,35 @@ def checked_request(
         None if tol is None else options.positive_number("tol", tol),
         options.positive_integer("max_iter", max_iter),
     )
-    given = checked_input(X, mask, method.rank, names=channel_names)
-    vectors = [] if reference is None else references.checked_references(reference, given)
+    recording = as_recording(X, names=channel_names, mask=mask, rate=rate, breaks=breaks)
+    options.check_shape(tuple(recording.data.shape), method.rank)
+    listed = references.listed_references(reference)
+    vectors = [references.checked_reference(each, recording) for each in listed]
+    has_lead = any(len(vector) == recording.data.shape[0] for vector in vectors)
+    recording = with_band(recording, highpass, lowpass, has_lead)
+    generator = options.checked_generator(random_state)
+    if not (init is None or isinstance(init, str)):
+        init = options.checked_filters("init", init, None, recording.data.shape[1], recording.names)
+    asked = {
+        "n_sources": count,
+        "reference": listed or None,
+        "weights": None if weights is None else options.finite_numbers("weights", weights),
+        "init": init,
+        "random_state": options.whole_seed(random_state),
+    }
     return Request(
-        given,
+        recording,
         options.implied_count(contrast, vectors, init, weights) if count == "auto" else count,
         contrast,
         method,
-        options.checked_exclusion(exclude, given.data.shape[1], given.names),
+        options.checked_exclusion(exclude, recording.data.shape[1], recording.names),
         vectors,
         weights,
         init,
-        options.checked_generator(random_state),
+        generator,
         Placement(device, options.checked_memory(max_memory)),
+        isinstance(highpass, str),
+        asked,
     )
 
 
@@ -100,7 +127,7 @@ def check_against_rank(request: Request, prepared: Prepared) -> Sized:
     options.check_outputs(request.contrast, count or 1)
     _check_dimensions(request.method.solver, rank - len(request.excluded))
     if not (init is None or (isinstance(init, str) and init == "random")):
-        init = options.checked_filters("init", init, count, n_channels, request.given.names)
+        init = options.checked_filters("init", init, count, n_channels, request.recording.names)
     weights = None if weights is None else options.checked_weights(weights, count or 1)
     return Sized(count, weights, init)
 
@@ -112,6 +139,9 @@ def _count(request: Request, prepared: Prepared) -> int | None:
         len(request.excluded),
     )
     left = rank - n_excluded
+    # References may share a source, so there may be more of them than dimensions.
+    if count == len(request.references) and left > 0:
+        return len(request.references)
     if left >= (1 if isinstance(count, str) else count):
         return {"all": left, "auto": None}[count] if isinstance(count, str) else count
     cause = " ".join(prepared.notes) or f"X has {n_channels} channels."

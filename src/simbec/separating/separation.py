@@ -33,6 +33,7 @@ class Separation(NamedTuple):
     quality: Quality | None
     """None if it can be found later from the sources alone."""
     notes: list[str]
+    nearest: Array | None = None
 
 
 def separate(request: Request, prepared: Prepared, report: Report | None) -> Separation:
@@ -52,7 +53,7 @@ def separate(request: Request, prepared: Prepared, report: Report | None) -> Sep
     goal = aim(samples, searched.matrix)
     solve = partial(fitting.solve, method=method, generator=request.generator, report=report)
 
-    size = prepared.recording.footprint.pilot
+    size = prepared.usable.footprint.pilot
     if size and not isinstance(init, np.ndarray) and (method.refine or method.solver != "jade"):
         with open_pilot(samples, size, request.placement.device) as pilot:
             nearby = aim(pilot.samples, pilot.whitening @ searched.matrix, pilot.rows)
@@ -74,9 +75,11 @@ def separate(request: Request, prepared: Prepared, report: Report | None) -> Sep
         others = whitened_filters("exclude", excluded, covariance, whitening)
         rows = unit_rows("exclude", solution.filters @ searched.matrix, covariance, whitening)
         solution = replace(solution, filters=rows)
-    return _finish(
-        samples, goal, method, solution, others, noise_model(prepared, method.rank), report
-    )
+    noise = noise_model(prepared, method.rank)
+    separation = _finish(samples, goal, method, solution, others, noise, report)
+    if (quality := separation.quality) and request.references and request.shuns_drift:
+        quality = replace(quality, unmatched=quality.unmatched | quality.drift)
+    return separation._replace(quality=quality)
 
 
 def _finish(
@@ -103,7 +106,11 @@ def _finish(
     quality = _judge(samples, arranged, others, refined, noise)
     kept = np.flatnonzero(quality.significant | (goal.n_sources is not None))
     return Separation(
-        arranged.solution.reordered(kept), arranged.closeness, quality.take(kept), notes
+        arranged.solution.reordered(kept),
+        arranged.closeness,
+        quality.take(kept),
+        notes,
+        arranged.nearest,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from simbec.arrays import Array, Float64
-from simbec.backends.base import Footprint, Scatter, output_type, spread_probe
+from simbec.backends.base import Adjust, Footprint, Scatter, output_type, spread_probe
 from simbec.backends.cpu.raw_kernels import add_tiled_scatter, subtract_rows
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
@@ -104,36 +104,46 @@ class CpuRecording:
         return CpuSamples(z, squared_norms, self.team)
 
     def project(self, mean: Float64, filters: Float64) -> Array:
-        out = np.empty((self.n_samples, len(filters)), self.output_type)
+        return self._project(mean, filters, self.output_type)
+
+    def rebuild(
+        self,
+        mean: Float64,
+        filters: Float64,
+        patterns: Float64,
+        add_to_data: bool,
+        adjust: Adjust,
+        first_row: int = 0,
+    ) -> Array:
+        outputs = self._project(mean, filters, np.float64)
+        adjust(outputs, self, first_row)
+        # Laid out as the data are, which spares transposing it here and again for MNE or pandas.
+        order = _order(self.data)
+        out = np.empty((self.n_samples, self.n_channels), self.output_type, order)
+        block_rows = max(TILED_ROWS, CACHED_VALUES // self.n_channels)
+
+        @np.errstate(all="ignore")
+        def fill(rows: slice) -> None:
+            buffer = np.empty((block_rows, self.n_channels), order=order)
+            for place in blocks(rows, block_rows):
+                part, values = buffer[: place.stop - place.start], self._read(place)
+                np.matmul(outputs[place], patterns.T, out=part)
+                np.add(part, values if add_to_data else 0 * values, out=out[place])
+
+        self.team.run(fill, self.n_samples, self._work(len(filters)))
+        return out
+
+    def _project(self, mean: Float64, filters: Float64, output_type: type) -> Array:
+        out: Array = np.empty((self.n_samples, len(filters)), output_type)
         # A float32 product errs no more than the rounding of float32 data already does.
-        dtype = (
-            self.output_type if abs(filters).max(initial=0) < LARGEST_SINGLE_FILTER else np.float64
-        )
-        columns = np.ascontiguousarray(filters.T, dtype)
+        dtype = output_type if abs(filters).max(initial=0) < LARGEST_SINGLE_FILTER else np.float64
+        columns: Array = np.ascontiguousarray(filters.T, dtype)
         self._visit(
             mean,
             dtype,
             lambda place, block: np.matmul(block, columns, out=out[place]),
             len(filters),
         )
-        return out
-
-    def rebuild(
-        self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
-    ) -> Array:
-        # Laid out as the data are, which spares transposing it here and again for MNE or pandas.
-        order = _order(self.data)
-        out = np.empty((self.n_samples, self.n_channels), self.output_type, order)
-
-        def fill(place: slice, block: Array) -> None:
-            outputs = block @ filters.T
-            if add_to_data:
-                # A row with a gap has no sources, and its other cells must survive.
-                outputs[~np.isfinite(outputs)] = 0
-            np.matmul(outputs, patterns.T, out=block)
-            np.add(block, self._read(place) if add_to_data else 0, out=out[place])
-
-        self._visit(mean, np.float64, fill, 2 * len(filters))
         return out
 
     def _visit(self, centre: Float64, dtype: type, task: Task, n_outputs: int) -> None:

@@ -12,6 +12,7 @@ from simbec.backends.base import Averages
 from simbec.backends.cpu import kernels
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
+from simbec.segments import NO_BREAKS
 
 # OpenBLAS skips its packing step for products of up to this many multiply-adds.
 SMALL_PRODUCT = 1_000_000
@@ -26,6 +27,8 @@ RunTask = Callable[[Array], tuple[Float64, ...]]
 
 class CpuSamples:
     """See `simbec.backends.Samples`."""
+
+    breaks = NO_BREAKS
 
     def __init__(self, z: Float32, squared_norms: Float32, team: Team) -> None:
         self.z = z

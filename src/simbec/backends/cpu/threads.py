@@ -44,6 +44,12 @@ def has_quick_small_products() -> bool:
     return bool(names) and names <= {"SkylakeX", "Cooperlake", "SapphireRapids"}
 
 
+def _unseen_blas_threads() -> int:
+    """threadpoolctl cannot see macOS's Accelerate, so the limits set for it are read instead."""
+    limits = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
+    return min(filter(None, map(int, filter(str.isdecimal, limits))), default=os.cpu_count() or 1)
+
+
 class _SerialBlas:
     """Holds BLAS to one thread while any job runs.
 
@@ -62,7 +68,7 @@ class _SerialBlas:
         with self.lock:
             if self.holder is None:
                 allowed = [library.num_threads for library in _blas().lib_controllers]
-                self.threads = min(allowed, default=os.cpu_count() or 1)
+                self.threads = min(allowed, default=0) or _unseen_blas_threads()
                 self.limit, self.holder = _blas().limit(limits=1).__enter__(), job
             return self.threads
 

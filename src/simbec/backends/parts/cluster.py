@@ -14,7 +14,7 @@ from simbec.backends.base import Footprint, RawSamples, output_type
 from simbec.backends.cpu.recording import CpuRecording
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE, team
-from simbec.backends.parts.base import Calls, Pool, for_all, pooled
+from simbec.backends.parts.base import Calls, Pool, pooled
 from simbec.backends.parts.recording import PartedRecording
 
 # A task costs the scheduler about as long as a pass over this many values takes.
@@ -86,10 +86,10 @@ class DaskRecording(PartedRecording):
         """Only a fit asks for it, so this is also where a cluster that cannot work is refused."""
         return Footprint(0 if _has_cluster(self.data) else self.n_samples, 0)
 
-    def _assemble(self, call: Callable[[RawSamples], Matrix], width: int) -> Matrix:
+    def _assemble(self, call: Callable[[int, RawSamples], Matrix], width: int) -> Matrix:
         dtype = output_type(self.dtype)
         if len(self.dropped):
-            return np.vstack([*self.parts.map(for_all(self.parts, call))])
+            return np.vstack([*self._each_part(call)])
         return self.data.map_blocks(
             partial(_applied, _Sealed(call), width),
             chunks=(self.data.chunks[0], (width,)),
@@ -101,7 +101,7 @@ class DaskRecording(PartedRecording):
 class _Sealed:
     """Dask would take a bare callable for a task."""
 
-    call: Callable[[Any], Any]
+    call: Callable[..., Any]
 
 
 def _has_cluster(data: Matrix) -> bool:
@@ -133,12 +133,11 @@ def _run(sealed: _Sealed, part: Any) -> Any:
         return sealed.call(part)
 
 
-def _applied(sealed: _Sealed, width: int, block: Array) -> Array:
-    return (
-        _run(sealed, _opened(block))
-        if len(block)
-        else np.empty((0, width), output_type(block.dtype))
-    )
+def _applied(sealed: _Sealed, width: int, block: Array, block_info: Any = None) -> Array:
+    if not len(block):
+        return np.empty((0, width), output_type(block.dtype))
+    first_row = block_info[0]["array-location"][0][0]
+    return _run(_Sealed(partial(sealed.call, first_row)), _opened(block))
 
 
 def _joined(*parts: CpuSamples) -> CpuSamples:

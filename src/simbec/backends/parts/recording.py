@@ -1,15 +1,16 @@
 """What all recordings in parts share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix
-from simbec.backends.base import RawSamples, Samples, Scatter
+from simbec.backends.base import Adjust, RawSamples, Samples, Scatter
 from simbec.backends.kinds import stored_type
 from simbec.backends.parts import base
 from simbec.backends.parts.base import Parts, for_all, split_rows, starts_of
@@ -59,12 +60,18 @@ class PartedRecording(ABC):
         return PartedSamples(self._whitened(mean, matrix, needs_double), len(matrix))
 
     def project(self, mean: Float64, filters: Float64) -> Matrix:
-        return self._assemble(methodcaller("project", mean, filters), len(filters))
+        return self._assemble(partial(_projected, mean, filters), len(filters))
 
     def rebuild(
-        self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
+        self,
+        mean: Float64,
+        filters: Float64,
+        patterns: Float64,
+        add_to_data: bool,
+        adjust: Adjust,
+        first_row: int = 0,
     ) -> Matrix:
-        call = methodcaller("rebuild", mean, filters, patterns, add_to_data)
+        call = partial(_rebuilt, (mean, filters, patterns, add_to_data, adjust), first_row)
         return self._assemble(call, len(patterns))
 
     def _whitened(self, mean: Float64, matrix: Float64, needs_double: bool) -> Parts:
@@ -72,8 +79,20 @@ class PartedRecording(ABC):
         return self.parts.derive(calls, self.parts.sizes, keep=True)
 
     @abstractmethod
-    def _assemble(self, call: Callable[[RawSamples], Matrix], width: int) -> Matrix:
-        """The rows that `call` gives for each part, as one array for the user."""
+    def _assemble(self, call: Callable[[int, RawSamples], Matrix], width: int) -> Matrix:
+        """What `call` gives for each part's first row and the part, as one array for the user."""
+
+    def _each_part(self, call: Callable[[int, RawSamples], Matrix]) -> Iterable[Matrix]:
+        starts = starts_of(self.parts)[:-1].tolist()
+        return self.parts.map({n: partial(call, start) for n, start in enumerate(starts)})
+
+
+def _projected(mean: Float64, filters: Float64, start: int, part: RawSamples) -> Matrix:
+    return part.project(mean, filters)
+
+
+def _rebuilt(arguments: Any, first_row: int, start: int, part: RawSamples) -> Matrix:
+    return part.rebuild(*arguments, first_row=first_row + start)  # type: ignore[misc]
 
 
 @np.errstate(all="ignore")

@@ -12,12 +12,15 @@ from simbec.backends.base import Averages, Samples
 from simbec.backends.forms import Activation, Axis
 from simbec.backends.parts import base
 from simbec.backends.parts.base import Parts, for_all, split_rows, starts_of
+from simbec.segments import NO_BREAKS
 
 MOST_FARTHEST = 512
 
 
 class PartedSamples:
     """See `simbec.backends.Samples`. Without a `reach`, it makes a pass to find the far samples."""
+
+    breaks = NO_BREAKS
 
     def __init__(self, parts: Parts, rank: int, reach: float | None = None) -> None:
         self.parts, self.rank, self.n_samples = parts, rank, int(parts.sizes.sum())

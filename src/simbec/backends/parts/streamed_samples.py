@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from simbec.arrays import Array, Float32, Float64
-from simbec.backends.base import MOST_BLOCKS, Averages, Samples, even_edges
+from simbec.backends.base import MOST_BLOCKS, Averages, Samples
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE
 from simbec.backends.forms import Activation, Axis, Table
 from simbec.backends.mapped import Mapped
 from simbec.backends.parts.base import Parts, for_all, pool_averages, starts_of
 from simbec.backends.parts.samples import PartedSamples
+from simbec.segments import NO_BREAKS, block_edges
 
 # The outputs of the last pass are kept if they are at most this share of the data and the budget.
 KEPT_SHARE = 0.5
@@ -42,7 +43,7 @@ class StreamedSamples:
     ) -> None:
         self.white = PartedSamples(whitened(matrix), len(matrix))
         self.peek, self.budget = peek, budget
-        self.edges = even_edges(self.white.n_samples, min(MOST_BLOCKS, self.white.n_samples))
+        self.breaks = NO_BREAKS
         self.last: tuple[Float64, Float32] | None = None
         self.last_blocks: tuple[Float64, Activation, tuple[Averages, Float64]] | None = None
         self.last_moments: tuple[Float64, Float64] | None = None
@@ -55,6 +56,12 @@ class StreamedSamples:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.white, name)
+
+    @property
+    def edges(self) -> Array:
+        """Of the blocks of time that a long recording is judged on."""
+        n_samples = self.white.n_samples
+        return block_edges(n_samples, min(MOST_BLOCKS, n_samples), self.breaks)
 
     def thinned(self, share: float) -> Samples:
         """About this share of the samples, in whole parts, so that the others are never read."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from simbec.arrays import Array, Float64, Matrix, to_numpy
 from simbec.backends.base import Footprint, RawSamples, Samples, original_rows, output_type
-from simbec.backends.parts.base import Calls, Pool, for_all, pooled, starts_of
+from simbec.backends.parts.base import Calls, Pool, pooled, starts_of
 from simbec.backends.parts.recording import PartedRecording
 from simbec.backends.parts.streamed_samples import StreamedSamples
 
@@ -90,9 +90,9 @@ class StreamedRecording(PartedRecording):
         )
         return cast("Samples", samples)
 
-    def _assemble(self, call: Callable[[RawSamples], Matrix], width: int) -> Matrix:
+    def _assemble(self, call: Callable[[int, RawSamples], Matrix], width: int) -> Matrix:
         out = (self.out or np.empty)((self.n_samples, width), output_type(self.dtype))
-        results = self.parts.map(for_all(self.parts, call))
+        results = self._each_part(call)
         for start, block in zip(starts_of(self.parts).tolist(), results, strict=False):
             out[start : start + len(block)] = to_numpy(block)
         return out

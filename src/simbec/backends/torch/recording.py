@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from simbec.arrays import Array, Float64
-from simbec.backends.base import Footprint, Scatter, output_type
+from simbec.backends.base import Adjust, Footprint, Scatter, output_type
 from simbec.backends.kinds import stored_type
 from simbec.backends.torch.devices import fetched, moved, product
 from simbec.backends.torch.samples import TorchSamples, row_blocks
@@ -60,16 +60,20 @@ class TorchRecording:
         return self._product(mean, filters, True, self.output_type)
 
     def rebuild(
-        self, mean: Float64, filters: Float64, patterns: Float64, add_to_data: bool
+        self,
+        mean: Float64,
+        filters: Float64,
+        patterns: Float64,
+        add_to_data: bool,
+        adjust: Adjust,
+        first_row: int = 0,
     ) -> Tensor:
         out = self.data.new_empty((self.n_samples, len(patterns)), dtype=self.output_type)
-        centre, columns, mixing = map(self._moved, (mean, filters.T, patterns.T))
+        (outputs,) = fetched(self._product(mean, filters, True, torch.float64))
+        adjust(outputs, self, first_row)
+        mixing = self._moved(patterns.T)
         for place, block in self._blocks():
-            outputs = (block - centre) @ columns
-            # A row with a gap has no sources, and its other cells must survive.
-            out[place] = (
-                outputs.nan_to_num(0, 0, 0) @ mixing + block if add_to_data else outputs @ mixing
-            )
+            out[place] = self._moved(outputs[place]) @ mixing + add_to_data * block
         return out
 
     def _product(self, mean: Float64, matrix: Float64, double: bool, dtype: torch.dtype) -> Tensor:

@@ -13,6 +13,7 @@ from simbec.backends.base import Averages
 from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.torch import kernels
 from simbec.backends.torch.devices import fetched, moved, product
+from simbec.segments import NO_BREAKS
 
 # Large blocks keep a GPU busy. Their rows are limited, since a product sums them in float32.
 BLOCK_VALUES, BLOCK_ROWS = 2**26, 2**19
@@ -27,6 +28,8 @@ def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
 
 class TorchSamples:
     """See `simbec.backends.Samples`. A subsample only starts a climb, so it may use TF32."""
+
+    breaks = NO_BREAKS
 
     def __init__(self, z: Tensor, rough: bool = False) -> None:
         self.z, self.times = z, partial(product, rough=rough)
