@@ -21,18 +21,23 @@ plugins:
             show_bases: false
             show_root_heading: true
             show_source: false
+            docstring_style: numpy
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 nav:
   - index.md
   - extracting.md
   - quality.md
   - command-line.md
+  - formats.md
+  - tables.md
+  - time.md
   - moving.md
   - scaling.md
   - awkward-input.md
   - contrasts.md
   - papers.md
   - experiments.md
+  - scoreboard.md
   - benchmarks.md
   - architecture.md
   - reference.md

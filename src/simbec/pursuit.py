@@ -10,8 +10,8 @@ from simbec.arrays import Float64, to_numpy
 from simbec.backends import open_recording
 from simbec.contrasts.likelihood import checked_marginals
 from simbec.contrasts.marginals import Marginal
-from simbec.inputs import matrices
 from simbec.preparing.coordinates import patterns_of
+from simbec.preparing.preparation import filtered
 from simbec.result import Extraction
 from simbec.solvers.stiefel import complement
 
@@ -33,7 +33,7 @@ class PursuitDensity:
     def __init__(self, X: Any, result: Extraction, densities: Iterable[Any] | None = None) -> None:
         if not isinstance(result, Extraction):
             raise TypeError(f"result must come from simbec.extract; got {type(result).__name__}.")
-        self._names = result.channel_names
+        self._result = result
         with result._prepared(X) as prepared:
             self._mean, covariance = prepared.scatter
             sources = to_numpy(prepared.usable.project(self._mean, result.filters))
@@ -58,7 +58,7 @@ class PursuitDensity:
 
     def log_density(self, X: Any) -> Float64:
         """log p(x) of each sample, in nats, for x in the channels' own units. A gap gives NaN."""
-        data = matrices.fitted_channels(X, self._names, len(self._mean))
+        data = filtered(self._result._recording(X), self._mean)
         totals = np.full(data.shape[0], self._constant)
         for start in range(0, len(totals), BLOCK_ROWS):
             place = slice(start, start + BLOCK_ROWS)

@@ -40,8 +40,11 @@ def with_band(recording: Recording, highpass: Any, lowpass: Any, has_lead: bool)
             raise ValueError(
                 f"highpass= must be below lowpass=, and both below half the rate, {rate / 2:g} Hz."
             )
+    if recording.band and lowpass is None:
+        high = recording.band.lowpass
     if automatic and recording.band:
         low = recording.band.highpass
+        low = low and low * (1 if recording.band.rate else rate or 1)
     elif automatic and rate:
         fits = rate >= LOWEST_RATE and (high or rate) > PERIODS * USUAL_HIGHPASS
         low = USUAL_HIGHPASS if fits and _drifts(recording, rate, SLOW_SHARE) else None
