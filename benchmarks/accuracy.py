@@ -9,9 +9,9 @@ from sklearn.decomposition import FastICA
 
 import simbec
 from benchmarks import size, truths
+from benchmarks.arrays import Float64
 from benchmarks.cases import RECORDINGS
 from benchmarks.timing import print_header, print_row
-from simbec.arrays import Float64
 
 Draw = Callable[[np.random.Generator], Float64]
 SMOOTH = {

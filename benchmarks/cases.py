@@ -9,8 +9,8 @@ import numpy as np
 from skimage import color, data
 
 from benchmarks import size
+from benchmarks.arrays import Float64
 from simbec import datasets
-from simbec.arrays import Float64
 
 RECORDINGS = Path(__file__).resolve().parents[2] / "shared" / "data"
 FAMILIES = ("laplace", "uniform", "exponential", "student", "bimodal", "sine", "spikes", "binary")

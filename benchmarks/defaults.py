@@ -15,9 +15,9 @@ from sklearn.decomposition import FastICA
 
 import simbec
 from benchmarks import peers, size, truths
+from benchmarks.arrays import Array, Float64
 from benchmarks.cases import RECORDINGS, cropped, eeg, patches
 from benchmarks.timing import print_header, print_row, race, shape_label
-from simbec.arrays import Array, Float64
 
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "accuracy-and-time.png"
 MIXTURES = (4, 1000), (8, 12_000), (16, 20_000), (4, 1_000_000), (64, 100_000)

@@ -8,9 +8,9 @@ from scipy.stats import gmean
 
 import simbec
 from benchmarks import peers
+from benchmarks.arrays import Array
 from benchmarks.cases import separation_cases
 from benchmarks.timing import print_header, print_row, race, shape_label
-from simbec.arrays import Array
 
 TOOLS = ("simbec", "FastICA", "FastICA, run on", "Picard")
 TOLERANCE = 1e-4

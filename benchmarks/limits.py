@@ -11,9 +11,9 @@ import numpy as np
 
 import simbec
 from benchmarks import size
+from benchmarks.arrays import Array
 from benchmarks.cases import FAMILIES, RECORDINGS, cropped, eeg, patches, synthetic
 from benchmarks.timing import added_share, print_header, print_row, race, shape_label
-from simbec.arrays import Array
 
 
 def peak_bytes(data: Array, count: int | str) -> int:

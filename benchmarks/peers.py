@@ -13,8 +13,8 @@ from sklearn.decomposition import FastICA
 from threadpoolctl import ThreadpoolController
 
 from benchmarks import size
+from benchmarks.arrays import Array, Float64
 from benchmarks.timing import race
-from simbec.arrays import Array, Float64
 
 BLAS = ThreadpoolController().select(user_api="blas")
 SCIPY_BLAS = BLAS.select(

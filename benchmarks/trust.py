@@ -7,9 +7,9 @@ import numpy as np
 
 import simbec
 from benchmarks import size, truths
+from benchmarks.arrays import Float64
 from benchmarks.cases import FAMILIES, RECORDINGS, eeg, synthetic
 from benchmarks.timing import added_share, print_header, print_row, race, shape_label
-from simbec.arrays import Float64
 
 SENSOR_TRIALS = 40
 

@@ -9,9 +9,9 @@ import soundfile
 from scipy import signal, stats
 
 from benchmarks import size
+from benchmarks.arrays import Float64
 from benchmarks.cases import FAMILIES, RECORDINGS, cropped, eeg
 from simbec import datasets
-from simbec.arrays import Float64
 
 Generator = np.random.Generator
 
