@@ -44,11 +44,17 @@ def negentropy(outputs: np.ndarray) -> np.ndarray:
     return stats.norm.entropy() - stats.differential_entropy(stats.zscore(outputs.astype(float)))
 
 
+def product_seconds(data: np.ndarray) -> float:
+    """In float64, which is the yardstick of the other benchmarks too."""
+    X = data.astype(float)
+    return race({"": lambda: X.T @ X}, rounds=1, calls=3)[""].seconds
+
+
 def run(plan: Plan) -> Iterator[Score]:
     groups = singly({model.partition("/")[2]: [model] for model in TENSORS})
     for trial in plan.trials(groups, quick=1, full=2):
         data = size.either(embedding, stand_in)(*trial.recordings)
-        product = race({"": lambda X=data: X.T @ X}, rounds=1, calls=3)[""].seconds
+        product = product_seconds(data)
         job = Job(data, trial.seed, rank=QUICK_RANK if plan.quick else FULL_RANK)
         peers, slow = ["PCA", "FastICA"], ["Picard"]
         for label, tool in plan.tools(trial, [{"n_sources": COUNT}], peers, slow).items():
