@@ -21,7 +21,7 @@ BLOCK_VALUES = 50_000_000
 COUNTING = """
 import sys, numpy, simbec
 from simbec.backends.cpu.recording import CpuRecording
-from simbec.backends.parts.streams import StreamedRecording
+from simbec.backends.parts.recording import StreamedRecording
 
 data, rows = numpy.load(sys.argv[1], mmap_mode="r"), []
 opened, peek = CpuRecording.__init__, StreamedRecording.peek

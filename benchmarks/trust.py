@@ -33,7 +33,7 @@ def costs(seed: int) -> None:
         fit = partial(simbec.extract, data, count)
         times = race({"fit": fit, "refits": partial(fit().replicate, data)}, rounds=4, calls=2)
         seconds, refits = (timed.seconds for timed in times.values())
-        share = added_share(fit, "_judge")
+        share = added_share(fit, "judge")
         print_row(name, f"{seconds:.3g}", f"{share:.0%}", f"{refits / seconds:.1f}")
 
 
