@@ -6,7 +6,7 @@ import numpy as np
 
 import simbec
 from benchmarks.timing import print_header, print_row
-from simbec.arrays import Float64
+from simbec.basics.arrays import Float64
 
 TRIALS = 300
 FOUND = 0.95

@@ -8,7 +8,7 @@ from scipy import linalg, optimize, stats
 
 import simbec
 from benchmarks.timing import print_header, print_row
-from simbec.arrays import Float64
+from simbec.basics.arrays import Float64
 
 SIDE = 256
 # The paper's nine values, in the only groups that give its first two totals.

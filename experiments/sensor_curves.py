@@ -13,7 +13,7 @@ from scipy import linalg, stats
 import simbec
 from benchmarks.timing import print_header, print_row
 from simbec import measures
-from simbec.arrays import Float64
+from simbec.basics.arrays import Float64
 
 N_SAMPLES = 5000
 SENSOR_COUNTS = range(4, 16)

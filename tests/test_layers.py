@@ -1,28 +1,64 @@
 import ast
+import graphlib
+from collections import defaultdict
 from pathlib import Path
+
+import pytest
 
 import simbec
 
 SOURCE = Path(simbec.__file__).parent
-# From the lowest up. Each may import only those before it.
-LAYERS = """
-    version extras arrays segments assignment entropy progress summary left_out backends contrasts
-    inputs mne_bridge datasets metrics stability solvers measures preparing refinement quality
-    search assessment separating files report cleaning unmixing presentation result assembly
-    extraction adoption comparison sensors pursuit online estimator __init__ cli __main__
-""".split()  # noqa: SIM905
+# From the lowest up, as in docs/architecture.md.
+LAYERS = [
+    "basics backends",
+    "contrasts inputs solvers preparing models datasets metrics measures stability",
+    "refinement quality search",
+    "files report results",
+    "extraction assessment estimator online cli __init__ __main__",
+]
+LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts.split()}
 
 
-def test_no_layer_imports_a_higher_one():
-    upward = set()
-    for path in SOURCE.rglob("*.py"):
-        layer = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+@pytest.fixture(scope="module")
+def imports():
+    """For each module, the modules of simbec that it imports, at its top or anywhere else."""
+    paths = {
+        ".".join(each.relative_to(SOURCE).with_suffix("").parts): each
+        for each in SOURCE.rglob("*.py")
+    }
+    found = defaultdict(set)
+    for name, path in paths.items():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("simbec"):
-                names = (f"{node.module}.{each.name}".split(".")[1] for each in node.names)
-                used = {name if name in LAYERS else "__init__" for name in names}
-                upward |= {
-                    (layer, name) for name in used if LAYERS.index(name) > LAYERS.index(layer)
-                }
-    # `extract` makes results, and a result's `next` calls it.
-    assert upward == {("result", "extraction")}
+                module = node.module.removeprefix("simbec")
+                for each in node.names:
+                    options = f"{module}.{each.name}", module, f"{module}.__init__"
+                    options = f"{module}.{each.name}.__init__", *options
+                    found[name].add(next(one[1:] for one in options if one[1:] in paths))
+    return found
+
+
+def part_of(module):
+    return module.partition(".")[0]
+
+
+def test_no_layer_imports_a_higher_one(imports):
+    pairs = {(part_of(name), part_of(other)) for name in imports for other in imports[name]}
+    assert not {(one, other) for one, other in pairs if LAYER_OF[other] > LAYER_OF[one]}
+
+
+@pytest.mark.parametrize("unit", [str, part_of], ids=["modules", "folders"])
+def test_there_is_no_import_cycle(imports, unit):
+    graph = defaultdict(set)
+    for name, others in imports.items():
+        graph[unit(name)] |= {*map(unit, others)} - {unit(name)}
+    order = list(graphlib.TopologicalSorter(graph).static_order())
+    assert order.index(unit("basics.arrays")) < order.index("extraction")
+
+
+def test_a_model_of_a_source_is_known_only_through_its_seam(imports):
+    used = {other for name in imports if part_of(name) != "models" for other in imports[name]}
+    assert {name for name in used if part_of(name) == "models"} == {
+        "models.__init__",
+        "models.base",
+    }

@@ -4,10 +4,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import simbec
-from simbec import segments
-from simbec.quality.delays import delayed_leakage
-from simbec.quality.scores import as_equal_blocks
-from simbec.search import starts
+from simbec.basics import segments
+from simbec.models.base import as_equal_blocks
+from simbec.models.independent import lagged
+from simbec.quality.time import delayed_leakage
 
 
 def test_dropped_rows_move_the_breaks_and_add_their_own():
@@ -35,9 +35,9 @@ def test_no_lag_crosses_a_break(as_samples, generator):
     z = generator.normal(size=(8000, 3))
     z[2::2] = z[1:-1:2]
     samples, rows = as_samples(z), np.arange(8000)
-    assert starts.lagged(samples, rows) is not None
+    assert lagged(samples, rows) is not None
     samples.breaks = np.arange(2, 8000, 2)
-    assert starts.lagged(samples, rows) is None
+    assert lagged(samples, rows) is None
 
 
 def test_a_copy_in_the_next_epoch_is_no_echo(as_samples, generator):

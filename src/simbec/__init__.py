@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 from simbec import contrasts, datasets, measures, metrics, stability
 from simbec.assessment import assess
-from simbec.comparison import match_sources
-from simbec.extraction import ConvergenceWarning, NoMatchWarning, extract
-from simbec.extras import require
+from simbec.basics import __version__ as __version__
+from simbec.basics.extras import require
+from simbec.extraction import ConvergenceWarning, NoMatchWarning, extract, load
 from simbec.online import Online
-from simbec.pursuit import PursuitDensity
-from simbec.quality.figures import Quality
-from simbec.result import Extraction, load
-from simbec.sensors import choose_sensors
-from simbec.version import __version__ as __version__
+from simbec.quality.verdicts import Quality
+from simbec.results.comparison import match_sources
+from simbec.results.pursuit import PursuitDensity
+from simbec.results.result import Extraction
+from simbec.results.sensors import choose_sensors
 
 if TYPE_CHECKING:
     from simbec.estimator import SIMBEC as SIMBEC

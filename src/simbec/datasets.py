@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from simbec.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64
 from simbec.inputs.options import positive_integer
 
 Draw = Callable[[np.random.Generator, int], Array]

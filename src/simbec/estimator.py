@@ -9,14 +9,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from simbec.arrays import Array
 from simbec.backends import open_recording
+from simbec.basics.arrays import Array
 from simbec.contrasts import Contrast
 from simbec.extraction import extract
 from simbec.inputs.matrices import as_matrix
+from simbec.inputs.request import RankError
 from simbec.online import Online
-from simbec.result import Extraction
-from simbec.separating.request import RankError
+from simbec.results.result import Extraction
 
 # `extract` deals with gaps and infinities itself, so checking for them here would waste a pass.
 CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}

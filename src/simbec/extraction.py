@@ -1,5 +1,9 @@
-"""`extract`: the steps from a recording to its strongest sources."""
+"""`extract`: every stage from a recording to its sources, in order.
 
+Data flow one way: read and check, prepare, search, maximise, refine, arrange, judge, and present.
+"""
+
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,15 +11,22 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simbec.assembly import assemble, channel_filters
+from simbec.basics.console import Status, status_line
 from simbec.contrasts import Contrast
-from simbec.files.npy import Destination
-from simbec.preparing.preparation import prepare
-from simbec.progress import Report, reporting
-from simbec.result import Extraction
-from simbec.separating.fitting import Method
-from simbec.separating.request import checked_request
-from simbec.separating.separation import Separation, separate
+from simbec.files.writing import Destination
+from simbec.inputs.request import Method, Request, checked_request
+from simbec.preparing.filtering import with_band
+from simbec.preparing.preparation import Prepared, prepare
+from simbec.quality.judging import judge
+from simbec.quality.noise import noise_model
+from simbec.quality.verdicts import Quality
+from simbec.refinement.polishing import refine, refinement_stopping
+from simbec.results.building import Separation, channel_filters, fields_of
+from simbec.results.result import Extraction
+from simbec.results.storage import read_model
+from simbec.search.maximising import maximise, search
+from simbec.search.posing import piloted, pose, readmit
+from simbec.solvers.climbing import Solution
 
 
 class NoMatchWarning(UserWarning):
@@ -48,7 +59,7 @@ def extract(
     max_iter: int = 1000,
     random_state: int | np.random.Generator | None = None,
     channel_names: Sequence[str] | None = None,
-    progress: bool | Report = False,
+    progress: bool | Status = False,
     device: Any = None,
     max_memory: float | None = None,
     out: Any = None,
@@ -145,6 +156,7 @@ def extract(
     >>> simbec.extract(X).quality.verdict
     ('good', 'good')
     """
+    # Read and check.
     request = checked_request(
         X,
         n_sources,
@@ -152,8 +164,6 @@ def extract(
         Method(refine, solver, step, rank, tol, max_iter),
         reference=reference,
         rate=rate,
-        highpass=highpass,
-        lowpass=lowpass,
         breaks=breaks,
         mask=mask,
         weights=weights,
@@ -164,20 +174,73 @@ def extract(
         device=device,
         max_memory=max_memory,
     )
-    destination = Destination(out)
-    recording, rank = request.recording, request.method.rank
-    with destination.opened() as maker, reporting(progress) as report:
+    recording = with_band(request.recording, highpass, lowpass, request.has_lead)
+    request, destination = request._replace(recording=recording), Destination(out)
+
+    with destination.opened() as maker, status_line(progress) as status:
+        # Prepare: filter, leave out gaps and glitches, find the rank, and whiten.
         placement = request.placement._replace(out=maker)
-        with prepare(recording, rank, request.most_outputs, placement) as prepared:
-            separation = separate(request, prepared, report)
+        with prepare(recording, request.method.rank, request.most_outputs, placement) as prepared:
+            separation = _separate(request, prepared, highpass == "auto", status)
             filters = channel_filters(request, prepared, separation.solution.filters)
             sources = prepared.whole.project(prepared.mean, filters)
+
+    # Present.
     _warn(separation)
-    result = assemble(request, prepared, separation, filters, destination.result(sources))
+    fields = fields_of(request, prepared, separation, filters, destination.result(sources))
+    result = Extraction(**fields, _extract=extract)
     # The quality may wait to be found from the sources, but not from an array that the user owns.
-    return (
-        result if out is None or destination.is_path else replace(result, _quality=result.quality)
-    )
+    is_ours = out is None or destination.is_path
+    return result if is_ours else replace(result, _quality=result.quality)
+
+
+def _separate(
+    request: Request, prepared: Prepared, shuns_drift: bool, status: Status | None
+) -> Separation:
+    """The whitened copy of the data lives only here, so it is gone before the sources are made."""
+    method, problem = request.method, pose(request, prepared, status)
+
+    # Search for the wanted sources, and maximise the contrast among uncorrelated outputs.
+    with piloted(request, prepared, problem) as pilot:
+        solution = pilot.carried_over(maximise(pilot.problem, *search(pilot.problem)))
+    del pilot
+    if not len(solution.filters):
+        return Separation(Solution.empty(len(prepared.whitening.matrix)), Quality.empty())
+
+    # Bring back any sources that were excluded from the search.
+    excluded = solution.filters[:0]
+    if len(request.excluded):
+        filters = solution.filters @ problem.whitening
+        del problem
+        problem, filters, excluded = readmit(request, prepared, filters, status)
+        solution = replace(solution, filters=filters)
+    samples, model, goal = problem.samples, problem.model, problem.goal
+
+    # Refine each source by the likelihood of its own fitted score.
+    refined, notes = None, list[str]()
+    if method.refine:
+        count = len(solution.filters)
+        stopping = refinement_stopping(samples, count, method.tol, method.max_iter, status)
+        solution, refined, notes = refine(samples, model, solution, excluded, stopping)
+
+    # Arrange them in the order and signs that were asked for.
+    solution, unmatched, closeness, nearest = goal.arrange(samples, model, solution)
+
+    # Judge them. Unrefined outputs that span the data can be judged later, if anyone asks.
+    if not refined and goal.n_sources == samples.rank and unmatched is None:
+        return Separation(solution, None, notes)
+    filters, noise = np.vstack([solution.filters, excluded]), noise_model(prepared, method.rank)
+    quality = judge(samples, model, filters, refined, noise).take(range(len(solution.filters)))
+    if unmatched is not None:
+        is_drift = quality.drift & (shuns_drift and nearest is not None)
+        quality = replace(quality, unmatched=unmatched | ~quality.significant | is_drift)
+    kept = np.flatnonzero(quality.significant | (goal.n_sources is not None))
+    return Separation(solution.reordered(kept), quality.take(kept), notes, closeness, nearest)
+
+
+def load(path: str | os.PathLike[str]) -> Extraction:
+    """Read a file that `Extraction.save` wrote. Nothing in the file is ever run."""
+    return Extraction(**read_model(path), _extract=extract)
 
 
 def _warn(separation: Separation) -> None:

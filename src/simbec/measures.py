@@ -11,16 +11,22 @@ from typing import Any
 import numpy as np
 import scipy
 
-from simbec.arrays import Float64
 from simbec.backends import open_standardised
+from simbec.basics.arrays import Float64
 from simbec.contrasts import NAMED, MarginalLikelihood
 from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY
-from simbec.entropy import decorrelated, marginal_entropies, total_dependence
 from simbec.inputs.matrices import as_outputs
-from simbec.inputs.options import check_outputs
+from simbec.inputs.options import MOST_JADE_DIMENSIONS, check_outputs
 from simbec.solvers import jade
 
 FEWEST_SAMPLES = 20
+
+# Noise of this share of a column's spread parts tied values, which would have entropy -inf.
+JITTER = 1e-3
+NEIGHBOURS = 4
+# Neighbours stop being near in many dimensions, and the estimate then means little.
+MOST_JOINT_DIMENSIONS = 10
+MOST_SAMPLES = 50_000
 
 
 def entropy(outputs: Any) -> Float64:
@@ -66,8 +72,8 @@ def fastica_contrast(outputs: Any) -> float:
 def jade_contrast(outputs: Any) -> float:
     """Phi_Jade: minus the sum of C(y_i, y_j, y_k, y_l)^2 over all i, j and all k != l."""
     y = _checked(outputs)
-    if y.shape[1] > jade.MOST_DIMENSIONS:
-        raise ValueError(f"It takes at most {jade.MOST_DIMENSIONS} outputs; got {y.shape[1]}.")
+    if y.shape[1] > MOST_JADE_DIMENSIONS:
+        raise ValueError(f"It takes at most {MOST_JADE_DIMENSIONS} outputs; got {y.shape[1]}.")
     first, second = np.triu_indices(y.shape[1])
     with open_standardised(y) as samples:
         cumulants = jade.packed_cumulants(samples, np.atleast_2d(np.corrcoef(y.T)))
@@ -132,3 +138,58 @@ def _checked(outputs: Any) -> Float64:
             f" {FEWEST_SAMPLES} samples and more samples than outputs."
         )
     return y
+
+
+def jittered(outputs: Float64) -> Float64:
+    spread = abs(outputs - outputs.mean(axis=0)).mean(axis=0)
+    return outputs + JITTER * spread * np.random.default_rng(0).standard_normal(outputs.shape)
+
+
+def marginal_entropies(outputs: Float64) -> Float64:
+    """Vasicek's estimate from spacings, with the terms that make it exact for a uniform density."""
+    n_samples, digamma = len(outputs), scipy.special.digamma
+    window = round(n_samples ** (1 / 3))
+    low, high = np.add.outer([-window, window], np.arange(n_samples)).clip(0, n_samples - 1)
+    bias = np.log(n_samples / (2 * window)) - digamma(n_samples + 1) + digamma(high - low).mean()
+    entropies = scipy.stats.differential_entropy(
+        jittered(outputs), window_length=window, method="vasicek"
+    )
+    return entropies - bias
+
+
+def total_dependence(outputs: Float64) -> float:
+    """Mutual information, from the distances to near neighbours (Kozachenko and Leonenko).
+
+    Making each column Gaussian changes no dependence, and removes the edges and tails that bias
+    such an estimate. Most of the bias that is left is measured on shuffled columns and taken off.
+    """
+    if outputs.shape[1] > MOST_JOINT_DIMENSIONS:
+        raise ValueError(
+            f"Joint densities can be estimated for at most {MOST_JOINT_DIMENSIONS} outputs;"
+            f" got {outputs.shape[1]}. Use a marginal measure, or jade_contrast."
+        )
+    if outputs.shape[1] == 1:
+        return 0.0
+    generator = np.random.default_rng(0)
+    if len(outputs) > MOST_SAMPLES:
+        outputs = generator.choice(outputs, MOST_SAMPLES, replace=False)
+    ranks = jittered(outputs).argsort(axis=0).argsort(axis=0)
+    gaussian = scipy.special.ndtri((ranks + 0.5) / len(ranks))
+    return _log_volume(generator.permuted(gaussian, axis=0)) - _log_volume(gaussian)
+
+
+def _log_volume(points: Float64) -> float:
+    """The joint entropy, up to a term that depends on the shape of the array alone."""
+    # Round neighbourhoods suit a round cloud.
+    points, log_stretch = decorrelated(points)
+    distances, _ = scipy.spatial.KDTree(points).query(points, [NEIGHBOURS + 1])
+    return float(points.shape[1] * np.log(distances).mean()) + log_stretch
+
+
+def decorrelated(outputs: Float64) -> tuple[Float64, float]:
+    """The white columns nearest to the standardised ones, and the log of the volume lost."""
+    standardised = (outputs - outputs.mean(axis=0)) / outputs.std(axis=0)
+    left, stretches, right = np.linalg.svd(standardised / len(outputs) ** 0.5, full_matrices=False)
+    if stretches[-1] < 1e-9:
+        raise ValueError("Some outputs are combinations of others, so they have no joint density.")
+    return left @ right * len(outputs) ** 0.5, float(np.log(stretches).sum())

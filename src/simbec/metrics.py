@@ -1,23 +1,12 @@
 """How well sources were recovered, when the true ones are known."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
-from simbec.assignment import best_pairs
+from simbec.basics.arrays import Float64
+from simbec.basics.pairing import Matching, pair_up
 from simbec.inputs.matrices import as_outputs, finite_matrix
-
-
-class Matching(NamedTuple):
-    """Pairs of a true source and an estimate, in the order of the true sources."""
-
-    true: Array
-    estimated: Array
-    correlation: Float64
-    """The absolute correlation of each pair."""
-    sign: Float64
-    """What to multiply the estimate by so that it agrees with the true source."""
 
 
 def match(true: Any, estimated: Any) -> Matching:
@@ -32,13 +21,6 @@ def match(true: Any, estimated: Any) -> Matching:
             " both must be (samples, sources), with the same samples."
         )
     return pair_up(true.T @ estimated)
-
-
-def pair_up(correlations: Float64) -> Matching:
-    """Pair the rows of a matrix of correlations or cosines with its columns, one to one."""
-    rows, columns = best_pairs(abs(correlations))
-    paired = correlations[rows, columns]
-    return Matching(rows, columns, np.minimum(abs(paired), 1), np.copysign(1.0, paired))
 
 
 def interference_ratio(true: Any, estimated: Any) -> Float64:

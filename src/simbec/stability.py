@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Float64
 from simbec.backends import open_standardised
+from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast, Cumulants
-from simbec.contrasts.marginals import mean_and_deviation
+from simbec.contrasts.likelihood import mean_and_deviation
 from simbec.inputs import matrices, options
 
 # Keeps the adaptive step finite where every output is exactly Gaussian to the contrast.

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from simbec.backends import Placement, opening
-from simbec.backends.parts import cluster, streams
+from simbec.backends.parts import cluster
+from simbec.backends.parts import recording as streams
 from simbec.backends.torch import samples
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")

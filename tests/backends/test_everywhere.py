@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import simbec
-from simbec.arrays import to_numpy
+from simbec.basics.arrays import to_numpy
 
 PLANTED = simbec.datasets.mixture(["binary", "exponential", "uniform"], 8, 12_000, random_state=4)
 SETTINGS = {

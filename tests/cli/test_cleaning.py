@@ -130,7 +130,7 @@ def test_a_failure_while_writing_leaves_nothing(command, tmp_path, monkeypatch, 
     def fail(*arguments):
         raise failure
 
-    monkeypatch.setattr(simbec.Extraction, "_write_report", fail)
+    monkeypatch.setattr("simbec.cli.outputs.write_report", fail)
     assert command("clean", "data.csv", "--remove", 0, "-o", "new/out").exit_code in (1, 130)
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from simbec.contrasts import Cumulants
-from simbec.contrasts.moments import cumulant_polynomials
+from simbec.contrasts.cumulants import cumulant_polynomials
 
 
 def test_polynomials_are_those_of_the_papers_table():

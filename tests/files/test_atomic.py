@@ -8,8 +8,7 @@ import scipy
 import soundfile
 import tifffile
 
-from simbec.files.atomic import drafting, drafting_one
-from simbec.files.npy import Destination
+from simbec.files.writing import Destination, drafting, drafting_one
 from tests.files.helpers import (
     opened,
 )

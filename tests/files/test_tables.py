@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from simbec.files.base import Hints
-from simbec.files.choosing import chosen_places
+from simbec.files.base import Hints, chosen_picks
 from simbec.files.opening import open_file
 
 VALUES = np.random.default_rng(0).laplace(size=(40, 3)).round(2)
@@ -22,7 +21,7 @@ SHUFFLED = np.random.default_rng(1).permutation(90)[:40]
 
 def read_signals(path, channels, decimal):
     file = open_file([path], Hints(decimal=decimal))
-    places = chosen_places(file, channels, None)
+    places = chosen_picks(file, channels, None)
     file.choose(places)
     names = [file.names[place] for place in places]
     return SimpleNamespace(file=file, places=places, data=file.read(places), names=names)

@@ -7,15 +7,13 @@ from scipy import stats
 from sklearn.datasets import load_sample_image
 
 import simbec
-from simbec.contrasts import NAMED
 from simbec.metrics import interference_ratio, match
-from simbec.refinement.densities import fit_densities
-from simbec.refinement.oblique import Oblique
-from simbec.refinement.polishing import polish
-from simbec.refinement.refining import refine
-from simbec.refinement.stopping import refinement_stopping
+from simbec.models import choose_model
+from simbec.models.densities import fit_densities
+from simbec.refinement.polishing import polish, refine, refinement_stopping
+from simbec.solvers.climbing import Solution, Stopping
 from simbec.solvers.lbfgs import Lbfgs
-from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.oblique import Oblique
 
 FAMILIES = ["laplace", "uniform", "exponential", "student", "bimodal", "sine", "spikes", "binary"]
 
@@ -79,7 +77,7 @@ def test_an_output_that_would_become_another_source_is_held(as_samples, whitened
     )
     start = np.array([[0.65, (1 - 0.65**2) ** 0.5]])
     solution = replace(Solution.empty(2), filters=start)
-    held = refine(samples, NAMED["skewness"], solution, np.empty((0, 2)), Stopping(1e-3, 100))
+    held = refine(samples, choose_model(), solution, np.empty((0, 2)), Stopping(1e-3, 100))
     assert abs(held.refined.filters[0, 0]) > 0.99
     assert_allclose(held.solution.filters, start)
     assert "left unrefined" in held.notes[0]
@@ -118,7 +116,7 @@ def test_a_source_of_atoms_is_not_lost_on_the_way_in(seed, as_samples, whitened)
     levels = generator.integers(2 + seed % 3, size=5000)
     samples = as_samples(whitened(np.c_[levels, generator.normal(size=(5000, 2))]))
     start = np.array([[0.8, 0.6, 0]])
-    assert polish(samples, start, Stopping(1e-3, 100)).refined.filters[0, 0] > 0.999
+    assert polish(samples, choose_model(), start, Stopping(1e-3, 100)).refined.filters[0, 0] > 0.999
 
 
 def test_strongly_dependent_sources_settle(generator):
@@ -156,7 +154,9 @@ def test_nearly_gaussian_sources_are_not_left_near_a_saddle(as_samples, whitened
         sources = whitened(np.random.default_rng(seed).beta(9, 9, (20_000, 2)))
         samples, turn = as_samples(sources), np.radians(40)
         start = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        filters = polish(samples, start, refinement_stopping(samples, 2, None, 100)).refined.filters
+        filters = polish(
+            samples, choose_model(), start, refinement_stopping(samples, 2, None, 100)
+        ).refined.filters
         cosines.append(abs(filters).max(axis=1).min())
     assert min(cosines) > 0.97
 

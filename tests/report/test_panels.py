@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import simbec
-from simbec.report import signals
+from simbec.report.panels import TRACE_BINS, envelope, spectrum
 from simbec.report.scalp import find_scalp
 
 
@@ -14,13 +14,13 @@ def test_no_spike_is_hidden_wherever_it_lies(length, generator):
     for place in 0, length - 1, *generator.integers(length, size=5):
         values = np.zeros(length)
         values[place - 1], values[place] = np.nan, -9
-        band = signals.envelope(values, None)
-        assert (np.nanmin(band.low), len(band.x) <= signals.TRACE_BINS) == (-9, True)
-        assert 0 <= place - band.x[np.nanargmin(band.low)] <= length / signals.TRACE_BINS + 1
+        band = envelope(values, None)
+        assert (np.nanmin(band.low), len(band.x) <= TRACE_BINS) == (-9, True)
+        assert 0 <= place - band.x[np.nanargmin(band.low)] <= length / TRACE_BINS + 1
 
 
 def test_the_spectrum_peaks_at_a_tone():
-    band = signals.spectrum(np.sin(2 * np.pi * 50 * np.arange(9000) / 256), 256).bands[-1]
+    band = spectrum(np.sin(2 * np.pi * 50 * np.arange(9000) / 256), 256).bands[-1]
     assert band.x[band.high.argmax()] == 50
 
 

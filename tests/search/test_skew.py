@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from simbec.contrasts import check_gradient
-from simbec.search.skew import ThirdMoment, skew_is_shared
+from simbec.models.independent import ThirdMoment, skew_is_shared
 
 
 def test_the_third_moment_and_its_gradient(as_samples, generator):

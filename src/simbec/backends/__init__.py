@@ -1,22 +1,26 @@
 """Passes over samples. No other layer touches them."""
 
 from simbec.backends import algebra
+from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.base import (
     MOST_BLOCKS,
     Averages,
     Footprint,
+    Mapped,
     RawSamples,
+    RowSamples,
     Samples,
     Scatter,
+    Sized,
+    StartSamples,
+    TimedSamples,
+    WhitenedSamples,
     original_rows,
     output_type,
     spread_probe,
 )
-from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.kinds import is_elsewhere, sized, stored_type
-from simbec.backends.mapped import Mapped
 from simbec.backends.opening import Placement, memory_budget, open_recording, open_standardised
-from simbec.backends.rounding import rounding_errors
 
 __all__ = [
     "MOST_BLOCKS",
@@ -28,10 +32,15 @@ __all__ = [
     "Placement",
     "Polynomial",
     "RawSamples",
+    "RowSamples",
     "Samples",
     "Scatter",
+    "Sized",
+    "StartSamples",
     "Table",
     "Tanh",
+    "TimedSamples",
+    "WhitenedSamples",
     "algebra",
     "is_elsewhere",
     "memory_budget",
@@ -39,7 +48,6 @@ __all__ = [
     "open_standardised",
     "original_rows",
     "output_type",
-    "rounding_errors",
     "sized",
     "spread_probe",
     "stored_type",

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy
 
-from simbec.arrays import Float64
+from simbec.basics.arrays import Float64
 
 Result = TypeVar("Result")
 

@@ -1,6 +1,6 @@
 """The seam between the code that touches samples and the code that does not.
 
-Every method is one pass that returns averages over samples, as small float64 arrays. Below, z is
+Every method of the samples is one pass that returns averages, as small float64 arrays. Below, z is
 a whitened sample, `filters` is P x R, and y = filters @ z.
 """
 
@@ -9,13 +9,17 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from simbec.arrays import Array, Float32, Float64, Matrix
-from simbec.backends.forms import Activation, Axis
+from simbec.backends.activations import Activation, Axis
+from simbec.basics.arrays import Array, Float32, Float64, Matrix
 
 # For each value of X: the float32 whitened copy, with its subsamples.
 BYTES_PER_VALUE = 5.4
 # A long recording is judged on this many blocks of time.
 MOST_BLOCKS = 32
+
+
+Adjust = Callable[[Float64, "RawSamples", int], object]
+"""Changes outputs in place, given the samples that they are of and the first one's number."""
 
 
 class Averages(NamedTuple):
@@ -31,17 +35,16 @@ class Averages(NamedTuple):
     """E[a_i'(y_i) y_j^2], P x P, if it was asked for."""
 
 
-class Samples(Protocol):
-    """Whitened samples."""
-
-    breaks: Array
-    """The rows that do not follow on from the one before. A subsample has no time, and none."""
-
+class Sized(Protocol):
     @property
     def n_samples(self) -> int: ...
 
     @property
     def rank(self) -> int: ...
+
+
+class Samples(Sized, Protocol):
+    """All that a contrast or a solver asks of whitened samples."""
 
     @property
     def reach(self) -> float:
@@ -49,19 +52,15 @@ class Samples(Protocol):
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages: ...
 
-    def block_averages(
-        self, filters: Float64, activation: Activation, edges: Array
-    ) -> tuple[Averages, Float64]:
-        """The same, and E[y z], for each run of samples between `edges`, along a new first axis."""
-
-    def block_regressions(self, signal: Array, edges: Array) -> Float64:
-        """E[r z] for each such run, where `signal` gives r for every sample."""
-
     def moments(self, filters: Float64, order: int) -> Float64:
         """E[y_i^k] at [i, k], for k from 0 to `order`."""
 
     def histograms(self, filters: Float64, axis: Axis) -> Float64:
         """E[B_k(y_i)] at [i, k], with B_k the quadratic B-spline on knot k of the axis."""
+
+
+class StartSamples(Sized, Protocol):
+    """The moments that a search starts from."""
 
     def radial_moments(
         self, excluded: Float64, polynomial: Float64, cutoff: float
@@ -74,11 +73,12 @@ class Samples(Protocol):
     def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
         """E[w z z'], with w = direction' z. Where |w| <= cutoff, w counts as zero."""
 
-    def fourth_moments(self) -> Float64:
-        """E[z_i z_j z_k z_l], with a row for each i <= j and a column for each k <= l."""
 
-    def lagged_moments(self, rows: Array) -> Float64:
-        """The mean of z(t) z(t + 1)' over these rows t."""
+class RowSamples(Sized, Protocol):
+    """Access to single rows."""
+
+    def peek(self, rows: Array) -> Float64:
+        """The values of a few rows."""
 
     def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         """The rows with |z|^2 above this, or the `most` largest of them, and their |z|^2.
@@ -89,10 +89,32 @@ class Samples(Protocol):
     def outputs(self, filters: Float64) -> Float32:
         """y itself, samples x P."""
 
-    def peek(self, rows: Array) -> Float64:
-        """The values of a few rows."""
 
-    def take(self, rows: Array) -> "Samples":
+class TimedSamples(Sized, Protocol):
+    """The passes that depend on the order of the rows."""
+
+    breaks: Array
+    """The rows that do not follow on from the one before. A subsample has no time, and none."""
+
+    def block_averages(
+        self, filters: Float64, activation: Activation, edges: Array
+    ) -> tuple[Averages, Float64]:
+        """The same, and E[y z], for each run of samples between `edges`, along a new first axis."""
+
+    def block_regressions(self, signal: Array, edges: Array) -> Float64:
+        """E[r z] for each such run, where `signal` gives r for every sample."""
+
+    def lagged_moments(self, rows: Array) -> Float64:
+        """The mean of z(t) z(t + 1)' over these rows t."""
+
+
+class WhitenedSamples(Samples, StartSamples, RowSamples, TimedSamples, Protocol):
+    """What each back end implements."""
+
+    def fourth_moments(self) -> Float64:
+        """E[z_i z_j z_k z_l], with a row for each i <= j and a column for each k <= l."""
+
+    def take(self, rows: Array) -> "WhitenedSamples":
         """These rows alone, which must be in order. They are white only up to sampling error."""
 
 
@@ -120,10 +142,6 @@ class Footprint(NamedTuple):
     """If each pass reads the data anew: how many whitened samples there is room for."""
 
 
-Adjust = Callable[[Float64, "RawSamples", int], object]
-"""Changes outputs in place, given the samples that they are of and the first one's number."""
-
-
 class RawSamples(Protocol):
     """Samples x channels, in the user's units. Never written to."""
 
@@ -148,7 +166,7 @@ class RawSamples(Protocol):
 
     def scatter(self) -> Scatter: ...
 
-    def whiten(self, mean: Float64, matrix: Float64, needs_double: bool) -> Samples:
+    def whiten(self, mean: Float64, matrix: Float64, needs_double: bool) -> WhitenedSamples:
         """The samples (x - mean) @ matrix.T, for a lower triangular matrix, perhaps a wide one.
 
         A vector stands for a diagonal matrix.
@@ -184,3 +202,32 @@ def original_rows(rows: Array, dropped: Array) -> Array:
 
 def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+
+
+class Mapped:
+    """The samples matrix @ x, for the passes that a climb makes: the map goes into the filters."""
+
+    def __init__(self, inner: WhitenedSamples, matrix: Float64, reach: float) -> None:
+        self.inner, self.matrix, self.reach = inner, matrix, reach
+        self.n_samples, self.rank, self.breaks = inner.n_samples, len(matrix), inner.breaks
+
+    def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
+        return self._back(self.inner.averages(filters @ self.matrix, activation, paired))
+
+    def block_averages(
+        self, filters: Float64, activation: Activation, edges: Array
+    ) -> tuple[Averages, Float64]:
+        averages, linear = self.inner.block_averages(filters @ self.matrix, activation, edges)
+        return self._back(averages), linear @ self.matrix.T
+
+    def block_regressions(self, signal: Array, edges: Array) -> Float64:
+        return self.inner.block_regressions(signal, edges) @ self.matrix.T
+
+    def moments(self, filters: Float64, order: int) -> Float64:
+        return self.inner.moments(filters @ self.matrix, order)
+
+    def histograms(self, filters: Float64, axis: Axis) -> Float64:
+        return self.inner.histograms(filters @ self.matrix, axis)
+
+    def _back(self, averages: Averages) -> Averages:
+        return averages._replace(correlation=averages.correlation @ self.matrix.T)

@@ -5,25 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Matrix
-from simbec.extras import comes_from
+from simbec.basics.arrays import Array, Matrix
+from simbec.basics.extras import comes_from
 
 
 class Columns:
     """Some columns of an array on disk. Indexing the array for them would load them all."""
 
-    def __init__(self, array: Array, places: list[int]) -> None:
-        self.array, self.places = array, places
-        self.shape, self.dtype = (len(array), len(places)), array.dtype
+    def __init__(self, array: Array, picks: list[int]) -> None:
+        self.array, self.picks = array, picks
+        self.shape, self.dtype = (len(array), len(picks)), array.dtype
 
     def __getitem__(self, key: Any) -> Any:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         if isinstance(rows, slice) and key is rows:
-            return Columns(self.array[rows], self.places)
-        return self.array[rows][..., self.places[columns]]
+            return Columns(self.array[rows], self.picks)
+        return self.array[rows][..., self.picks[columns]]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        return np.asarray(self.array[:, self.places], dtype)
+        return np.asarray(self.array[:, self.picks], dtype)
 
     def __len__(self) -> int:
         return len(self.array)

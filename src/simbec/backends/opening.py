@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Matrix, to_numpy
-from simbec.backends.base import BYTES_PER_VALUE, RawSamples, Samples
+from simbec.backends.base import BYTES_PER_VALUE, RawSamples, WhitenedSamples
 from simbec.backends.kinds import is_on_disk
-from simbec.extras import comes_from, require
+from simbec.basics.arrays import Array, Matrix, to_numpy
+from simbec.basics.extras import comes_from, require
 
 USUAL_MEMORY_FOR_FILES = 6e8
 # Torch's own operations are several times slower there than the compiled kernels.
@@ -43,7 +43,7 @@ def open_recording(data: Matrix, placement: Placement | None = None) -> Iterator
 
 
 @contextmanager
-def open_standardised(outputs: Array) -> Iterator[Samples]:
+def open_standardised(outputs: Array) -> Iterator[WhitenedSamples]:
     """Columns that are outputs already, each brought to zero mean and unit variance."""
     with open_recording(outputs) as recording:
         mean, covariance = recording.scatter()
@@ -73,7 +73,7 @@ def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamp
         return _on_cpu(stack, data, placement)
     require("torch", f"device={device!r}")
     from simbec.backends.torch import devices
-    from simbec.backends.torch.recording import TorchRecording
+    from simbec.backends.torch.samples import TorchRecording
 
     device = devices.checked_device(device)
     recording: RawSamples
@@ -85,7 +85,7 @@ def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamp
         recording = _whole_or_streamed(
             data, lambda block: TorchRecording(devices.moved(block, device)), budget, placement
         )
-    return recording if placement.out else devices.giving_back(recording, data)
+    return recording if placement.out else devices.GivingBack(recording, data)
 
 
 def _whole_or_streamed(
@@ -95,7 +95,7 @@ def _whole_or_streamed(
     if fits and not placement.out:
         recording: RawSamples = opener(data if isinstance(data, np.ndarray) else data[:])
         return recording
-    from simbec.backends.parts.streams import StreamedRecording
+    from simbec.backends.parts.recording import StreamedRecording
 
     return StreamedRecording.of(data, opener, None if fits else budget, placement.out)
 

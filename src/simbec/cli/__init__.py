@@ -5,13 +5,9 @@ from typing import Annotated
 import typer
 
 from simbec import __version__
-from simbec.cli.apply import apply
-from simbec.cli.assess import assess
-from simbec.cli.clean import clean
+from simbec.cli.commands import apply, assess, clean, extract, info
 from simbec.cli.demo import demo
-from simbec.cli.extract import extract
-from simbec.cli.groups import expanded
-from simbec.cli.info import info
+from simbec.cli.options import expanded
 
 # Rich's layout of the help would take longer to load than all the rest.
 app = typer.Typer(

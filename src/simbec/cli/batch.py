@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import typer
 
+from simbec.basics.console import Status, printable, status_line
 from simbec.files.opening import group_paths
-from simbec.progress import Report, reporting
-from simbec.summary import printable
 
 FAILED, PARTLY_FAILED = 1, 3
 EXPECTED = ValueError, TypeError, OSError, MemoryError, ImportError
@@ -33,7 +32,7 @@ class Job(NamedTuple):
     """The folder for its results within the output, which is empty if it is the only recording."""
     all_paths: list[Path]
     """Those of every recording in the call."""
-    report: Report
+    status: Status
 
 
 class Outcome(NamedTuple):
@@ -49,8 +48,8 @@ def run(files: Sequence[Path], as_json: bool, work: Callable[[Job], Outcome]) ->
         file = {"file": str(paths[0])}
         counter = f"{printable(paths[0].name)} ({number + 1} of {len(recordings)})"
         try:
-            with _status(counter) as report:
-                outcome = work(Job(paths, name, everything, report))
+            with _status(counter) as status:
+                outcome = work(Job(paths, name, everything, status))
         # Whatever is wrong with one file, the others still get their turn.
         except Exception as error:
             _tell_failure(error, as_json, file, prefix=bool(name))
@@ -84,9 +83,9 @@ def plain_errors(as_json: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def _status(heading: str) -> Iterator[Report]:
-    with reporting(sys.stderr.isatty()) as report:
-        yield lambda message: report and report(f"{heading}: {message}")
+def _status(heading: str) -> Iterator[Status]:
+    with status_line(sys.stderr.isatty()) as status:
+        yield lambda message: status and status(f"{heading}: {message}")
 
 
 def _tell_failure(

@@ -10,7 +10,7 @@ import numpy as np
 import typer
 
 import simbec
-from simbec.arrays import Float64
+from simbec.basics.arrays import Float64
 from simbec.cli.batch import plain_errors
 
 FAMILIES = ("spikes", "sine", "sawtooth", "binary", "exponential")
@@ -56,10 +56,10 @@ def _simulated(seed: int) -> tuple[Float64, Float64, Float64]:
         FAMILIES, N_CHANNELS, N_SAMPLES, random_state=seed
     )
     turns = np.arange(N_CHANNELS)
-    places = np.sqrt((turns + 0.5) / N_CHANNELS) * np.exp(1j * GOLDEN_ANGLE * turns)
+    picks = np.sqrt((turns + 0.5) / N_CHANNELS) * np.exp(1j * GOLDEN_ANGLE * turns)
     centres = 0.65 * np.exp(2j * np.pi * (0.25 + np.arange(len(FAMILIES)) / len(FAMILIES)))
-    patches = 4 * np.exp(-4 * abs(places[:, None] - centres) ** 2)
-    return data + sources @ (patches - patterns).T, sources, np.c_[places.real, places.imag]
+    patches = 4 * np.exp(-4 * abs(picks[:, None] - centres) ** 2)
+    return data + sources @ (patches - patterns).T, sources, np.c_[picks.real, picks.imag]
 
 
 def _free_name(output: Path | None) -> Path:

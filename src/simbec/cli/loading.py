@@ -1,27 +1,31 @@
-"""From a recording's files to the samples that a command works on."""
+"""From a command's files and options to a recording, or to another tool's filters."""
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.console import channel_notes
+from simbec.basics.extras import require
 from simbec.cli.batch import Job
-from simbec.cli.groups import Reading
-from simbec.files import choosing
-from simbec.files.base import Hints, RecordingFile
+from simbec.cli.options import Reading
+from simbec.files.base import Hints, RecordingFile, chosen_picks, find_picks, fitted_picks
 from simbec.files.opening import open_file
 from simbec.inputs import matrices, options
+from simbec.inputs.channels import check_not_bad
+from simbec.inputs.mne_objects import ica_filters
 from simbec.inputs.recording import Band, Recording
-from simbec.left_out import channel_notes
-from simbec.preparing.drift import with_band
-from simbec.report.rows import Display
+from simbec.preparing.filtering import with_band
+from simbec.report import Display
+from simbec.results.storage import read_model
 
 
 class Loaded(NamedTuple):
     file: RecordingFile
-    places: list[int]
+    picks: list[int]
     """Of the chosen channels, among the file's."""
     recording: Recording
     band: dict[str, Any]
@@ -31,7 +35,13 @@ class Loaded(NamedTuple):
     def display(self) -> Display:
         file, recording = self.file, self.recording
         return Display(
-            recording.rate, None, file.image_shape, file.audio, recording.info, file.by_columns
+            recording.rate,
+            None,
+            file.image_shape,
+            file.audio,
+            recording.info,
+            file.by_columns,
+            recording.breaks,
         )
 
     def with_band(self, fitted: Band | None = None) -> Recording:
@@ -48,7 +58,7 @@ def check_reading(reading: Reading) -> None:
 
 
 def open_job(job: Job, reading: Reading) -> RecordingFile:
-    job.report("Reading")
+    job.status("Reading")
     hints = Hints(reading.variable, reading.transpose, reading.channel_axis, reading.decimal)
     return open_file(job.paths, hints)
 
@@ -57,41 +67,42 @@ def load(
     file: RecordingFile, reading: Reading, fitted: tuple[Sequence[str] | None, int] | None = None
 ) -> Loaded:
     """`fitted` has the names and the number of the channels of an earlier fit."""
-    places = choosing.chosen_places(file, reading.channels, reading.skip)
+    picks = chosen_picks(file, reading.channels, reading.skip)
     if fitted:
-        places = choosing.fitted_places(file, places, *fitted)
-        if reading.skip and set(places) & set(choosing.find_places(file, reading.skip)):
+        picks = fitted_picks(file, picks, *fitted)
+        if reading.skip and set(picks) & set(find_picks(file, reading.skip)):
             raise ValueError("--skip names a channel of the fit, and all of those are needed.")
-        if bad := [file.names[place] for place in places if file.reasons[place] == "marked bad"]:
-            raise ValueError(f"These channels of the fit are marked bad in {file.path}: {bad}.")
-    file.choose(places)
+        pairs = zip(file.names, file.reasons, strict=True)
+        bad = [name for name, reason in pairs if reason == "marked bad"]
+        check_not_bad([file.names[pick] for pick in picks], bad, file.path)
+    file.choose(picks)
     if file.exact_rate and reading.rate not in (None, file.rate):
         raise ValueError(f"{file.path} states a rate of {file.rate:g} Hz, so leave out --rate.")
-    chosen = set(places)
+    chosen = set(picks)
     reasons = [None if n in chosen else why or "not chosen" for n, why in enumerate(file.reasons)]
-    data = matrices.as_matrix(file.read(places))
+    data = matrices.as_matrix(file.read(picks))
     recording = Recording(
         data,
-        names=tuple(file.names[place] for place in places),
+        names=tuple(file.names[pick] for pick in picks),
         mask=file.mask,
         notes=[*file.notes, *channel_notes(file.names, reasons)],
         rate=reading.rate or file.rate,
         in_epochs=bool(file.epoch_length),
-        units=tuple(file.units[place] for place in places) if file.units else None,
+        units=tuple(file.units[pick] for pick in picks) if file.units else None,
         lead=partial(_lead, file),
         # A picture's rows are not times, and its shading is no drift.
         band=Band() if file.image_shape and not reading.rate else None,
     ).broken_at(np.r_[file.breaks, 0 : len(data) : file.epoch_length or len(data)])
     if (source := getattr(file, "recording", None)) is not None:
-        recording = recording._replace(mask=None).described_by(source, places)
+        recording = recording._replace(mask=None).described_by(source, picks)
     highpass = "auto" if reading.highpass is None else reading.highpass
-    return Loaded(file, places, recording, {"highpass": highpass, "lowpass": reading.lowpass})
+    return Loaded(file, picks, recording, {"highpass": highpass, "lowpass": reading.lowpass})
 
 
 def _lead(file: RecordingFile, word: str) -> Array:
-    if len(places := choosing.find_places(file, word)) != 1:
-        raise ValueError(f"--reference {word!r} matches {len(places)} channels, not one.")
-    return np.array(file.read(places)[:, 0])
+    if len(picks := find_picks(file, word)) != 1:
+        raise ValueError(f"--reference {word!r} matches {len(picks)} channels, not one.")
+    return np.array(file.read(picks)[:, 0])
 
 
 def check_orientation(loaded: Loaded, rank: int | None) -> None:
@@ -105,3 +116,46 @@ def check_orientation(loaded: Loaded, rank: int | None) -> None:
             f" must be more samples than channels. {remedy}"
         )
     options.check_shape(shape, rank)
+
+
+class Decomposition(NamedTuple):
+    filters: Float64
+    """Sources x channels."""
+    names: tuple[str, ...] | None
+    band: Band | None = None
+    """The filter of the fit, if that is known."""
+
+
+def read_decomposition(path: Path) -> Decomposition:
+    name = path.name.lower()
+    if name.endswith((".fif", ".fif.gz", ".set")):
+        return _from_mne(path)
+    if name.endswith(".npz"):
+        fields = read_model(path)
+        band = Band(fields["highpass"], fields["lowpass"], fields["rate"])
+        return Decomposition(fields["filters"], fields["channel_names"], band)
+    # A column of weights may well look like a clock, so every column of numbers counts.
+    file = open_file([path], Hints(channel_axis=1))
+    picks = [
+        pick
+        for pick, reason in enumerate(file.reasons)
+        if reason not in ("text", "empty") and not _numbers_the_rows(file.read([pick]))
+    ]
+    names = tuple(file.names[pick] for pick in picks) if file.named else None
+    return Decomposition(np.array(file.read(picks), float), names)
+
+
+def _numbers_the_rows(column: Float64) -> bool:
+    """As pandas writes its index."""
+    return len(column) > 1 and np.array_equal(column.ravel(), np.arange(len(column)))
+
+
+def _from_mne(path: Path) -> Decomposition:
+    preprocessing = require("mne", f"Reading {path.name}").preprocessing
+    is_eeglab = path.suffix.lower() == ".set"
+    read = preprocessing.read_ica_eeglab if is_eeglab else preprocessing.read_ica
+    try:
+        ica = read(path, verbose="error")
+    except (ValueError, AttributeError, IndexError, TypeError, AssertionError) as error:
+        raise ValueError(f"{path} holds no ICA decomposition. Name one with --filters.") from error
+    return Decomposition(ica_filters(ica), tuple(ica.ch_names))

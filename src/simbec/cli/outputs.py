@@ -1,28 +1,69 @@
-"""Writing a command's results, all of them or none."""
+"""Writing a command's results, all of them or none, and saying what they are."""
 
 import contextlib
 import dataclasses
+import hashlib
+import json
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from simbec import Extraction, presentation
-from simbec.cli.batch import Job, Outcome
-from simbec.cli.describing import describe, in_command_words
-from simbec.cli.groups import Writing
-from simbec.cli.ledger import Ledger
+from simbec import Extraction
+from simbec.basics.console import printable
+from simbec.cli.batch import Job, Outcome, as_options
 from simbec.cli.loading import Loaded
-from simbec.cli.removal import Removal
-from simbec.cli.sources import Found
-from simbec.files.atomic import drafting, refuse_existing
-from simbec.files.base import RecordingFile
-from simbec.files.choosing import NUMBERED
-from simbec.files.npy import Maker
+from simbec.cli.options import Writing
+from simbec.cli.sources import Found, Removal
+from simbec.files.base import NUMBERED, RecordingFile
+from simbec.files.writing import Maker, drafting, refuse_existing
 from simbec.preparing.memory import scratch_array
+from simbec.results.presenting import cleaning_of, cleaning_title, findings_of, write_report
+
+NAME = ".simbec-files.json"
 
 LARGE_VALUES = 100_000_000
+
+
+class Ledger:
+    """A file counts as simbec's own only while it holds the bytes that simbec wrote.
+
+    Each run has a ledger of its own, by its prefix, so that runs can share a folder at one time.
+    """
+
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self.path = folder / NAME.replace("simbec", f"{prefix}simbec")
+        self.entries: dict[str, list[str]] = {}
+        """For each name, its role and its digest."""
+        try:
+            entries = json.loads(self.path.read_text("utf-8"))
+            self.entries = {name: [role, digest] for name, (role, digest) in entries.items()}
+        except (OSError, ValueError, AttributeError, TypeError):
+            # With no record that can be read, nothing here is known to be simbec's.
+            pass
+
+    def owns(self, path: Path) -> bool:
+        recorded = path.name in self.entries and path.is_file() and not path.is_symlink()
+        return recorded and self.entries[path.name][1] == _digest(path)
+
+    def having(self, roles: Iterable[str]) -> list[Path]:
+        """The files in the folder that are recorded in these roles."""
+        names = {name for name, (role, _) in self.entries.items() if role in set(roles)}
+        return [path for path in self.path.parent.iterdir() if path.name in names]
+
+    def draft(self, folder: Path, roles: dict[str, str]) -> None:
+        """Write the ledger among these new files, so that it appears when they do."""
+        new = {name: [role, _digest(folder / name)] for name, role in roles.items()}
+        present = {path.name for path in self.path.parent.iterdir()}
+        kept = {name: entry for name, entry in self.entries.items() if name in present}
+        (folder / self.path.name).write_text(json.dumps(kept | new), "utf-8")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclasses.dataclass
@@ -66,7 +107,7 @@ class Outputs:
         return partial(scratch_array, self.folder)
 
     def write(self, loaded: Loaded, found: Found, removal: Removal | None = None) -> Outcome:
-        self.job.report("Writing")
+        self.job.status("Writing")
         result, roles = found.shown, dict[str, str]()
 
         def record(role: str) -> None:
@@ -79,7 +120,7 @@ class Outputs:
                 self.file.write_sources(draft / self.sources, result.sources)
                 record("sources")
             if self.cleaned and removal:
-                self.file.write_cleaned(draft / self.cleaned, loaded.places, removal.clean)
+                self.file.write_cleaned(draft / self.cleaned, loaded.picks, removal.clean)
                 self.file.notes += removal.notes()
                 record("cleaned")
             # Writing may have added to the file's notes.
@@ -98,7 +139,7 @@ class Outputs:
     def _write_model(self, draft: Path, loaded: Loaded, result: Extraction) -> None:
         # Made-up names would only get in the way of matching by position.
         numbered = all(map(NUMBERED.fullmatch, self.file.names))
-        bare = numbered and loaded.places == list(range(len(self.file.names)))
+        bare = numbered and loaded.picks == list(range(len(self.file.names)))
         saved = dataclasses.replace(result, channel_names=None) if bare else result
         saved.save(draft / f"{self.prefix}model.npz", sources=False)
 
@@ -112,15 +153,13 @@ class Outputs:
         if self.writing.report:
             whole, cleaning = bool(self.file.image_shape), None
             if removal:
-                cleaning = presentation.cleaning_of(
+                cleaning = cleaning_of(
                     found.model, found.recording, removal.numbers, removal.keeping, whole
                 )
-            findings = presentation.findings_of(
-                result, result.sources, quality, loaded.display, cleaning
-            )
+            findings = findings_of(result, result.sources, quality, loaded.display, cleaning)
             more = f" and {len(self.job.paths) - 1} more" if len(self.job.paths) > 1 else ""
-            result._write_report(
-                draft / f"{self.prefix}report.html", self.file.path.name + more, findings
+            write_report(
+                draft / f"{self.prefix}report.html", self.file.path.name + more, result, findings
             )
 
     def _remove_leftovers(self) -> None:
@@ -152,3 +191,36 @@ class Outputs:
 def _remove_if_empty(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.rmdir()
+
+
+def in_command_words(result: Extraction) -> Extraction:
+    return dataclasses.replace(result, _notes=tuple(map(as_options, result._notes)))
+
+
+def describe(
+    result: Extraction, removal: Removal | None = None, written: Sequence[Path] = ()
+) -> Outcome:
+    result = in_command_words(result)
+    columns: dict[str, Any] = {"source": range(result.n_sources), "index": result.index}
+    columns |= {} if result.closeness is None else {"closeness": result.closeness}
+    columns |= result.quality.columns() if result._quality else {}
+    facts: dict[str, Any] = {
+        "channels": result.channel_names,
+        "rate": result.rate,
+        "rank": result.rank,
+        "n_samples": result.n_samples,
+        "n_sources": result.n_sources,
+        "converged": result.converged,
+        "sources": [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ],
+        "notes": result.notes,
+    }
+    lines = [repr(result)]
+    if removal:
+        lines.append(f"{cleaning_title(removal.numbers, removal.keeping)}.")
+        facts["kept" if removal.keeping else "removed"] = removal.numbers
+    if written:
+        lines.append(f"Wrote {printable(', '.join(map(str, written)))}.")
+        facts["outputs"] = written
+    return Outcome("\n".join(lines), facts)

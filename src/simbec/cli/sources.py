@@ -1,6 +1,7 @@
-"""Getting a recording's sources, by a fit or from a saved model."""
+"""Getting a recording's sources by a fit or from a model, and choosing those to remove."""
 
 import dataclasses
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -8,13 +9,20 @@ import numpy as np
 
 import simbec
 from simbec.backends import Placement, open_recording
-from simbec.cli.groups import Fitting, Placing
+from simbec.basics.arrays import Array
+from simbec.basics.console import Status
 from simbec.cli.loading import Loaded, check_orientation
-from simbec.files.npy import Maker
+from simbec.cli.options import Choosing, Fitting, Placing
+from simbec.files.writing import Maker
 from simbec.inputs import options
 from simbec.inputs.recording import Band, Recording
-from simbec.progress import Report
-from simbec.search.references import checked_reference
+from simbec.inputs.request import checked_reference
+from simbec.results.building import applied
+from simbec.results.cleaning import Cleaner
+from simbec.results.fit import unlike_message
+from simbec.results.result import Extraction
+
+NUMBERS = re.compile(r"all|none|\d+(-\d+)?(,\d+(-\d+)?)*")
 
 
 class Found(NamedTuple):
@@ -48,17 +56,17 @@ def checked_placement(placing: Placing) -> Placement:
 
 
 def fit(
-    loaded: Loaded, fitting: Fitting, placement: Placement, report: Report, out: Maker | None
+    loaded: Loaded, fitting: Fitting, placement: Placement, status: Status, out: Maker | None
 ) -> Found:
     check_orientation(loaded, fitting.rank)
     settings: dict[str, Any] = dataclasses.asdict(fitting) | placement._asdict() | {"out": out}
     settings["n_sources"], settings["random_state"] = checked_count(fitting), settings.pop("seed")
     settings["reference"] = fitting.reference or None
-    report("Whitening")
+    status("Whitening")
     # The printed result carries the same advice as the warnings.
     with warnings.catch_warnings(action="ignore", category=simbec.ConvergenceWarning):
         warnings.simplefilter("ignore", simbec.NoMatchWarning)
-        result = simbec.extract(loaded.recording, progress=report, **settings, **loaded.band)
+        result = simbec.extract(loaded.recording, progress=status, **settings, **loaded.band)
     return Found.in_fit(result, loaded.recording._replace(band=None))
 
 
@@ -66,18 +74,80 @@ def transfer(
     loaded: Loaded,
     model: simbec.Extraction,
     placement: Placement,
-    report: Report,
+    status: Status,
     out: Maker | None,
     force: bool,
     words: list[str] | None = None,
 ) -> Found:
     """A saved model's sources in this recording. `words` name the channels to match them with."""
-    report("Applying the model")
+    status("Applying the model")
     unset = loaded._replace(recording=loaded.recording._replace(band=None))
     recording = unset.with_band(Band(model.highpass, model.lowpass, model.rate))
     model = dataclasses.replace(model._suited(recording, force), channel_names=recording.names)
     leads = [checked_reference(word, recording) for word in words or ()]
-    shown = model._applied(recording, placement, out, leads)
+    shown = applied(model, recording, placement, out, leads)
     if words:
         shown = dataclasses.replace(shown, _asked=shown._asked | {"reference": words})
     return Found(model, shown, recording)
+
+
+class Removal(NamedTuple):
+    numbers: Array
+    keeping: bool
+    """Whether it is all the other sources that go."""
+    cleaner: Cleaner
+    level: Array
+
+    def clean(self, data: Array, first_row: int = 0) -> Array:
+        values = self.cleaner.rebuilt(data, not self.keeping, first_row=first_row)
+        if self.keeping:
+            # With the means, a picture keeps its brightness and a sensor its offset.
+            values += self.level
+        return values
+
+    def notes(self) -> list[str]:
+        """Of the samples that could not be cleaned so far."""
+        fate = "hold each channel's mean" if self.keeping else "are left as they were"
+        counts = {"a gap": self.cleaner.n_gaps, "a glitch": self.cleaner.n_glitches}
+        return [
+            f"In the cleaned file, the {count:,} samples with {fault} {fate}."
+            for fault, count in counts.items()
+            if count
+        ]
+
+
+def check_choice(choosing: Choosing, required: bool) -> None:
+    words = [word for word in (choosing.remove, choosing.keep) if word is not None]
+    if len(words) > 1:
+        raise ValueError("Give --remove or --keep, not both.")
+    if required and not words:
+        raise ValueError("Say which sources, with --remove, --keep or --reference.")
+    if words and not NUMBERS.fullmatch(words[0].replace(" ", "")):
+        raise ValueError(
+            f"Sources are numbers or ranges such as 0,2,4-6, or 'all' or 'none'; got {words[0]!r}."
+            " For the one nearest a channel, use --reference."
+        )
+
+
+def chosen_sources(choosing: Choosing, result: Extraction, nearest: Any = ()) -> Array:
+    """If there are sources `nearest` to references, "all" means those, and they go by default."""
+    word, numbers = (choosing.remove or choosing.keep or "all").replace(" ", ""), []
+    if word == "all":
+        numbers = list(nearest if len(nearest) else range(result.n_sources))
+    elif word != "none":
+        for part in word.split(","):
+            ends = result._numbers([*map(int, part.split("-"))])
+            numbers += range(ends[0], ends[-1] + 1)
+    return np.unique(numbers).astype(int)
+
+
+def removal_of(choosing: Choosing, found: Found, words: list[str] | None = None) -> Removal:
+    """`words` name the reference channels, if there are any."""
+    model, shown, recording = found
+    nearest = shown.nearest if words and shown.nearest is not None else np.empty(0, int)
+    numbers = chosen_sources(choosing, model, nearest[nearest >= 0])
+    if not choosing.force:
+        (shown if shown._quality else model)._check_cleaning(numbers, not choosing.keep)
+        if words and nearest.min() < 0:
+            raise ValueError(unlike_message(words[nearest.argmin()]))
+    return Removal(numbers, bool(choosing.keep), model._cleaner(recording, numbers), shown.mean)

@@ -1,13 +1,10 @@
 """Indices of non-Gaussianity. A contrast decides which sources count as the strongest."""
 
-from simbec.contrasts.base import Contrast, Evaluation
-from simbec.contrasts.checking import check_gradient
-from simbec.contrasts.cumulants import Cumulants
+from simbec.contrasts.base import Contrast, Evaluation, check_gradient
+from simbec.contrasts.cumulants import CumulantContrast, Cumulants, Edgeworth, GramCharlier
 from simbec.contrasts.custom import Custom
-from simbec.contrasts.expansions import Edgeworth, GramCharlier
 from simbec.contrasts.likelihood import EntropyLikelihood, MarginalLikelihood
 from simbec.contrasts.logcosh import LogCosh
-from simbec.contrasts.moments import CumulantContrast
 from simbec.contrasts.negentropy import Negentropy
 
 # Cruces, Cichocki and Amari (2004) prove these equal, in eq. 21, 25 and 50.

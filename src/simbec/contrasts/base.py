@@ -1,12 +1,16 @@
-"""What a contrast must tell the solvers and the search."""
+"""What a contrast must tell the solvers and the search, and a check of its derivative."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.backends import Averages, Samples
+from simbec.backends import Averages, Samples, open_standardised
+from simbec.basics.arrays import Float64
+
+CHECK_SAMPLES = 4000
+CHECK_STEP = 3e-3
+CHECK_TOLERANCE = 0.01
 
 
 @dataclass(slots=True)
@@ -50,6 +54,11 @@ class Contrast(ABC):
         return type(self).__name__
 
     @property
+    def n_outputs(self) -> int | None:
+        """The number of outputs, if each has an index of its own, as with known densities."""
+        return None
+
+    @property
     def climbed(self) -> "Contrast":
         """What a solver should climb to reach this contrast's maximum."""
         return self
@@ -75,3 +84,29 @@ class Contrast(ABC):
 
     @abstractmethod
     def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation: ...
+
+
+def check_gradient(contrast: Contrast, n_outputs: int = 2) -> None:
+    """Raise a ValueError unless the gradient agrees with finite differences of the index.
+
+    The outputs are skewed and spiky, and their variance is not 1, so that every term counts.
+    """
+    generator = np.random.default_rng(0)
+    shape = (n_outputs, n_outputs + 1)
+    filters = 1.1 * np.eye(*shape) + generator.normal(0, 0.3 / shape[1] ** 0.5, shape)
+    with open_standardised(generator.gamma(2, size=(CHECK_SAMPLES, shape[1]))) as samples:
+        gradient = contrast.evaluate(samples, filters).gradient
+        for direction in filters, generator.normal(0, shape[1] ** -0.5, shape):
+            ahead, behind = (
+                contrast.indices(samples, filters + step * direction)
+                for step in (CHECK_STEP, -CHECK_STEP)
+            )
+            measured = (ahead - behind) / (2 * CHECK_STEP)
+            claimed = np.einsum("ij,ij->i", gradient, direction)
+            allowed = CHECK_TOLERANCE * np.linalg.norm(gradient, axis=1) + 1e-4 * contrast.scale
+            if not (excess := abs(claimed - measured) - allowed).max() <= 0:
+                worst = excess.argmax()
+                raise ValueError(
+                    f"The derivative of the contrast {contrast.name} is wrong: it gives a slope of"
+                    f" {claimed[worst]:.4g} where the index changes at {measured[worst]:.4g}."
+                )

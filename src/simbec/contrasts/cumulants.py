@@ -1,15 +1,80 @@
-"""Indices made of cumulants (Cruces, Cichocki and Amari 2004, eq. 26, 33 and 60)."""
+"""Contrasts that read an output through its cumulants. Their activations are polynomials.
 
+They are those of Cruces, Cichocki and Amari (2004): eq. 26, 33 and 60, and the two series for
+negentropy of section VII. The series hold only near the Gaussian, which a good source is not.
+"""
+
+import functools
 import math
+from abc import abstractmethod
 from collections.abc import Mapping
 from numbers import Real
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.contrasts.moments import ByOrder, CumulantContrast
+from simbec.backends import Polynomial, Samples
+from simbec.basics.arrays import Array, Float64
+from simbec.contrasts.base import Contrast, Evaluation
+
+ByOrder = dict[int, Float64]
 
 ORDERS = range(3, 8)
+
+
+class CumulantContrast(Contrast):
+    """Any function of the cumulants. A subclass gives `highest_order` and `of_cumulants`."""
+
+    highest_order: int = 4
+
+    @property
+    def sees_outliers(self) -> bool:
+        return True
+
+    @abstractmethod
+    def of_cumulants(self, cumulants: ByOrder) -> tuple[Float64, ByOrder]:
+        """The index, and its derivative with respect to each cumulant that it uses.
+
+        `cumulants` maps the orders from 2 up to arrays with one entry an output.
+        """
+
+    def indices(self, samples: Samples, filters: Float64) -> Float64:
+        return self._expand(samples, filters)[0]
+
+    def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation:
+        """By eq. 60, the activation is the sum over orders of r g_r times the derivative."""
+        index, derivatives, polynomials = self._expand(samples, filters)
+        factors = np.zeros((len(filters), 1, self.highest_order))
+        for order, derivative in derivatives.items():
+            factors[:, 0, order - 1] = order * derivative
+        coefficients = (factors @ polynomials)[:, 0]
+        # High orders and exponents can give coefficients beyond the range of float32.
+        sizes = np.maximum(abs(coefficients).max(axis=1), 1e-100)
+        averages = samples.averages(filters, Polynomial(coefficients / sizes[:, None]), paired)
+        return Evaluation.of(index / sizes, averages).scaled(sizes)
+
+    def _expand(self, samples: Samples, filters: Float64) -> tuple[Float64, ByOrder, Float64]:
+        moments = samples.moments(filters, self.highest_order)
+        polynomials = cumulant_polynomials(moments)
+        cumulants = np.einsum("irk,ik->ri", polynomials, moments[:, 1:])
+        return *self.of_cumulants(dict(enumerate(cumulants[1:], 2))), polynomials
+
+
+def cumulant_polynomials(moments: Float64) -> Array:
+    """The coefficient of y^k in g_r at [i, r - 1, k], from the moments m_0, m_1, ... of output i.
+
+    g_r satisfies C_r = E[y g_r(y)] and dC_r = r E[g_r(y) dy] (Table II). It is also the polynomial
+    with E[g_r(x + y)] = x^(r-1), so the matrix of coefficients is the inverse of the one that
+    expands E[(x + y)^n] in powers of x.
+    """
+    binomials, gaps = _binomials(moments.shape[1] - 1)
+    # Transposed, it is upper triangular and needs no pivots, which large moments would upset.
+    return np.linalg.inv((binomials * moments[:, gaps]).mT).mT
+
+
+@functools.cache
+def _binomials(size: int) -> tuple[Array, Array]:
+    binomials = np.array([[math.comb(n, k) for k in range(size)] for n in range(size)], float)
+    return binomials, np.subtract.outer(range(size), range(size)).clip(0)
 
 
 class Cumulants(CumulantContrast):
@@ -71,3 +136,40 @@ class Cumulants(CumulantContrast):
             index += factor * cumulant
             derivatives[order] = exponent * factor
         return index, derivatives
+
+
+class _Expansion(CumulantContrast):
+    @abstractmethod
+    def last_term(self, skew: Float64, kurtosis: Float64) -> tuple[Float64, Float64, Float64]:
+        """The term in which the two series differ, and its derivatives by k3 and k4."""
+
+    def of_cumulants(self, cumulants: ByOrder) -> tuple[Float64, ByOrder]:
+        variance = cumulants[2].clip(1e-12)
+        skew, kurtosis = cumulants[3] / variance**1.5, cumulants[4] / variance**2
+        index, by_skew, by_kurtosis = self.last_term(skew, kurtosis)
+        index = index + skew**2 / 12 + kurtosis**2 / 48 - skew**2 * kurtosis / 8
+        by_skew = by_skew + skew / 6 - skew * kurtosis / 4
+        by_kurtosis = by_kurtosis + kurtosis / 24 - skew**2 / 8
+        return index, {
+            2: -(1.5 * skew * by_skew + 2 * kurtosis * by_kurtosis) / variance,
+            3: by_skew / variance**1.5,
+            4: by_kurtosis / variance**2,
+        }
+
+
+class Edgeworth(_Expansion):
+    """J = k3^2 / 12 + k4^2 / 48 - k3^2 k4 / 8 + 7 k3^4 / 48, with k the standardised cumulants."""
+
+    name = "edgeworth"
+
+    def last_term(self, skew: Float64, kurtosis: Float64) -> tuple[Float64, Float64, Float64]:
+        return 7 * skew**4 / 48, 7 * skew**3 / 12, 0 * kurtosis
+
+
+class GramCharlier(_Expansion):
+    """J = k3^2 / 12 + k4^2 / 48 - k3^2 k4 / 8 - k4^3 / 48. It is negative for a spiky source."""
+
+    name = "gram-charlier"
+
+    def last_term(self, skew: Float64, kurtosis: Float64) -> tuple[Float64, Float64, Float64]:
+        return -(kurtosis**3) / 48, 0 * skew, -(kurtosis**2) / 16

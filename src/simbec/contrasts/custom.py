@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
 from simbec.backends import Axis, Samples
+from simbec.basics.arrays import Array, Float64
 from simbec.contrasts.histograms import (
     FINE_AXIS,
     HistogramContrast,
@@ -69,14 +69,16 @@ class Custom(HistogramContrast):
     def axis(self, samples: Samples) -> Axis:
         return fine_axis(samples)
 
-    def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
+    def of_histograms(
+        self, histogram: Float64, axis: Axis, samples: Samples
+    ) -> tuple[Float64, Float64]:
         """With e the even part and o the odd, the larger of |e + o| and |e - o| is |e| + |o|."""
         parts = cropped(self.parts, axis)
         if not abs(parts).max() < 1e30:
             raise ValueError(
                 f"The function overflows before |y| = {samples.reach:.3g}, which these data reach."
             )
-        means = shares @ parts.T
+        means = histogram @ parts.T
         return abs(means).sum(axis=1), np.copysign(1.0, means) @ parts
 
 

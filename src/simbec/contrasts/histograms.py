@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
 from simbec.backends import Axis, Samples, Table
+from simbec.basics.arrays import Array, Float64
 from simbec.contrasts.base import Contrast, Evaluation
 
 # The knots of a density estimate are this far apart times T^(-1/5), the usual rate for a kernel.
@@ -24,16 +24,18 @@ class HistogramContrast(Contrast):
         return density_axis(samples)
 
     @abstractmethod
-    def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
+    def of_histograms(
+        self, histogram: Float64, axis: Axis, samples: Samples
+    ) -> tuple[Float64, Float64]:
         """Each output's index, and its derivative with respect to each of the output's shares."""
 
     def indices(self, samples: Samples, filters: Float64) -> Float64:
         axis = self.axis(samples)
-        return self.of_shares(samples.histograms(filters, axis), axis, samples)[0]
+        return self.of_histograms(samples.histograms(filters, axis), axis, samples)[0]
 
     def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation:
         axis = self.axis(samples)
-        index, heights = self.of_shares(samples.histograms(filters, axis), axis, samples)
+        index, heights = self.of_histograms(samples.histograms(filters, axis), axis, samples)
         return Evaluation.of(index, samples.averages(filters, Table(axis, heights), paired))
 
 
@@ -58,24 +60,24 @@ def cropped(heights: Float64, axis: Axis) -> Float64:
     return heights[..., margin : margin + axis.size]
 
 
-def spline_shares(masses: Float64, places: Float64, axis: Axis) -> Float64:
+def spline_histograms(masses: Float64, asinh_values: Float64, axis: Axis) -> Float64:
     """What `Samples.histograms` would give for outputs with these masses at these asinh y."""
     last = axis.size // 2 - 1
     rows, columns = np.nonzero(masses)
-    position = (places[rows, columns] / axis.spacing).clip(-last, last) + axis.size // 2
+    position = (asinh_values[rows, columns] / axis.spacing).clip(-last, last) + axis.size // 2
     offset = position - position.round()
     splines = np.array([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
     knots = np.add.outer([-1, 0, 1], rows * axis.size + position.round().astype(int))
     weights = (masses[rows, columns] * splines).ravel()
-    shares: Array = np.bincount(knots.ravel(), weights, len(masses) * axis.size)
-    return shares.reshape(len(masses), -1)
+    histogram: Array = np.bincount(knots.ravel(), weights, len(masses) * axis.size)
+    return histogram.reshape(len(masses), -1)
 
 
-def gaussian_shares(axis: Axis) -> Float64:
+def gaussian_histogram(axis: Axis) -> Float64:
     """The same for one standard Gaussian output."""
-    shares = np.exp(-(np.sinh(axis.knots[None]) ** 2) / 2) * np.cosh(axis.knots)
-    shares[:, 1:-1] += np.diff(shares, 2) / 8
-    return shares / shares.sum()
+    histogram = np.exp(-(np.sinh(axis.knots[None]) ** 2) / 2) * np.cosh(axis.knots)
+    histogram[:, 1:-1] += np.diff(histogram, 2) / 8
+    return histogram / histogram.sum()
 
 
 def spline_heights(values: Float64) -> Float64:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Float64
 from simbec.backends import Axis, Samples
+from simbec.basics.arrays import Array, Float64
 from simbec.contrasts.base import Contrast
 from simbec.contrasts.histograms import (
     FINE_AXIS,
@@ -16,15 +16,128 @@ from simbec.contrasts.histograms import (
     cropped,
     fine_axis,
     spline_heights,
+    spline_histograms,
 )
-from simbec.contrasts.marginals import Marginal, logistic_kernel
-from simbec.contrasts.negentropy import Negentropy
+from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY, Negentropy
 
 # In knots.
 KERNEL_WIDTH = 1.5
 # This share of the kernel is very wide, so that a few stray samples cannot decide a divergence.
 WIDE_SHARE = 1e-3
 SMALLEST_NEGENTROPY = 1e-4
+
+KNOTS = FINE_AXIS.knots
+EDGES = np.sinh((KNOTS[1:] + KNOTS[:-1]) / 2)
+FEWEST_VALUES = 20
+# Widths are in asinh y. An edge or an atom is blurred this much, so that it has a slope to climb.
+EDGE_WIDTH = 0.04
+# For a sample of n values, the kernel is this wide times n^(-1/5) where the density is typical.
+SAMPLE_WIDTH = 0.5
+MOST_WIDENING = 6
+# This share of a distribution is spread as a Cauchy, so that no value is impossible.
+STRAY_SHARE = 1e-9
+
+
+class Marginal:
+    """A density with zero mean and unit variance, held as masses on a fine axis of asinh y."""
+
+    def __init__(self, source: Any) -> None:
+        """`source` is a SciPy distribution or a one-dimensional sample, at any scale."""
+        if hasattr(source, "cdf"):
+            self.masses, smooth = _distribution_masses(source)
+            self.smoothed = self.masses if smooth else _blur(self.masses, EDGE_WIDTH)
+            self.stray, self.size = STRAY_SHARE, math.inf
+        else:
+            values = _standardised_sample(source)
+            self.masses = np.bincount(EDGES.searchsorted(values), minlength=len(KNOTS)) / len(
+                values
+            )
+            self.smoothed = _adaptive_blur(self.masses, SAMPLE_WIDTH * len(values) ** -0.2)
+            self.stray, self.size = 1 / len(values), len(values)
+        self._histograms: dict[Axis, Array] = {}
+
+    def log_density(self, y: Float64) -> Float64:
+        mass = np.interp(np.arcsinh(y), KNOTS, self.smoothed, left=0, right=0)
+        stretch = np.hypot(1, y)
+        stray = self.stray / (math.pi * stretch)
+        return np.log((1 - self.stray) * mass / FINE_AXIS.spacing + stray) - np.log(stretch)
+
+    @property
+    def negentropy(self) -> float:
+        y = np.sinh(KNOTS)
+        return float(self.masses @ self.log_density(y)) + GAUSSIAN_ENTROPY
+
+    def histogram(self, axis: Axis) -> Float64:
+        """What `Samples.histograms` would give for this density."""
+        if axis not in self._histograms:
+            self._histograms[axis] = spline_histograms(self.masses[None], KNOTS[None], axis)[0]
+        return self._histograms[axis]
+
+
+def mean_and_deviation(distribution: Any) -> tuple[float, float]:
+    """Of a frozen distribution, or of the random variables of SciPy 1.15 and later."""
+    deviation = getattr(distribution, "std", None) or distribution.standard_deviation
+    try:
+        mean, spread = distribution.mean(), deviation()
+    except TypeError as error:
+        raise TypeError("A distribution needs its parameters, as in scipy.stats.t(5).") from error
+    if np.ndim(mean) or not (np.isfinite(mean) and 0 < spread < math.inf):
+        raise ValueError(
+            "A distribution must be of one variable, with a finite, positive variance."
+            " For one with infinite variance, pass a sample of it."
+        )
+    return float(mean), float(spread)
+
+
+def _distribution_masses(distribution: Any) -> tuple[Float64, bool]:
+    """The masses, and whether the density is free of edges and atoms."""
+    mean, deviation = mean_and_deviation(distribution)
+    above = getattr(distribution, "sf", None) or distribution.ccdf
+    edges, middle = mean + deviation * EDGES, len(EDGES) // 2
+    with np.errstate(all="ignore"):
+        # Each tail is taken from its own side, where it does not round to 1.
+        left = np.diff(np.nan_to_num(distribution.cdf(edges[: middle + 1])), prepend=0)
+        right = -np.diff(np.nan_to_num(above(edges[middle:])), append=0)
+    masses = np.concatenate([left, right]).clip(0)
+    # Smooth masses are close to the geometric mean of their neighbours.
+    expected = np.sqrt(masses[2:] * masses[:-2])
+    return masses, bool(abs(masses[1:-1] - expected).max() < 0.05 * masses.max())
+
+
+def _standardised_sample(source: Any) -> Float64:
+    values = np.asarray(source).squeeze()
+    if values.dtype.kind not in "biuf" or values.ndim != 1:
+        raise TypeError(
+            "A density must be a SciPy distribution or a one-dimensional sample of numbers;"
+            f" got a {type(source).__name__} of shape {np.shape(source)}."
+        )
+    values = values[np.isfinite(values)].astype(np.float64)
+    if len(values) < FEWEST_VALUES or not np.ptp(values):
+        raise ValueError(
+            f"A sample needs at least {FEWEST_VALUES} finite values, not all equal, to stand for"
+            f" a density; got {len(values)}."
+        )
+    return (values - values.mean()) / values.std()
+
+
+def logistic_kernel(distances: Float64, deviation: Float64 | float) -> Float64:
+    """Rows that sum to 1. Their tails are exponential, so log densities keep a bounded slope."""
+    scaled = distances * (math.pi / math.sqrt(12) / deviation)
+    kernel = np.cosh(scaled.clip(-40, 40)) ** -2
+    return kernel / kernel.sum(axis=1, keepdims=True)
+
+
+def _blur(masses: Float64, width: Float64 | float) -> Float64:
+    held = masses > 0
+    widths = np.broadcast_to(width, masses.shape)[held, None]
+    return masses[held] @ logistic_kernel(KNOTS - KNOTS[held, None], widths)
+
+
+def _adaptive_blur(masses: Float64, width: float) -> Float64:
+    """Widen the kernel as 1 / sqrt(density), so that lone values in the tails leave no bumps."""
+    pilot = _blur(masses, width)
+    typical = math.exp(masses @ np.log(pilot))
+    return _blur(masses, width * np.sqrt(typical / pilot).clip(max=MOST_WIDENING))
 
 
 class KnownDensities(HistogramContrast):
@@ -43,8 +156,12 @@ class KnownDensities(HistogramContrast):
                     " from a mixture."
                 )
 
+    @property
+    def n_outputs(self) -> int:
+        return len(self.marginals)
+
     def smoothed_models(self, axis: Axis) -> Float64:
-        return np.array([marginal.shares(axis) for marginal in self.marginals]) @ kernel(axis)
+        return np.array([marginal.histogram(axis) for marginal in self.marginals]) @ kernel(axis)
 
 
 class EntropyLikelihood(KnownDensities):
@@ -63,9 +180,11 @@ class EntropyLikelihood(KnownDensities):
     def axis(self, samples: Samples) -> Axis:
         return fine_axis(samples)
 
-    def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
+    def of_histograms(
+        self, histogram: Float64, axis: Axis, samples: Samples
+    ) -> tuple[Float64, Float64]:
         heights = cropped(self.heights, axis)
-        return np.einsum("ik,ik->i", shares, heights), heights
+        return np.einsum("ik,ik->i", histogram, heights), heights
 
 
 class MarginalLikelihood(KnownDensities):
@@ -86,8 +205,10 @@ class MarginalLikelihood(KnownDensities):
     def climbed(self) -> Contrast:
         return Negentropy() if self.polish else self
 
-    def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
-        density = shares @ kernel(axis)
+    def of_histograms(
+        self, histogram: Float64, axis: Axis, samples: Samples
+    ) -> tuple[Float64, Float64]:
+        density = histogram @ kernel(axis)
         log_ratio = np.log(self.smoothed_models(axis) / density)
         return np.einsum("ik,ik->i", density, log_ratio), log_ratio @ kernel(axis).T
 

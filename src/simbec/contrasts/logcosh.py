@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.arrays import Float64
 from simbec.backends import Samples, Tanh
+from simbec.basics.arrays import Float64
 from simbec.contrasts.base import Contrast, Evaluation
 
 GAUSSIAN_LOG_COSH = 0.374567207491438

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from simbec.arrays import Float64
 from simbec.backends import Axis, Samples
-from simbec.contrasts.histograms import HistogramContrast, gaussian_shares
+from simbec.basics.arrays import Float64
+from simbec.contrasts.histograms import HistogramContrast, gaussian_histogram
 
 # Standard deviations of the smoothing kernels, in knots, from coarse to fine.
 BANDWIDTHS = np.array([4.0, 2.0, 1.0])
@@ -39,10 +39,12 @@ class Negentropy(HistogramContrast):
 
     name = "negentropy"
 
-    def of_shares(self, shares: Float64, axis: Axis, samples: Samples) -> tuple[Float64, Float64]:
+    def of_histograms(
+        self, histogram: Float64, axis: Axis, samples: Samples
+    ) -> tuple[Float64, Float64]:
         estimator = _estimator(axis)
-        estimates, derivatives = estimator.at_each_bandwidth(shares)
-        estimates -= estimator.bias[:, 0] @ shares.T
+        estimates, derivatives = estimator.at_each_bandwidth(histogram)
+        estimates -= estimator.bias[:, 0] @ histogram.T
         derivatives -= estimator.bias
 
         bins = 1 / (BANDWIDTHS[1:, None] * axis.spacing)
@@ -79,17 +81,17 @@ class _Estimator:
         # The cut keeps subnormal numbers, which are slow, out of the products.
         bells = _bell(gaps, widths) * (gaps < 6.1 * widths)
         self.kernels = np.array([scipy.linalg.toeplitz(bell) for bell in bells])
-        gaussian = gaussian_shares(axis)
+        gaussian = gaussian_histogram(axis)
         self.bias = _first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
 
-    def at_each_bandwidth(self, shares: Float64) -> tuple[Float64, Float64]:
+    def at_each_bandwidth(self, histogram: Float64) -> tuple[Float64, Float64]:
         """J for each bandwidth and output, and its derivative with respect to each share."""
         # The floors matter only at knots that no sample touches, and for an output of all zeros.
-        density = np.maximum(shares @ self.kernels, 1e-30)
-        variance = np.maximum(shares @ self.square, 1e-3 * self.spacing**2)
+        density = np.maximum(histogram @ self.kernels, 1e-30)
+        variance = np.maximum(histogram @ self.square, 1e-3 * self.spacing**2)
         log_density = np.log(density) - self.log_cosh
-        entropy = -np.einsum("ik,bik->bi", shares, log_density)
-        derivatives = log_density + (shares / density) @ self.kernels
+        entropy = -np.einsum("ik,bik->bi", histogram, log_density)
+        derivatives = log_density + (histogram / density) @ self.kernels
         derivatives += self.square / (2 * variance[:, None])
         return GAUSSIAN_ENTROPY + 0.5 * np.log(variance) - entropy, derivatives
 

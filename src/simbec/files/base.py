@@ -1,16 +1,26 @@
-"""What every kind of recording file offers."""
+"""What every kind of recording file offers, and choosing among its channels."""
 
+import contextlib
 import dataclasses
+import errno
+import fnmatch
+import os
+import re
+import shutil
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
+from simbec.inputs.channels import find_channels
 
-MOST_NAMED = 8
+MOST_LISTED = 40
+NUMBERED = re.compile(r"(column|channel) \d+")
 
 
 class Clean(Protocol):
@@ -61,18 +71,18 @@ class RecordingFile(ABC):
         self.notes: list[str] = []
 
     @abstractmethod
-    def read(self, places: list[int]) -> Array:
-        """Samples x the channels at these places."""
+    def read(self, picks: list[int]) -> Array:
+        """Samples x the channels at these picks."""
 
     @abstractmethod
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
         """Write the recording with these channels cleaned, and all else as it was."""
 
     @abstractmethod
     def write_sources(self, path: Path, sources: Array) -> None:
         """Write samples x sources, at `path` or under names that start like it."""
 
-    def choose(self, places: list[int]) -> None:  # noqa: B027
+    def choose(self, picks: list[int]) -> None:  # noqa: B027
         """Hear which channels are the signals, before any is read."""
 
     def output_name(self, stem: str) -> str:
@@ -86,7 +96,7 @@ class RecordingFile(ABC):
     def sources_name(self) -> str:
         return self.output_name("sources")
 
-    def info(self, places: list[int]) -> Any:
+    def info(self, picks: list[int]) -> Any:
         """MNE's description of these channels, if there is one."""
         return None
 
@@ -94,7 +104,7 @@ class RecordingFile(ABC):
         """Where the cleaned versions of several files go."""
         names = [each.stem + suffix for each, suffix in zip(self.paths, suffixes, strict=True)]
         if len(set(names)) < len(names):
-            names = [f"{place + 1}-{name}" for place, name in enumerate(names)]
+            names = [f"{pick + 1}-{name}" for pick, name in enumerate(names)]
         return [path.with_name(f"{path.stem}-{name}") for name in names]
 
     def _without_gaps(self, values: Array, path: Path | None) -> Array:
@@ -118,17 +128,12 @@ class RecordingFile(ABC):
 
     def _number(self, count: int, word: str = "column") -> None:
         """For channels that have no names, and are all signals."""
-        self.names = [f"{word} {place + 1}" for place in range(count)]
+        self.names = [f"{word} {pick + 1}" for pick in range(count)]
         self.reasons, self.named = [None] * count, False
 
 
 def source_names(sources: Array) -> list[str]:
     return [f"source {number}" for number in range(sources.shape[1])]
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def stored_as(values: Array, dtype: np.dtype) -> Array:
@@ -137,3 +142,122 @@ def stored_as(values: Array, dtype: np.dtype) -> Array:
         return values.astype(dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return np.nan_to_num(values).round().clip(low, high).astype(dtype)
+
+
+class ManyRates(RecordingFile):
+    exact_rate = True
+    rates: list[float]
+
+    def choose(self, picks: list[int]) -> None:
+        self.rate = self.rates[picks[0]]
+
+    def _leave_out_other_rates(self) -> None:
+        """Those of all but the most signals."""
+        pairs = list(zip(self.rates, self.reasons, strict=True))
+        signals = Counter(rate for rate, reason in pairs if reason is None) or Counter(self.rates)
+        usual = max(signals, key=lambda rate: (signals[rate], rate))
+        self.reasons = [
+            why or (None if rate == usual else f"at {rate:g} Hz") for rate, why in pairs
+        ]
+
+    def _check_rate(self, picks: Sequence[int]) -> None:
+        if other := [pick for pick in picks if self.rates[pick] != self.rate]:
+            raise ValueError(
+                f"In {self.path}, {self.names[other[0]]} is sampled at {self.rates[other[0]]:g} Hz"
+                f" and the signals at {self.rate:g} Hz. Resample it, or leave it out."
+            )
+
+
+def chosen_picks(file: RecordingFile, channels: str | None, skip: str | None) -> list[int]:
+    """By default, all that are signals."""
+    if channels is None:
+        picks = [pick for pick, reason in enumerate(file.reasons) if reason is None]
+    else:
+        picks = find_picks(file, channels)
+    skipped = [] if skip is None else find_picks(file, skip)
+    if not (picks := [pick for pick in picks if pick not in skipped]):
+        raise ValueError(
+            f"No channel of {file.path} is left as a signal. Pick some with --channels."
+        )
+    return picks
+
+
+def find_picks(file: RecordingFile, words: str) -> list[int]:
+    """Between commas: names, numbers from 1, ranges such as 3-10, or patterns such as EEG*."""
+    parts = [words] if words in file.names else [word.strip() for word in words.split(",")]
+    return list(dict.fromkeys(pick for word in parts if word for pick in _find(file, word)))
+
+
+def _find(file: RecordingFile, word: str) -> Sequence[int]:
+    if picks := [pick for pick, name in enumerate(file.names) if name == word]:
+        return picks
+    if numbers := re.fullmatch(r"(\d+)(?:-(\d+))?", word):
+        first, last = int(numbers[1]), int(numbers[2] or numbers[1])
+        if 1 <= first <= last <= len(file.names):
+            return range(first - 1, last)
+    # EDF writers pad names with dots.
+    loose = [name.lower().rstrip(".") for name in file.names]
+    pattern = word.lower().rstrip(".")
+    if picks := [pick for pick, name in enumerate(loose) if fnmatch.fnmatchcase(name, pattern)]:
+        return picks
+    listed = ", ".join(file.names[:MOST_LISTED]) + (", ..." * (len(file.names) > MOST_LISTED))
+    raise ValueError(f"{file.path} has no channel {word!r}; its channels are {listed}.")
+
+
+def fitted_picks(
+    file: RecordingFile, chosen: list[int], names: Sequence[str] | None, count: int
+) -> list[int]:
+    """Where a fit's channels are: by name if both sides have names, or else those `chosen`."""
+    if names and list(names) == [file.names[pick] for pick in chosen]:
+        return chosen
+    by_name = names and file.named and not all(map(NUMBERED.fullmatch, names))
+    if names and (by_name or set(names) <= set(file.names)):
+        return find_channels(names, file.names, file.path)
+    if len(chosen) != count:
+        raise ValueError(
+            f"{file.path} has {len(chosen)} signals and the fit has {count}, with no names to match"
+            " them by. Pick the fit's with --channels."
+        )
+    return chosen
+
+
+def find(*candidates: Path) -> Path | None:
+    """The first that exists. Old systems and memory cards put names in capitals."""
+    for path in candidates:
+        if path.is_file():
+            return path
+        for other in sorted(path.parent.iterdir()) if path.parent.is_dir() else ():
+            if other.name.lower() == path.name.lower() and other.is_file():
+                return other
+    return None
+
+
+def needed(*candidates: Path) -> Path:
+    if path := find(*candidates):
+        return path
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(candidates[0]))
+
+
+@contextlib.contextmanager
+def staged(files: Mapping[str, Path]) -> Iterator[Path]:
+    """A temporary folder with the files under the names that a library insists on."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for name, path in files.items():
+            link = Path(folder, Path(name).name)
+            try:
+                link.symlink_to(path.absolute())
+            except OSError:
+                # Windows lets few users make links.
+                shutil.copyfile(path, link)
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def under_names(files: Mapping[str, Path]) -> Iterator[Path]:
+    """The first of the files, in a folder where each has the name given. It may be their own."""
+    name, first = next(iter(files.items()))
+    if all((first.parent / each).is_file() for each in files):
+        yield first.with_name(name)
+        return
+    with staged(files) as folder:
+        yield folder / name

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from simbec.files.base import Hints, RecordingFile
-from simbec.files.formats import companions
+from simbec.files.base import Hints, RecordingFile, find
 
 AUDIO = (".wav", ".flac", ".ogg", ".oga", ".aif", ".aiff", ".mp3")
 IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
@@ -23,14 +22,14 @@ FORMATS = {
     AUDIO: ("audio", "AudioFiles"),
     IMAGES: ("images", "ImageFiles"),
     (".edf", ".bdf"): ("edf", "EdfFile"),
-    FIF: ("fif", "FifFile"),
-    (".vhdr",): ("brainvision", "BrainVisionFile"),
-    (".set",): ("eeglab", "EeglabFile"),
+    FIF: ("mne_files", "FifFile"),
+    (".vhdr",): ("mne_files", "BrainVisionFile"),
+    (".set",): ("mne_files", "EeglabFile"),
     (".hea",): ("wfdb_files", "WfdbFile"),
 }
 TABLE = "tables", "TableFile"
-# The formats that spread one recording over files of one ending, and the modules that know how.
-SPLIT = {FIF: "fif", (".hea",): "wfdb_folder"}
+# The formats that spread one recording over files of one ending.
+SPLIT = (FIF, (".hea",))
 # The header that goes with a format's other files.
 HEADERS = {".dat": ".hea", ".xyz": ".hea", ".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
@@ -41,7 +40,7 @@ def group_paths(paths: Sequence[Path]) -> list[list[Path]]:
     headers = list(dict.fromkeys(map(_header, listed)))
     for kind in SPLIT:
         if len(alike := [path for path in headers if _format(path) == FORMATS[kind]]) > 1:
-            later = import_module(f"simbec.files.formats.{SPLIT[kind]}").later_parts(alike)
+            later = import_module(f"simbec.files.formats.{FORMATS[kind][0]}").later_parts(alike)
             headers = [path for path in headers if path not in later]
     formats = {_format(path) for path in headers}
     if len(headers) > 1 and formats in ({FORMATS[AUDIO]}, {FORMATS[IMAGES]}):
@@ -103,7 +102,7 @@ def _cause(error: Exception) -> str:
 
 def _header(path: Path) -> Path:
     ending = HEADERS.get(path.suffix.lower())
-    return (companions.find(path.with_suffix(ending)) if ending else None) or path
+    return (find(path.with_suffix(ending)) if ending else None) or path
 
 
 def _contents(folder: Path) -> list[Path]:

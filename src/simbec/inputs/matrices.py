@@ -1,14 +1,14 @@
 """Checking the user's data, and matching its channels to those of a fit."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, Matrix, to_numpy, with_gaps
 from simbec.backends import is_elsewhere, sized, stored_type
+from simbec.basics.arrays import Array, Float64, Matrix, to_numpy, with_gaps
 from simbec.inputs import mne_objects
+from simbec.inputs.channels import find_channels
 
 
 def as_matrix(data: Any) -> Matrix:
@@ -16,7 +16,7 @@ def as_matrix(data: Any) -> Matrix:
     if hasattr(data, "toarray"):
         raise TypeError("X is a sparse matrix. Pass X.toarray(), since centring fills it anyway.")
     if mne_objects.is_mne(data):
-        data = mne_objects.samples(data, mne_objects.fitted_places(data, None))
+        data = mne_objects.samples(data, mne_objects.fitted_picks(data, None))
     if hasattr(data, "columns") and hasattr(data, "select_dtypes"):
         data = _frame_values(data)
     try:
@@ -94,7 +94,7 @@ def channel_labels(names: tuple[str, ...] | None, n_channels: int) -> Sequence[s
 def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -> Matrix:
     """The data as a matrix with the channels of a fit, in the fit's order."""
     if mne_objects.is_mne(data):
-        data = mne_objects.samples(data, mne_objects.fitted_places(data, names))
+        data = mne_objects.samples(data, mne_objects.fitted_picks(data, names))
     columns = matching_columns(names, data)
     matrix = as_matrix(data if columns is None else data.iloc[:, columns])
     if matrix.shape[1] != n_channels:
@@ -108,7 +108,7 @@ def fitted_channels(data: Any, names: tuple[str, ...] | None, n_channels: int) -
 def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> Any:
     """The reverse of `fitted_channels`: a copy of `data` in which those channels hold `values`."""
     if mne_objects.is_mne(data):
-        return mne_objects.with_samples(data, mne_objects.fitted_places(data, names), values)
+        return mne_objects.with_samples(data, mne_objects.fitted_picks(data, names), values)
     if hasattr(data, "to_dask_array"):
         return _with_lazy_columns(data, names, values)
     if not hasattr(data, "isetitem"):
@@ -138,12 +138,4 @@ def matching_columns(fitted: tuple[str, ...] | None, data: Any) -> list[int] | N
     given = column_names(data)
     if fitted is None or given is None or given == fitted:
         return None
-    counts = Counter(given)
-    if missing := [name for name in fitted if name not in counts]:
-        raise ValueError(f"X lacks these channels of the fit: {missing}.")
-    if repeated := [name for name in fitted if counts[name] > 1 or fitted.count(name) > 1]:
-        raise ValueError(
-            f"The name {repeated[0]!r} is used more than once, so channels cannot be matched by"
-            " name. Pass the same columns in the same order as in the fit."
-        )
-    return [given.index(name) for name in fitted]
+    return find_channels(fitted, given)

@@ -1,4 +1,4 @@
-"""Raw, Epochs and Evoked objects as samples x channels."""
+"""Raw, Epochs and Evoked objects as samples x channels, with what their headers say."""
 
 import re
 from collections.abc import Sequence
@@ -6,15 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
-from simbec.extras import comes_from, require
+from simbec.backends.algebra import EIGENVALUE_RESOLUTION
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.extras import comes_from, require
+from simbec.basics.segments import NO_BREAKS
 from simbec.inputs import roles
-from simbec.segments import NO_BREAKS
+from simbec.inputs.channels import check_not_bad, find_channels
 
 # MNE's marks for a join and for a pause, EEGLAB's, and BrainVision's.
 BREAK = re.compile(r"edge|bad[ _]acq_skip|(\w+/|bad[ _])?boundary\b|new segment", re.IGNORECASE)
 # By their codes in the FIF standard.
 UNITS = {107: "V", 112: "T", 201: "T/m"}
+
+# A pattern with less than this share of the variance that it could have is gone from the data.
+ABSENT = 1e-8
 
 
 def marks_a_break(annotation: str) -> bool:
@@ -42,15 +47,15 @@ def reasons_to_leave_out(recording: Any) -> list[str | None]:
 
 def signals(recording: Any) -> tuple[list[str | None], Array]:
     """Why each channel is left out of a fit, or None, and the samples of those that are not."""
-    reasons, places = reasons_to_leave_out(recording), fitted_places(recording, None)
-    values = samples(recording, places)
+    reasons, picks = reasons_to_leave_out(recording), fitted_picks(recording, None)
+    values = samples(recording, picks)
     files = [str(name).lower() for name in getattr(recording, "filenames", ()) if name]
     if all(name.endswith((".fif", ".fif.gz")) for name in files):
         return reasons, values
     # Other formats seldom give types, and MNE then calls every channel EEG.
-    found = roles.reasons_to_leave_out([recording.ch_names[place] for place in places], values.T)
-    for place, reason in zip(places, found, strict=True):
-        reasons[place] = reason
+    found = roles.reasons_to_leave_out([recording.ch_names[pick] for pick in picks], values.T)
+    for pick, reason in zip(picks, found, strict=True):
+        reasons[pick] = reason
     return reasons, values[:, [not reason for reason in found]] if any(found) else values
 
 
@@ -61,23 +66,17 @@ def signal_names(recording: Any) -> tuple[str, ...]:
     return names
 
 
-def fitted_places(recording: Any, names: Sequence[str] | None) -> list[int]:
+def fitted_picks(recording: Any, names: Sequence[str] | None) -> list[int]:
     """Where the channels of a fit are. A fit with no names takes the signals in order."""
     names = names or signal_names(recording)
-    if missing := [name for name in names if name not in recording.ch_names]:
-        raise ValueError(f"X lacks these channels of the fit: {missing}.")
-    if bad := [name for name in names if name in recording.info["bads"]]:
-        raise ValueError(
-            f"These channels of the fit are marked bad in X, and would spoil the others: {bad}."
-            " Interpolate them, or fit without them."
-        )
-    return [recording.ch_names.index(name) for name in names]
+    check_not_bad(names, recording.info["bads"])
+    return find_channels(names, recording.ch_names)
 
 
-def samples(recording: Any, places: Sequence[int]) -> Array:
+def samples(recording: Any, picks: Sequence[int]) -> Array:
     """Epochs follow each other."""
     with require("mne", "An MNE recording").use_log_level("error"):
-        values = recording.get_data(list(places))
+        values = recording.get_data(list(picks))
     return (np.hstack(values) if values.ndim == 3 else values).T
 
 
@@ -125,14 +124,14 @@ def maxfiltered_rank(info: Any) -> tuple[Array, int] | None:
 
     Rounding and movement compensation fill the other dimensions, so the samples do not show it.
     """
-    places = np.flatnonzero(np.isin(info.get_channel_types(), ["mag", "grad"]))
-    if not (len(places) and info.get("proc_history")):
+    picks = np.flatnonzero(np.isin(info.get_channel_types(), ["mag", "grad"]))
+    if not (len(picks) and info.get("proc_history")):
         return None
     mne = require("mne", "An MNE recording")
-    meg = mne.pick_info(info, places, verbose="error")
+    meg = mne.pick_info(info, picks, verbose="error")
     blank = mne.make_ad_hoc_cov(meg, verbose="error")
     ranks = mne.compute_rank(blank, "info", info=meg, proj=False, verbose="error")
-    return places, int(sum(ranks.values()))
+    return picks, int(sum(ranks.values()))
 
 
 def projected_out(info: Any) -> Float64:
@@ -154,24 +153,55 @@ def annotations_from_start(raw: Any) -> Any:
     return require("mne", "An MNE recording").Annotations(onsets, spans.duration, spans.description)
 
 
-def with_samples(recording: Any, places: Sequence[int], values: Array) -> Any:
+def with_samples(recording: Any, picks: Sequence[int], values: Array) -> Any:
     """A copy in which these channels hold `values`."""
     with require("mne", "An MNE recording").use_log_level("error"):
         copy = recording.copy()
         if hasattr(copy, "load_data"):
             copy.load_data()
         if hasattr(copy, "first_samp"):
-            copy[list(places), :] = values.T
+            copy[list(picks), :] = values.T
             return copy
         whole = copy.data if hasattr(copy, "nave") else copy.get_data(copy=False)
-    by_channel = values.T.reshape(len(places), *whole.shape[:-2], -1)
-    whole[..., places, :] = np.moveaxis(by_channel, 0, -2)
+    by_channel = values.T.reshape(len(picks), *whole.shape[:-2], -1)
+    whole[..., picks, :] = np.moveaxis(by_channel, 0, -2)
     return copy
 
 
 def fitted_info(recording: Any, names: Sequence[str] | None) -> Any:
-    return picked_info(recording, fitted_places(recording, names))
+    return picked_info(recording, fitted_picks(recording, names))
 
 
-def picked_info(recording: Any, places: Sequence[int]) -> Any:
-    return require("mne", "An MNE recording").pick_info(recording.info, places, verbose="error")
+def picked_info(recording: Any, picks: Sequence[int]) -> Any:
+    return require("mne", "An MNE recording").pick_info(recording.info, picks, verbose="error")
+
+
+def ica_filters(ica: Any) -> Float64:
+    """Components x channels, in the channels' own units."""
+    if ica.current_fit == "unfitted":
+        raise ValueError("The ICA object has not been fitted.")
+    filters = ica.unmixing_matrix_ @ ica.pca_components_[: ica.n_components_]
+    # It is a column of scales, or with a noise covariance a whole matrix.
+    scales = ica.pre_whitener_
+    return filters / scales.T if scales.shape[1] == 1 else filters @ scales
+
+
+def are_absent(patterns: Float64, covariance: Float64) -> np.ndarray:
+    """A header's word is not enough, since a channel that is dropped later breaks a projector."""
+    variances = np.einsum("ij,ij->i", patterns @ covariance, patterns)
+    return variances <= ABSENT * (patterns**2 @ covariance.diagonal())
+
+
+def blind_to(filters: Float64, patterns: Float64) -> Float64:
+    """Filters that give the same outputs whether or not these patterns are projected out first."""
+    return filters - filters @ np.linalg.pinv(patterns, 1e-6) @ patterns
+
+
+def after_projection(filters: Float64, covariance: Float64, patterns: Float64) -> Float64:
+    """The filters that best give the same outputs from data without these patterns."""
+    projector = blind_to(np.eye(len(covariance)), patterns)
+    projected = projector @ covariance @ projector
+    deviation = np.sqrt(np.where(projected.diagonal() > 0, projected.diagonal(), np.inf))
+    scales = np.outer(deviation, deviation)
+    precision = np.linalg.pinv(projected / scales, 1e3 * EIGENVALUE_RESOLUTION, hermitian=True)
+    return filters @ covariance @ projector @ (precision / scales) @ projector

@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, to_numpy
+from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.contrasts import NAMED, Contrast, check_gradient
-from simbec.contrasts.likelihood import KnownDensities
 
 Count = int | Literal["all", "auto"]
 
 MOST_CHANNELS = 8192
+# JADE's cumulants take R^4 / 4 numbers, and as many multiply-adds a sample.
+MOST_JADE_DIMENSIONS = 64
 # The parameters that only some solvers take.
 SOLVERS = {
     "lbfgs": {"init", "weights"},
@@ -53,15 +54,14 @@ def checked_count(n_sources: Any) -> Count:
 
 def implied_count(contrast: Contrast, references: Sized, init: Any, weights: Any) -> Count:
     """What "auto" stands for, where another parameter has an entry for each source."""
-    densities = contrast.marginals if isinstance(contrast, KnownDensities) else []
-    if isinstance(init, str) and not densities and weights is None:
+    if isinstance(init, str) and not contrast.n_outputs and weights is None:
         raise ValueError(f"With init={init!r}, n_sources must be a number or 'all'.")
     shapes = np.shape(getattr(init, "filters", init))[:-1] + np.shape(weights)
-    return len(references) or len(densities) or next(iter(shapes), 0) or "auto"
+    return len(references) or contrast.n_outputs or next(iter(shapes), 0) or "auto"
 
 
 def check_references(references: Sized, count: int | None, contrast: Contrast, init: Any) -> None:
-    if len(references) and (isinstance(contrast, KnownDensities) or init is not None):
+    if len(references) and (contrast.n_outputs or init is not None):
         raise ValueError("reference chooses the sources, so it cannot go with init or densities.")
     if len(references) not in (0, count):
         raise ValueError(f"reference has {len(references)} entries for {count} sources.")
@@ -110,9 +110,9 @@ def checked_contrast(contrast: Any) -> Contrast:
 
 def check_outputs(contrast: Contrast, n_sources: int) -> None:
     """That the contrast works for this many sources, and that a user's has the right gradient."""
-    if isinstance(contrast, KnownDensities) and len(contrast.marginals) != n_sources:
+    if contrast.n_outputs not in (None, n_sources):
         raise ValueError(
-            f"The contrast has {len(contrast.marginals)} densities for {n_sources} sources."
+            f"The contrast has {contrast.n_outputs} densities for {n_sources} sources."
             " Give one density for each source."
         )
     if not type(contrast).__module__.startswith("simbec."):

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, Matrix, to_numpy
+from simbec.basics.arrays import Array, Float64, Matrix, to_numpy
+from simbec.basics.console import channel_notes
+from simbec.basics.segments import NO_BREAKS, segment_edges
 from simbec.inputs import matrices, mne_objects, options
-from simbec.left_out import channel_notes
-from simbec.segments import NO_BREAKS, segment_edges
 
 
 class Band(NamedTuple):
@@ -41,8 +41,8 @@ class Recording(NamedTuple):
 
     def peek(self, rows: Array) -> Float64:
         """The values of some rows, with a last axis for the channel. The others are not loaded."""
-        ordered, places = np.unique(rows, return_inverse=True)
-        return to_numpy(self.data[ordered]).astype(np.float64)[places.reshape(rows.shape)]
+        ordered, picks = np.unique(rows, return_inverse=True)
+        return to_numpy(self.data[ordered]).astype(np.float64)[picks.reshape(rows.shape)]
 
     def seen_through(self, band: Band) -> "Recording":
         """With an earlier fit's filter, which keeps its cut-offs in Hz at another rate."""
@@ -54,9 +54,9 @@ class Recording(NamedTuple):
         both = np.r_[self.breaks, np.asarray(breaks, int)]
         return self._replace(breaks=segment_edges(both, self.data.shape[0])[1:-1])
 
-    def described_by(self, source: Any, places: Sequence[int]) -> "Recording":
-        """With what an MNE object says of its time, and of its channels at these places."""
-        info, notes, mask = mne_objects.picked_info(source, places), list(self.notes), self.mask
+    def described_by(self, source: Any, picks: Sequence[int]) -> "Recording":
+        """With what an MNE object says of its time, and of its channels at these picks."""
+        info, notes, mask = mne_objects.picked_info(source, picks), list(self.notes), self.mask
         if (good := mne_objects.good_samples(source)) is not None and not good.all():
             notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
             mask = good if mask is None else mask & good
@@ -113,14 +113,14 @@ def as_recording(
 def _from_mne(X: Any, fitted: tuple[tuple[str, ...] | None, int] | None) -> Recording:
     notes = []
     if fitted:
-        data, places = matrices.fitted_channels(X, *fitted), mne_objects.fitted_places(X, fitted[0])
+        data, picks = matrices.fitted_channels(X, *fitted), mne_objects.fitted_picks(X, fitted[0])
     else:
         reasons, values = mne_objects.signals(X)
         data, notes = matrices.as_matrix(values), channel_notes(X.ch_names, reasons)
-        places = [place for place, reason in enumerate(reasons) if reason is None]
-    names = tuple(X.ch_names[place] for place in places)
+        picks = [pick for pick, reason in enumerate(reasons) if reason is None]
+    names = tuple(X.ch_names[pick] for pick in picks)
     recording = Recording(data, names, notes=notes, lead=partial(_mne_lead, X))
-    return recording.described_by(X, places)
+    return recording.described_by(X, picks)
 
 
 def _mne_lead(X: Any, name: str) -> Array:

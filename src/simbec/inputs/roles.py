@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64
 
 CLOCK = "a time or counter"
 # The patterns are matched to a name's `words`.
@@ -59,7 +59,7 @@ def reasons_to_leave_out(names: Sequence[str], columns: Iterable[Array | None]) 
     """For each column, why it is not a signal, or None if it is one. Text comes as None."""
     reasons: list[str | None] = []
     behaviours, openings = {}, {}
-    for place, (name, values) in enumerate(zip(names, columns, strict=True)):
+    for pick, (name, values) in enumerate(zip(names, columns, strict=True)):
         if values is None:
             reasons.append("text")
         elif BOOKKEEPING_NAME.fullmatch(words(name)):
@@ -70,12 +70,12 @@ def reasons_to_leave_out(names: Sequence[str], columns: Iterable[Array | None]) 
             reasons.append(CLOCK)
         else:
             reasons.append(None)
-            behaviours[place] = behaviour
+            behaviours[pick] = behaviour
             with np.errstate(invalid="ignore", over="ignore"):
-                openings[place] = np.diff(values[:GLANCE].astype(float)).astype(np.float32)
+                openings[pick] = np.diff(values[:GLANCE].astype(float)).astype(np.float32)
     found = _by_name(names, behaviours)
     found |= _by_behaviour({n: each for n, each in behaviours.items() if n not in found}, openings)
-    return [found.get(place, reason) for place, reason in enumerate(reasons)]
+    return [found.get(pick, reason) for pick, reason in enumerate(reasons)]
 
 
 def words(name: str) -> str:
@@ -86,8 +86,8 @@ def words(name: str) -> str:
 
 def _by_name(names: Sequence[str], behaviours: dict[int, Behaviour]) -> dict[int, str]:
     """In a recording of accelerometers, or of band powers, they are the signals."""
-    plain = {place: words(names[place]) for place in behaviours}
-    sites = {place: BAND.sub("", name) for place, name in plain.items() if BAND.search(name)}
+    plain = {pick: words(names[pick]) for pick in behaviours}
+    sites = {pick: BAND.sub("", name) for pick, name in plain.items() if BAND.search(name)}
     bands = Counter(sites.values())
     kinds = {
         "named as the device's status": [n for n in plain if STATUS_NAME.search(plain[n])],
@@ -95,10 +95,10 @@ def _by_name(names: Sequence[str], behaviours: dict[int, Behaviour]) -> dict[int
         "named as a band's power": [n for n, site in sites.items() if site and bands[site] > 2],
         "named as another sensor": [n for n in plain if SENSOR_NAME.fullmatch(plain[n])],
     }
-    varying = {place for place, behaviour in behaviours.items() if behaviour.changes}
+    varying = {pick for pick, behaviour in behaviours.items() if behaviour.changes}
     while kinds:
-        found = {place: reason for reason, places in kinds.items() for place in places}
-        rest = [behaviours[place] for place in varying - found.keys()]
+        found = {pick: reason for reason, picks in kinds.items() for pick in picks}
+        rest = [behaviours[pick] for pick in varying - found.keys()]
         if sum(not each.coded for each in rest) >= min(2, len(kinds)):
             return found
         kinds.popitem()
@@ -106,28 +106,28 @@ def _by_name(names: Sequence[str], behaviours: dict[int, Behaviour]) -> dict[int
 
 
 def _by_behaviour(behaviours: dict[int, Behaviour], openings: dict[int, Array]) -> dict[int, str]:
-    varying = {place: each for place, each in behaviours.items() if each.changes}
+    varying = {pick: each for pick, each in behaviours.items() if each.changes}
     if not varying:
         return {}
     # It takes two signals to make a mixture, so one odd column does not set the standard.
     filled = sorted(each.filled for each in varying.values())[-2:][0]
     blank = {n: "mostly blank" for n, each in behaviours.items() if each.filled < 0.6 * filled}
-    varying = {place: each for place, each in varying.items() if place not in blank}
+    varying = {pick: each for pick, each in varying.items() if pick not in blank}
     hold = sorted(each.hold for each in varying.values())[:2][-1]
     found = {
-        place: "a marker" if each.coded else "updated more slowly than the signals"
-        for place, each in varying.items()
+        pick: "a marker" if each.coded else "updated more slowly than the signals"
+        for pick, each in varying.items()
         if each.hold >= 2 * hold and not each.coarse
     }
-    found |= {place: CLOCK for place, each in varying.items() if each.sawtooth and len(varying) > 2}
+    found |= {pick: CLOCK for pick, each in varying.items() if each.sawtooth and len(varying) > 2}
     # Sparse counts thin out by degrees, whereas markers stand apart from the quietest signal.
     quietest = 0.0
-    for place in sorted(varying.keys() - found.keys(), key=lambda n: -varying[n].changes):
-        if varying[place].coded and MARKER_MARGIN * varying[place].changes < quietest:
-            found[place] = "a marker"
+    for pick in sorted(varying.keys() - found.keys(), key=lambda n: -varying[n].changes):
+        if varying[pick].coded and MARKER_MARGIN * varying[pick].changes < quietest:
+            found[pick] = "a marker"
         else:
-            quietest = varying[place].changes
-    signals = [openings[place] for place in varying if place not in found]
+            quietest = varying[pick].changes
+    signals = [openings[pick] for pick in varying if pick not in found]
     return blank | {n: why for n, why in found.items() if not _is_mixed_in(openings[n], signals)}
 
 

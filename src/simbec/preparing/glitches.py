@@ -7,8 +7,8 @@ glitch is huge and has none.
 import numpy as np
 import scipy
 
-from simbec.arrays import Array, Float64
-from simbec.backends import Samples
+from simbec.backends import WhitenedSamples
+from simbec.basics.arrays import Array, Float64
 
 # Sizes are of |z|^2 over the rank, which is 1 for a typical sample.
 SUSPECT_SIZE = 12.0
@@ -23,7 +23,7 @@ WOBBLE = 0.02
 COINCIDENCE = 0.12
 
 
-def find_glitches(samples: Samples) -> Array:
+def find_glitches(samples: WhitenedSamples) -> Array:
     """Their rows. It costs no pass, since the sizes are known from whitening."""
     rows = _suspects(samples)
     if not len(rows):
@@ -34,12 +34,12 @@ def find_glitches(samples: Samples) -> Array:
     return np.sort(rows[alone[huge]])
 
 
-def belong_to_sources(samples: Samples, glitches: Float64) -> Array:
+def belong_to_sources(samples: WhitenedSamples, glitches: Float64) -> Array:
     """A second look at whitened samples that were left out, now that they dwarf no others."""
     return _has_company(glitches, samples.peek(_suspects(samples)), itself=False)
 
 
-def _suspects(samples: Samples) -> Array:
+def _suspects(samples: WhitenedSamples) -> Array:
     rank, n_samples = samples.rank, samples.n_samples
     if n_samples < 4 * rank or rank == 1:
         return np.empty(0, int)

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array
 from simbec.backends.base import BYTES_PER_VALUE, Footprint
+from simbec.basics.arrays import Array
 
 # Smaller jobs are not worth asking about.
 SMALL_BYTES = 200_000_000

@@ -3,33 +3,69 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, Matrix
 from simbec.backends import (
     Placement,
     RawSamples,
-    Samples,
     Scatter,
+    WhitenedSamples,
     open_recording,
     original_rows,
-    rounding_errors,
     spread_probe,
 )
+from simbec.basics.arrays import Array, Float64, Matrix
+from simbec.basics.console import listed
+from simbec.basics.segments import NO_BREAKS, breaks_without
 from simbec.inputs import mne_objects, options
 from simbec.inputs.matrices import channel_labels
 from simbec.inputs.recording import Recording
-from simbec.left_out import LeftOut
-from simbec.preparing.drift import band_notes
-from simbec.preparing.filtering import Filter
+from simbec.preparing.filtering import Filter, band_notes
 from simbec.preparing.glitches import belong_to_sources, find_glitches
 from simbec.preparing.memory import check_memory
-from simbec.preparing.whitening import Whitening, find_whitening
-from simbec.segments import NO_BREAKS, breaks_without
+from simbec.preparing.whitening import Whitening, find_whitening, rounding_errors
 
 # The largest glitches hide smaller ones.
 GLITCH_ROUNDS = 8
+
+
+class LeftOut(NamedTuple):
+    """Numbers of samples and channels, counted from 0."""
+
+    masked: Array
+    """Samples that the mask excludes."""
+    gaps: Array
+    """Samples with a missing value."""
+    glitches: Array
+    """Samples that are huge, and unlike those of any source."""
+    constant: Array
+    """Channels that never change."""
+    redundant: Array
+    """Channels of which some are combinations of the others. They stay in, but lower the rank."""
+
+    def notes(self, n_samples: int, rank: int, labels: Sequence[str]) -> list[str]:
+        reasons = {
+            "that the mask excludes": self.masked,
+            "with a missing value": self.gaps,
+            f"that are glitches, in rows {listed([*map(str, self.glitches)])}": self.glitches,
+        }
+        notes = [
+            f"Left out of the fit: {len(rows):,} of {n_samples:,} samples {reason}."
+            for reason, rows in reasons.items()
+            if len(rows)
+        ]
+        if len(self.constant):
+            notes.append(f"Left out as constant: {listed([labels[n] for n in self.constant])}.")
+        if len(self.redundant):
+            notes.append(
+                f"The rank is {rank} with {len(labels)} channels, since some are combinations of"
+                f" others to within rounding: {listed([labels[n] for n in self.redundant])}."
+            )
+        elif rank < len(labels) - len(self.constant):
+            notes.append(f"As rank={rank} asks, only that many principal components were kept.")
+        return notes
 
 
 @dataclass
@@ -48,10 +84,10 @@ class Prepared:
     rounding: Float64
     left_out: LeftOut
     notes: list[str]
-    _samples: Samples | None
+    _samples: WhitenedSamples | None
     filter: Filter | None = None
 
-    def samples(self, whitening: Whitening | None = None) -> Samples:
+    def samples(self, whitening: Whitening | None = None) -> WhitenedSamples:
         """The whitened samples. They are large, so they are handed over and not kept."""
         samples, self._samples = self._samples, None
         if not (samples and (whitening is None or whitening is self.whitening)):
@@ -139,7 +175,7 @@ def _survey(
         if not np.isfinite(scatter.covariance).all():
             raise ValueError("X has values so large that their squares overflow. Rescale it.")
 
-    samples: Samples | None
+    samples: WhitenedSamples | None
     for round_number in range(GLITCH_ROUNDS + 1):
         rounding = rounding_errors(usable, scatter) if known_rounding is None else known_rounding
         whitening = find_whitening(scatter, rounding, rank, stated)
@@ -179,7 +215,7 @@ def _survey(
     )
 
 
-def _whiten(recording: RawSamples, scatter: Scatter, whitening: Whitening) -> Samples:
+def _whiten(recording: RawSamples, scatter: Scatter, whitening: Whitening) -> WhitenedSamples:
     return recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
 
 

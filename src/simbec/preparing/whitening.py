@@ -1,15 +1,27 @@
-"""The data's rank, and the linear map that gives them unit covariance."""
+"""The data's rank, the map that gives them unit covariance, and filters on each side of it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
-from simbec.backends import Scatter, algebra
+from simbec.backends import RawSamples, Scatter, algebra, spread_probe
+from simbec.basics.arrays import Array, Float64
+from simbec.solvers.stiefel import complement, nearest_orthonormal
 
 # Beyond these, whitening in float32 would lose the weakest dimension or leave float32's range.
 SMALLEST_SINGLE_EIGENVALUE = 1e-8
 WIDEST_SINGLE_SCALE = 1e25
+
+# Floating-point data have been through some arithmetic, and each step of it rounds.
+FLOAT_STEPS = 2.0
+# Rounding to a grid errs by 0.29 steps. This is somewhat more.
+GRID_STEPS = 0.45
+# With steps above this share of its deviation, a channel is a discrete signal, not a rounded one.
+COARSEST_GRID = 0.2
+# This many of the smallest gaps between a channel's values must be whole steps.
+GAPS = 24
+# Enough that two values of a 16-bit channel are one step apart.
+PROBE_ROWS = 640
 
 
 class Whitening(NamedTuple):
@@ -78,3 +90,83 @@ def live_correlation(covariance: Float64) -> tuple[Array, Float64, Float64]:
 def lower_triangular(matrix: Float64) -> Float64:
     """Rotate the rows until the last alone uses the last column, and so on upwards."""
     return np.flip(np.linalg.qr(matrix[:, ::-1], mode="r"))
+
+
+def rounding_errors(recording: RawSamples, scatter: Scatter) -> Float64:
+    """A bound on each channel's rounding error, judged from some of its samples."""
+    stored_as = recording.dtype
+    probe = spread_probe(recording, PROBE_ROWS)
+    precision = float(np.finfo(np.float64).eps)
+    if stored_as.kind == "f":
+        # Readers often widen float32 files to float64, which adds no digits.
+        with np.errstate(over="ignore"):
+            widened = (probe == probe.astype(np.float32)).all()
+        held = np.float32 if widened else np.float64
+        precision = float(max(np.finfo(stored_as).eps, np.finfo(held).eps))
+    deviation = np.sqrt(scatter.covariance.diagonal().clip(0))
+    steps = np.ones(len(deviation)) if stored_as.kind != "f" else np.zeros(len(deviation))
+    steps = np.maximum(steps, _grid_steps(probe))
+    steps[steps > COARSEST_GRID * deviation] = 0
+    # An offset makes floating-point rounding coarser.
+    return np.maximum(FLOAT_STEPS * precision * (deviation + abs(scatter.mean)), GRID_STEPS * steps)
+
+
+def _grid_steps(probe: Float64) -> Float64:
+    """Each channel's step, if a converter or a fixed number of decimals put it on a grid, or 0."""
+    if len(probe) <= GAPS:
+        return np.zeros(probe.shape[1])
+    gaps = np.diff(np.sort(np.ascontiguousarray(probe.T)))
+    gaps[gaps == 0] = np.nan
+    smallest = np.partition(gaps, GAPS - 1)[:, :GAPS]
+    steps = smallest.min(axis=1)
+    multiples = smallest / steps[:, None]
+    return np.where(abs(multiples - multiples.round()).max(axis=1) < 0.1, steps, 0)
+
+
+def whitened_rows(
+    name: str, filters: Float64, covariance: Float64, whitening: Whitening
+) -> Float64:
+    """Each filter's output, at unit variance, as a row in the whitened space.
+
+    A row is shorter than 1 if part of its output lies outside that space.
+    """
+    cross = filters @ covariance
+    rows, variances = cross @ whitening.matrix.T, abs(np.einsum("ij,ij->i", cross, filters))
+    if (empty := ((rows**2).sum(axis=1) <= 1e-12 * variances) | (variances == 0)).any():
+        raise ValueError(
+            f"Row {empty.argmax()} of {name} gives an output that is constant, or lies outside the"
+            " dimensions that are left to search."
+        )
+    return rows / np.sqrt(variances)[:, None]
+
+
+def unit_rows(name: str, filters: Float64, covariance: Float64, whitening: Whitening) -> Float64:
+    """The whitened filters of unit length whose outputs are nearest to those of `filters`."""
+    rows = whitened_rows(name, filters, covariance, whitening)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def whitened_filters(
+    name: str, filters: Float64, covariance: Float64, whitening: Whitening
+) -> Float64:
+    """The orthonormal filters whose outputs are nearest to those of `filters`."""
+    rows = unit_rows(name, filters, covariance, whitening)
+    if np.linalg.matrix_rank(rows, tol=1e-6) < len(rows):
+        raise ValueError(f"The filters in {name} give outputs that repeat each other.")
+    return nearest_orthonormal(rows) if len(rows) else rows
+
+
+def deflated(whitening: Whitening, covariance: Float64, excluded: Float64) -> Whitening:
+    """The whitening of what is uncorrelated with the outputs of `excluded`."""
+    rest = complement(whitened_filters("exclude", excluded, covariance, whitening))
+    return whitening._replace(matrix=lower_triangular(rest @ whitening.matrix))
+
+
+def patterns_of(filters: Float64, covariance: Float64) -> Array:
+    """C W' (W C W')^-1, the regression of the channels on the sources.
+
+    The pseudo-inverse of W equals it only when there are as many sources as channels.
+    """
+    cross = filters @ covariance
+    # The ridge is far below rounding, unless another tool's filters repeat each other.
+    return np.linalg.solve(filters @ cross.T + 1e-14 * np.eye(len(filters)), cross).T

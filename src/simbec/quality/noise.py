@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
 from simbec.backends import algebra
+from simbec.basics.arrays import Array, Float64
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.whitening import live_correlation
 

@@ -1,21 +1,20 @@
 """Would these sources come out again from other samples of the same kind?"""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.assignment import best_pairs
-from simbec.backends import Mapped, Samples
+from simbec.backends import Mapped, WhitenedSamples
+from simbec.basics.arrays import Float64
+from simbec.basics.pairing import best_pairs
+from simbec.basics.segments import block_edges
 from simbec.contrasts import Contrast
-from simbec.quality.scores import block_count
-from simbec.refinement.densities import fit_densities
-from simbec.refinement.oblique import Oblique
-from simbec.segments import block_edges
+from simbec.models import SourceModel
+from simbec.models.base import block_count
+from simbec.solvers.climbing import Stopping
 from simbec.solvers.lbfgs import Lbfgs
-from simbec.solvers.objective import Objective
-from simbec.solvers.solution import Stopping
-from simbec.solvers.stiefel import nearest_orthonormal
+from simbec.solvers.oblique import Oblique
+from simbec.solvers.stiefel import Objective, nearest_orthonormal
 
 # A refit need only show roughly how far it goes, so it stops at this share of its first gradient.
 REDUCTION = 0.25
@@ -33,7 +32,8 @@ class Replication(NamedTuple):
 
 
 def replicate(
-    samples: Samples,
+    samples: WhitenedSamples,
+    model: SourceModel,
     filters: Float64,
     contrast: Contrast | None,
     n_refits: int,
@@ -46,15 +46,14 @@ def replicate(
     n_blocks = block_count(samples, 1)
     edges = block_edges(samples.n_samples, n_blocks, samples.breaks)
     block_of = np.arange(n_blocks).repeat(np.diff(edges))
-    climbed = contrast or fit_densities(samples, filters)
+    climbed = contrast or model.score(samples, filters)
     correlations = np.empty((n_refits, len(filters)))
     for row in correlations:
         chosen = generator.permutation(n_blocks) < n_blocks // 2
         half, root = _rewhitened(samples.take(np.flatnonzero(chosen[block_of])))
-        white = cast("Samples", half)
         start = filters @ root
         start /= np.linalg.norm(start, axis=1, keepdims=True)
-        objective = Objective(white, climbed, None) if contrast else Oblique(white, climbed)
+        objective = Objective(half, climbed, None) if contrast else Oblique(half, climbed)
         stopping = Stopping(0, MOST_ITERATIONS, reduction=REDUCTION)
         solution = Lbfgs(objective).climb(
             nearest_orthonormal(start) if contrast else start, stopping
@@ -66,7 +65,7 @@ def replicate(
     return Replication(np.median(correlations, axis=0), correlations.min(axis=0), correlations)
 
 
-def _rewhitened(samples: Samples) -> tuple[Mapped, Float64]:
+def _rewhitened(samples: WhitenedSamples) -> tuple[Mapped, Float64]:
     """Made white by adjusting the filters, which spares a second copy, and the map back."""
     _, second = samples.radial_moments(np.empty((0, samples.rank)), np.ones(1), 0)
     variances, axes = np.linalg.eigh(second)

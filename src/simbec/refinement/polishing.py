@@ -1,29 +1,40 @@
-"""Taking turns between fitting the densities and fitting the filters."""
+"""Taking turns between fitting the scores and fitting the filters, without losing a source."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from simbec.arrays import Float64
-from simbec.backends import Samples
-from simbec.refinement.densities import FITTING_GAIN, SEARCH_GAIN, OwnDensities, fit_densities
-from simbec.refinement.oblique import Oblique
+import numpy as np
+
+from simbec.backends import WhitenedSamples
+from simbec.basics.arrays import Float64
+from simbec.basics.console import Status
+from simbec.basics.pairing import best_pairs
+from simbec.models import Score, SourceModel
+from simbec.solvers.climbing import Solution, Stopping
 from simbec.solvers.lbfgs import Lbfgs
-from simbec.solvers.objective import Point
-from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.oblique import Oblique, default_tolerance
+from simbec.solvers.stiefel import Point, nearest_orthonormal, without
 
 # Iterations between fits of the densities. After the last, they stay fixed, so that the climb ends.
 ROUNDS = (2, 4, 8, *[10] * 12)
-# An output that is within the margin of noise after this many iterations has no maximum to find.
-PATIENCE, NOISE_MARGIN = 14, 2.0
+# An output that still looks like noise after this many iterations has no maximum to find.
+PATIENCE = 14
 # Sampling errors blur an output by R / T. After a change of less than this share of that, its
 # density would come out as it is.
 STILL = 0.3
 
+# An output with less of its power than this in the outputs that it started among has left them.
+STAYING_SHARE = 0.5
+# Fitting the sampling noise gains 1 / 2T for each parameter. A long climb that gains only this
+# share of that in ten iterations is creeping along a ridge between strongly dependent sources.
+CREEP = 0.05
+
 
 class Refined(NamedTuple):
-    """The best filters that the data allow, and their outputs' densities."""
+    """The best filters that the data allow, and their outputs' score."""
 
     filters: Float64
-    densities: OwnDensities
+    score: Score
 
 
 class Polished(NamedTuple):
@@ -33,10 +44,12 @@ class Polished(NamedTuple):
     n_iter: int
 
 
-def polish(samples: Samples, filters: Float64, stopping: Stopping) -> Polished:
+def polish(
+    samples: WhitenedSamples, model: SourceModel, filters: Float64, stopping: Stopping
+) -> Polished:
     """Climb the likelihood until fresh densities leave next to nothing to climb."""
-    densities = fit_densities(samples, filters)
-    objective = Oblique(samples, densities)
+    score = model.score(samples, filters)
+    objective = Oblique(samples, score)
     solver, n_iter, still = Lbfgs(objective), 0, STILL * samples.rank / samples.n_samples
     for length in (*ROUNDS, None):
         allowed = min(length or stopping.max_iter, stopping.max_iter - n_iter)
@@ -48,14 +61,68 @@ def polish(samples: Samples, filters: Float64, stopping: Stopping) -> Polished:
         unchanged = steps <= 1 or (steps == 2 and _blur(solver.last, before) < still)
         if solution.converged and unchanged:
             break
-        objective.contrast = densities = fit_densities(samples, filters)
+        objective.contrast = score = model.score(samples, filters)
         if n_iter >= PATIENCE and len(filters) < samples.rank:
-            noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN + NOISE_MARGIN
-            objective.idle = densities.z_scores(samples) < noise_level
-    return Polished(solution, Refined(filters, densities), n_iter)
+            objective.idle = score.look_like_noise(samples)
+    return Polished(solution, Refined(filters, score), n_iter)
 
 
 def _blur(point: Point, before: Float64) -> float:
     """The most that an output has changed, as its squared change times its stability factor."""
     kappa = point.weighted.kappa(point.filters).clip(0)
     return float((kappa * ((point.filters - before) ** 2).sum(axis=1)).max())
+
+
+class Refinement(NamedTuple):
+    solution: Solution
+    refined: Refined
+    notes: list[str]
+
+
+def refine(
+    samples: WhitenedSamples,
+    model: SourceModel,
+    solution: Solution,
+    others: Float64,
+    stopping: Stopping,
+) -> Refinement:
+    """`others` are orthonormal filters of known sources, which take part but are not returned."""
+    start = solution.filters
+    polished = polish(samples, model, np.vstack([start, others]), stopping)
+    filters = polished.solution.filters[: len(start)].copy()
+    cosines = filters @ start.T
+    strayed = (cosines**2).sum(axis=1) < STAYING_SHARE
+    if strayed.all():
+        filters = start
+    elif strayed.any():
+        taken = best_pairs(cosines[~strayed] ** 2)[1]
+        left = np.delete(start, taken, axis=0)
+        filters[strayed] = nearest_orthonormal(
+            without(left, nearest_orthonormal(filters[~strayed]))
+        )
+
+    solution = replace(
+        solution,
+        filters=filters,
+        index=np.full(len(filters), np.nan),
+        n_iter=solution.n_iter + polished.n_iter,
+        gradient=polished.solution.gradient,
+        converged=solution.converged and polished.solution.converged,
+        advice=solution.advice + polished.solution.advice,
+    )
+    note = f"Outputs left unrefined, since they would have become other sources: {strayed.sum()}."
+    return Refinement(solution, polished.refined, [note] if strayed.any() else [])
+
+
+def refinement_stopping(
+    samples: WhitenedSamples,
+    n_outputs: int,
+    tol: float | None,
+    max_iter: int,
+    status: Status | None = None,
+) -> Stopping:
+    """The user's `tol`, or else what the samples can resolve."""
+    if tol:
+        return Stopping(tol, max_iter, status)
+    least_gain = CREEP * n_outputs * samples.rank / (2 * samples.n_samples)
+    return Stopping(default_tolerance(samples), max_iter, status, least_gain=least_gain)

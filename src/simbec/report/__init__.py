@@ -1,1 +1,42 @@
-"""The panels that show a result, as an HTML page or a Matplotlib figure."""
+"""What a report shows. The modules here draw it, as an HTML page or a Matplotlib figure."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import NO_BREAKS
+from simbec.quality.verdicts import Quality
+
+
+class Display(NamedTuple):
+    """What is known of a recording beyond its numbers."""
+
+    rate: float | None = None
+    positions: Float64 | None = None
+    image_shape: tuple[int, ...] | None = None
+    """Of the samples, or else of the channels."""
+    audio: bool = False
+    info: Any = None
+    by_columns: bool = False
+    """Whether the image was flattened column by column."""
+    breaks: Array = NO_BREAKS
+
+
+class Cleaning(NamedTuple):
+    what: str
+    """Such as "Removed sources 0, 2"."""
+    channels: dict[str, tuple[Array, Array]]
+    """Before and after, for the channels that hold most of those sources."""
+
+
+class Findings(NamedTuple):
+    """All that the panels need of a result."""
+
+    sources: Array
+    patterns: Float64
+    correlations: Float64
+    """Channels x sources, which is the patterns free of the channels' units."""
+    labels: Sequence[str]
+    quality: Quality | None
+    display: Display
+    cleaning: Cleaning | None

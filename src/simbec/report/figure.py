@@ -46,7 +46,9 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
             edgecolor=band.colour,
             linewidth=0.7,
         )
-    axes.set_xticks([place for place, _ in chart.ticks], [text for _, text in chart.ticks], **PLAIN)
+    axes.set_xticks(
+        [position for position, _ in chart.ticks], [text for _, text in chart.ticks], **PLAIN
+    )
     axes.set_yticks([])
     axes.spines[["left", "right", "top"]].set_visible(False)
     axes.axis(chart.limits())

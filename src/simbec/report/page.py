@@ -11,17 +11,17 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from simbec.arrays import Array
-from simbec.report import rows
+from simbec.basics.arrays import Array
+from simbec.basics.console import Summary
+from simbec.report import Findings, rows
 from simbec.report.panels import Band, Chart, Sound
-from simbec.summary import Summary
 
 MOST_SOURCES = 128
 # The grid that SVG coordinates are rounded to. The template's viewBox has the same.
 WIDTH, HEIGHT = 1000, 200
 
 
-def render(title: str, summary: Summary, findings: rows.Findings) -> str:
+def render(title: str, summary: Summary, findings: Findings) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simbec.report", "."),
         autoescape=True,
@@ -64,8 +64,8 @@ def _outline(band: Band) -> str:
 def _ticks(chart: Chart) -> Iterator[tuple[float, str]]:
     """Each tick's place, in percent from the left, and its label."""
     left, right, *_ = chart.limits()
-    for place, label in chart.ticks:
-        yield round(100 * (place - left) / (right - left), 1), label
+    for position, label in chart.ticks:
+        yield round(100 * (position - left) / (right - left), 1), label
 
 
 def _png(pixels: Array) -> str:

@@ -1,11 +1,17 @@
-"""What a panel holds, free of how it is drawn."""
+"""What a panel holds, free of how it is drawn, and the panels of one signal.
+
+A panel's size does not grow with the signal's length.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib import mlab
+from matplotlib.ticker import MaxNLocator
 
-from simbec.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import NO_BREAKS, segment_edges, unbroken_starts
 
 MAIN_COLOUR, FAINT_COLOUR = "#1f5f9f", "#b4b9c0"
 # From -1 through 0 to 1. People who confuse red and green can tell these apart.
@@ -13,6 +19,16 @@ SIGNED_COLOURS = np.array(
     [[18, 62, 124], [98, 160, 206], [247, 247, 245], [232, 138, 98], [140, 24, 32]]
 )
 MOST_TICKS = 5
+
+TRACE_BINS = 500
+CLOSE_UP_SECONDS, CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP = 4, 250, 4000
+SEGMENT, MOST_SEGMENTS = 512, 200
+SPECTRUM_RANGE_DB = 70
+HISTOGRAM_BINS, HISTOGRAM_SAMPLES = 48, 200_000
+LONGEST_SIDE = 320
+SOUND_SECONDS = 15
+# Far beyond this, the Vorbis encoder crashes.
+HIGHEST_RATE = 48_000
 
 
 class Band(NamedTuple):
@@ -65,10 +81,8 @@ class Row(NamedTuple):
 def round_ticks(low: float, high: float, most: int = MOST_TICKS) -> list[tuple[float, str]]:
     if not high > low:
         return []
-    decade = 10.0 ** math.floor(math.log10((high - low) / most))
-    step = next(decade * n for n in (1, 2, 5, 10) if (high - low) / (decade * n) <= most)
-    places = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
-    return [(float(place), f"{place:,.10g}") for place in places]
+    ticks = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return [(float(tick), f"{tick:z,.10g}") for tick in ticks if low <= tick <= high]
 
 
 def signed_pixels(values: Float64) -> Array:
@@ -78,3 +92,101 @@ def signed_pixels(values: Float64) -> Array:
     levels = np.round(np.nan_to_num(values) * 24) / 24
     layers = [np.interp(levels, stops, shades) for shades in SIGNED_COLOURS.T]
     return np.stack([*layers, 255 * np.isfinite(values)], axis=-1).astype(np.uint8)
+
+
+def envelope(values: Array, rate: float | None, first: int = 0, colour: str = MAIN_COLOUR) -> Band:
+    """The least and the greatest value of each stretch, so that no spike is lost."""
+    starts = np.unique(np.arange(TRACE_BINS) * len(values) // TRACE_BINS)
+    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    low, high = (np.where(np.isinf(edge), np.nan, edge) for edge in (low, high))
+    return Band((first + starts) / (rate or 1), low, high, colour)
+
+
+def traces(signals: dict[str, Array], rate: float | None, centre: int) -> list[Chart | Picture]:
+    """The whole of some signals, by their colours, and a close-up of those around one sample."""
+    length = len(next(iter(signals.values())))
+    span = int(np.clip(CLOSE_UP_SECONDS * (rate or 0), CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP))
+    first = max(0, min(centre - span // 2, length - span))
+    charts: list[Chart | Picture] = []
+    for title, position, width in (
+        ("All", slice(0, length), 2),
+        ("Close up", slice(first, first + span), 2),
+    ):
+        bands = [
+            envelope(each[position], rate, position.start, colour)
+            for colour, each in signals.items()
+        ]
+        ticks = round_ticks(bands[0].x[0], bands[0].x[-1])
+        charts.append(Chart(f"{title}, in {'seconds' if rate else 'samples'}", bands, ticks, width))
+    return charts
+
+
+def peak_sample(values: Array) -> int:
+    return int(np.nan_to_num(abs(values), False, 0, 0).argmax())
+
+
+def spectrum(values: Array, rate: float | None, breaks: Array = NO_BREAKS) -> Chart:
+    """Welch's estimate, from windows that are spread over the signal and cross no break."""
+    values = np.resize(values, 4) if len(values) < 4 else values
+    longest = int(np.diff(segment_edges(breaks, len(values))).max())
+    length = max(min(SEGMENT, len(values) // 4, longest), 4)
+    count = min(MOST_SEGMENTS, 2 * len(values) // length)
+    starts = np.linspace(0, len(values) - length, count).astype(int)
+    if len(unbroken := unbroken_starts(starts, length, breaks, len(values))):
+        starts = unbroken
+    windows = np.nan_to_num(
+        values[starts[:, None] + np.arange(length)].astype(float), False, 0, 0, 0
+    )
+    # SciPy's own would add half a second of loading to every command.
+    estimate = mlab.psd(windows.ravel(), length, rate or 1, "mean", sides="twosided")
+    power, frequencies = map(np.asarray, estimate)
+    power, frequencies = power[frequencies > 0] + 1e-300, frequencies[frequencies > 0]
+    decibels = np.maximum(10 * np.log10(power / power.max()), -SPECTRUM_RANGE_DB)
+    # A floor well below keeps the ripple of a flat spectrum from filling the panel.
+    floor = np.full(len(power), min(decibels.min(), -20))
+    bands = [Band(frequencies, floor, decibels, "#d6e4f2"), Band(frequencies, decibels, decibels)]
+    title = f"Spectrum over {-floor[0]:.0f} dB, {'Hz' if rate else 'cycles a sample'}"
+    return Chart(title, bands, round_ticks(0, frequencies.max(initial=0), 3)[1:])
+
+
+def histogram(values: Array) -> Chart:
+    """The logarithm of the counts, so that the tails show, under those of a Gaussian."""
+    generator = np.random.default_rng(0)
+    if len(values) > HISTOGRAM_SAMPLES:
+        values = values[np.sort(generator.integers(len(values), size=HISTOGRAM_SAMPLES))]
+    values = values[np.isfinite(values)].astype(float)
+    values = (values - values.mean()) / (values.std() or 1) if len(values) else np.zeros(1)
+    counts, edges = np.histogram(
+        values, HISTOGRAM_BINS, (min(values.min(), -3), max(values.max(), 3))
+    )
+    x = np.linspace(edges[0], edges[-1], 4 * HISTOGRAM_BINS)
+    bell = np.log1p(len(values) * (edges[1] - edges[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi))
+    bands = [bars(edges, np.log1p(counts)), Band(x, bell, bell, FAINT_COLOUR)]
+    return Chart("Log counts, and Gaussian", bands, round_ticks(edges[0], edges[-1], 4))
+
+
+def bars(edges: Array, heights: Array) -> Band:
+    heights = heights.repeat(2)
+    return Band(edges.repeat(2)[1:-1], np.minimum(heights, 0), np.maximum(heights, 0))
+
+
+def picture(title: str, image: Array) -> Picture:
+    """Grey, or colour if the image has a third axis."""
+    stride = -(-max(image.shape[:2]) // LONGEST_SIDE)
+    image = np.atleast_3d(image)[::stride, ::stride].astype(float)
+    present = image[np.isfinite(image)]
+    low, high = np.percentile(present, [0.2, 99.8]) if len(present) else (0, 1)
+    shades = 255 * np.nan_to_num((image - low) / (high - low or 1)).clip(0, 1)
+    opaque = 255 * np.isfinite(image).all(axis=2, keepdims=True)
+    colours = np.broadcast_to(shades, (*image.shape[:2], 3))
+    return Picture(title, np.dstack([colours, opaque]).astype(np.uint8), width=2)
+
+
+def sound(values: Array, rate: float) -> Sound:
+    """A clip around the loudest moment, at a level that cannot clip."""
+    length = math.ceil(SOUND_SECONDS * rate)
+    first = max(0, min(peak_sample(values) - length // 2, len(values) - length))
+    clip = np.nan_to_num(values[first : first + length].astype(np.float32))
+    pooled = math.ceil(rate / HIGHEST_RATE)
+    clip = clip[: len(clip) // pooled * pooled].reshape(-1, pooled).mean(axis=1)
+    return Sound(0.8 * clip / (abs(clip).max(initial=0) or 1), math.ceil(rate / pooled))

@@ -1,15 +1,28 @@
 """Choosing the panels that show a result."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
-from simbec.quality.figures import Quality
-from simbec.report import signals
-from simbec.report.panels import FAINT_COLOUR, MAIN_COLOUR, Chart, Picture, Row, signed_pixels
+from simbec.basics.arrays import Array
+from simbec.quality.verdicts import Quality
+from simbec.report import Display, Findings
+from simbec.report.panels import (
+    FAINT_COLOUR,
+    MAIN_COLOUR,
+    Chart,
+    Picture,
+    Row,
+    bars,
+    histogram,
+    peak_sample,
+    picture,
+    signed_pixels,
+    sound,
+    spectrum,
+    traces,
+)
 from simbec.report.scalp import Scalp, find_scalp
 
 LEAKAGE_RANGE_DB = 50
@@ -18,50 +31,17 @@ DIAGONAL = 180, 185, 192, 255
 NOTABLE_LEAK = 1e-3
 
 
-class Display(NamedTuple):
-    """What is known of a recording beyond its numbers."""
-
-    rate: float | None = None
-    positions: Float64 | None = None
-    image_shape: tuple[int, ...] | None = None
-    """Of the samples, or else of the channels."""
-    audio: bool = False
-    info: Any = None
-    by_columns: bool = False
-    """Whether the image was flattened column by column."""
-
-
-class Cleaning(NamedTuple):
-    what: str
-    """Such as "Removed sources 0, 2"."""
-    channels: dict[str, tuple[Array, Array]]
-    """Before and after, for the channels that hold most of those sources."""
-
-
-class Findings(NamedTuple):
-    """All that the panels need of a result."""
-
-    sources: Array
-    patterns: Float64
-    correlations: Float64
-    """Channels x sources, which is the patterns free of the channels' units."""
-    labels: Sequence[str]
-    quality: Quality | None
-    display: Display
-    cleaning: Cleaning | None
-
-
 def source_rows(findings: Findings, numbers: Iterable[int]) -> Iterator[Row]:
     display = findings.display
     scalp = find_scalp(display.positions, display.info, findings.labels)
     for number in numbers:
         values = np.ascontiguousarray(findings.sources[:, number])
-        panels = signals.traces({MAIN_COLOUR: values}, display.rate, signals.largest_place(values))
+        panels = traces({MAIN_COLOUR: values}, display.rate, peak_sample(values))
         if (image := _as_image(display, values)) is not None:
-            panels[1] = signals.picture("Source", image)
-        panels += [signals.spectrum(values, display.rate), signals.histogram(values)]
+            panels[1] = picture("Source", image)
+        panels += [spectrum(values, display.rate, display.breaks), histogram(values)]
         panels.append(_pattern(findings, number, scalp))
-        sounds = {"Listen": signals.sound(values, display.rate or 0)} if display.audio else {}
+        sounds = {"Listen": sound(values, display.rate or 0)} if display.audio else {}
         yield Row(f"Source {number}", _judgement(findings.quality, number), panels, sounds)
 
 
@@ -71,16 +51,14 @@ def cleaning_rows(findings: Findings) -> Iterator[Row]:
         both = {"Before": before, "After": after}
         images = {title: _as_image(display, values) for title, values in both.items()}
         panels: list[Chart | Picture] = [
-            signals.picture(title, image) for title, image in images.items() if image is not None
+            picture(title, image) for title, image in images.items() if image is not None
         ]
         text = "" if panels else "Before in grey, and after in blue."
         if not panels:
-            centre = signals.largest_place(before - after)
-            panels = signals.traces(
-                {FAINT_COLOUR: before, MAIN_COLOUR: after}, display.rate, centre
-            )
+            centre = peak_sample(before - after)
+            panels = traces({FAINT_COLOUR: before, MAIN_COLOUR: after}, display.rate, centre)
         sounds = {
-            title: signals.sound(values, display.rate or 0)
+            title: sound(values, display.rate or 0)
             for title, values in both.items()
             if display.audio
         }
@@ -111,11 +89,11 @@ def _pattern(findings: Findings, number: int, scalp: Scalp | None) -> Chart | Pi
     if scalp:
         return scalp.picture(pattern)
     if (image := _as_image(findings.display, pattern)) is not None:
-        return signals.picture("Pattern", image)
+        return picture("Pattern", image)
     correlations = findings.correlations[:, number]
     clearest = int(abs(correlations).argmax())
     edges = np.arange(len(labels) + 1) - 0.5
-    band = signals.bars(edges, correlations)
+    band = bars(edges, correlations)
     return Chart("Pattern, as correlations", [band], [(clearest, labels[clearest][:20])])
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 
-from simbec.arrays import Array, Float64
-from simbec.extras import require
+from simbec.basics.arrays import Float64
+from simbec.basics.extras import require
 from simbec.report.panels import Picture, signed_pixels
 
 PIXELS = 72
@@ -27,20 +28,19 @@ class Scalp:
     def __init__(self, positions: Float64) -> None:
         """`positions` is channels x 2 or 3, with x to the right and y to the nose, or NaN."""
         self.known = np.isfinite(positions).all(axis=1)
-        places, self.place_of = np.unique(positions[self.known], axis=0, return_inverse=True)
-        self.dots = _flattened(places)
+        points, self.sensor_of = np.unique(positions[self.known], axis=0, return_inverse=True)
+        self.dots = _flattened(points)
         y, x = np.mgrid[1 : -1 : PIXELS * 1j, -1 : 1 : PIXELS * 1j]
         self.inside = np.hypot(x, y) <= 1
-        at_sensors = _spline_terms(self.dots, self.dots)
-        system = np.vstack([at_sensors, np.pad(at_sensors[:, -3:].T, ((0, 0), (0, 3)))])
-        pixels = _spline_terms(np.column_stack([x[self.inside], y[self.inside]]), self.dots)
-        self.weights = pixels @ np.linalg.pinv(system)[:, : len(places)]
+        # The slight smoothing lets two sensors lie above each other.
+        spline = scipy.interpolate.RBFInterpolator(self.dots, np.eye(len(points)), smoothing=1e-9)
+        self.weights = spline(np.column_stack([x[self.inside], y[self.inside]]))
 
     def picture(self, pattern: Float64) -> Picture:
-        values, counts = pattern[self.known], np.bincount(self.place_of.ravel())
+        values, counts = pattern[self.known], np.bincount(self.sensor_of.ravel())
         # Planar gradiometers come in pairs at one place, and only their joint size is a map.
         paired = 2 * len(counts) <= len(values)
-        values = np.bincount(self.place_of.ravel(), values**2 if paired else values) / counts
+        values = np.bincount(self.sensor_of.ravel(), values**2 if paired else values) / counts
         values = np.sqrt(values) if paired else values
         image = np.full(self.inside.shape, np.nan)
         image[self.inside] = self.weights @ values / (abs(values).max() or 1)
@@ -56,7 +56,12 @@ def find_scalp(positions: Any, info: Any, names: Sequence[str] | None) -> Scalp 
     if positions is None:
         return None
     known = np.unique(positions[np.isfinite(positions).all(axis=1)], axis=0)
-    return Scalp(positions) if FEWEST_SENSORS <= len(known) <= MOST_SENSORS else None
+    if not FEWEST_SENSORS <= len(known) <= MOST_SENSORS:
+        return None
+    # Sensors along one line make no map.
+    return (
+        Scalp(positions) if np.linalg.matrix_rank(np.diff(_flattened(known), axis=0)) == 2 else None
+    )
 
 
 def _recorded_positions(info: Any) -> Float64 | None:
@@ -77,23 +82,18 @@ def _standard_positions(names: Sequence[str]) -> Float64 | None:
     if not on_head or 2 * sum(map(bool, keys)) < len(keys) or not importlib.util.find_spec("mne"):
         return None
     montage = require("mne", "A scalp map").channels.make_standard_montage("colin27_1005")
-    table = {name.lower(): place for name, place in montage.get_positions()["ch_pos"].items()}
+    table = {name.lower(): position for name, position in montage.get_positions()["ch_pos"].items()}
     return np.array([table.get(key, np.full(3, np.nan)) for key in keys])
 
 
-def _flattened(places: Float64) -> Float64:
+def _flattened(points: Float64) -> Float64:
     """Points on a head keep their angle from its top, as their distance from the middle."""
-    if places.shape[1] == 3 and np.linalg.matrix_rank(places - places.mean(axis=0)) == 3:
+    if points.shape[1] == 3 and np.linalg.matrix_rank(points - points.mean(axis=0)) == 3:
         # |p|^2 = 2 p'c + constant holds on a sphere with centre c.
-        terms = np.column_stack([2 * places, np.ones(len(places))])
-        x, y, z = (places - np.linalg.lstsq(terms, (places**2).sum(axis=1))[0][:3]).T
+        terms = np.column_stack([2 * points, np.ones(len(points))])
+        x, y, z = (points - np.linalg.lstsq(terms, (points**2).sum(axis=1))[0][:3]).T
         angle, bearing = np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
         flat = angle[:, None] * np.column_stack([np.cos(bearing), np.sin(bearing)])
     else:
-        flat = places[:, :2] - (places[:, :2].min(axis=0) + places[:, :2].max(axis=0)) / 2
+        flat = points[:, :2] - (points[:, :2].min(axis=0) + points[:, :2].max(axis=0)) / 2
     return OUTERMOST * flat / np.hypot(*flat.T).max()
-
-
-def _spline_terms(points: Float64, sensors: Float64) -> Array:
-    squares = ((points[:, None] - sensors) ** 2).sum(axis=2)
-    return np.column_stack([squares * np.log(squares + 1e-30), np.ones(len(points)), points])

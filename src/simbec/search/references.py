@@ -1,17 +1,25 @@
-"""Signals and spatial patterns that the wanted sources resemble."""
+"""Finding the source nearest to each signal or spatial pattern that the user gives."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array, Float64, to_numpy
-from simbec.backends import Samples
+from simbec.backends import WhitenedSamples
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.console import Status
+from simbec.basics.pairing import best_pairs
+from simbec.basics.segments import block_edges
 from simbec.inputs import matrices
-from simbec.inputs.recording import Recording
+from simbec.models import SourceModel
+from simbec.models.base import as_equal_blocks
 from simbec.preparing.preparation import Prepared
-from simbec.quality.scores import as_equal_blocks
-from simbec.segments import block_edges
+from simbec.preparing.subsamples import Ladder
+from simbec.preparing.whitening import unit_rows
+from simbec.search.strongest import find_strongest, rough_stopping, select_distinct
+from simbec.solvers.lbfgs import maximise
+from simbec.solvers.stiefel import complement, without
 
 BLOCKS = 64
 # A source matches a signal if it has this share of the best correlation that any filter has...
@@ -21,6 +29,12 @@ CLEAR, LARGE = 3.0, 0.5
 PATTERN_COSINE = 0.8
 # Whitening magnifies the errors of a rough pattern, so starts are also made with less of it.
 RIDGES = (0.0, 0.01, 1.0)
+
+MOST_CLIMBS = 6
+# When no climb ends at a match, this many of the strongest sources are tried as well.
+STRONGEST = 8
+# Any significant source is preferred to an output of noise, unless that is this much closer.
+NOISE_DISCOUNT = 0.3
 
 
 class Reference(ABC):
@@ -50,7 +64,7 @@ class Reference(ABC):
 class Signal(Reference):
     """Closeness is the correlation with the signal."""
 
-    def __init__(self, samples: Samples, values: Array) -> None:
+    def __init__(self, samples: WhitenedSamples, values: Array) -> None:
         edges = block_edges(len(values), min(BLOCKS, len(values)), samples.breaks)
         self.by_block = as_equal_blocks(samples.block_regressions(values, edges), edges)
         self.regression = self.by_block.mean(axis=0)
@@ -97,48 +111,10 @@ class Pattern(Reference):
         return float(np.linalg.norm(self.pattern @ np.linalg.qr(self.mixing @ rest.T).Q))
 
 
-def listed_references(reference: Any) -> list[Any]:
-    """One name or vector for each wanted source."""
-    if reference is None or isinstance(reference, str):
-        return [reference] * (reference is not None)
-    if not isinstance(reference, list | tuple) or all(map(_is_number, reference)):
-        array = to_numpy(reference)
-        reference = array.T if array.ndim == 2 else [array]
-    return [each if isinstance(each, str) else to_numpy(each).copy() for each in reference]
-
-
-def _is_number(value: Any) -> bool:
-    return np.isscalar(value) and not isinstance(value, str)
-
-
-def checked_reference(reference: Any, recording: Recording) -> Array:
-    """A signal as long as the data, or a pattern with an entry a channel."""
-    data, names = recording.data, recording.names
-    if isinstance(reference, str):
-        # An EOG or ECG lead is no part of the fit.
-        if recording.lead:
-            return recording.lead(reference)
-        if (names or ()).count(reference) != 1:
-            raise ValueError(
-                f"reference={reference!r} is not the name of exactly one channel of X."
-            )
-        return to_numpy(data[:, (names or ()).index(reference)])
-    vector = to_numpy(reference)
-    if vector.dtype.kind not in "biuf" or vector.shape not in [(size,) for size in data.shape]:
-        raise ValueError(
-            f"A reference must be a channel's name, a signal of {data.shape[0]:,} samples or a"
-            f" pattern of {data.shape[1]} channels, and several go in a list or as columns."
-            f" Got {vector.dtype} of shape {vector.shape}."
-        )
-    if data.shape[0] == data.shape[1]:
-        raise ValueError("X is square, so a reference could be either a signal or a pattern.")
-    return vector
-
-
 def bind(
     vectors: list[Array],
     prepared: Prepared,
-    samples: Samples,
+    samples: WhitenedSamples,
     whitening: Float64,
     rows: Array | None = None,
 ) -> list[Reference]:
@@ -160,3 +136,102 @@ def bind(
                 raise ValueError(f"reference {number} is zero on every channel that varies.")
             references.append(Pattern(covariance @ whitening.T / deviations[:, None], pattern))
     return references
+
+
+def find_nearest(
+    ladder: Ladder, model: SourceModel, references: list[Reference], status: Status | None
+) -> Float64:
+    """Climb from each reference, and again outside what was found, until nothing can be nearer.
+
+    One climb would not do, since a strong source draws it away from a weak one that is nearer. For
+    the same reason the other sources that were met follow the wanted ones: a later climb that they
+    take no part in would leave for one of them.
+    """
+    samples, contrast = ladder.samples, model.contrast
+    pool = np.empty((0, samples.rank))
+    real = np.empty(0, bool)
+
+    def settle(starts: Float64) -> tuple[Float64, Array]:
+        filters = maximise(samples, contrast, starts, rough_stopping(samples, status)).filters
+        return filters, model.are_significant(samples, filters)
+
+    # The clearest reference goes first, so that the order in which they were given does not count.
+    clearest = sorted(references, key=lambda one: -abs(one.closeness(_unit(one.starts))).max())
+    for number, reference in enumerate(clearest):
+        for climb in range(MOST_CLIMBS):
+            best = (abs(reference.closeness(pool)) * real).max(initial=0)
+            if not len(rest := complement(pool)):
+                break
+            # With fewer sources than references, one that matches is worth a look, near or not.
+            enough = best if len(pool) > number else min(best, reference.least)
+            if len(pool) and enough >= reference.bound(rest):
+                break
+            start = without(reference.starts[climb % len(reference.starts)], pool)
+            start = start if np.linalg.norm(start) > 1e-9 else rest[0]
+            pool, real = settle(np.vstack([pool, start / np.linalg.norm(start)]))
+
+    if len(pool) < samples.rank and not all((one.matches(pool) & real).any() for one in clearest):
+        count = min(STRONGEST, samples.rank)
+        strongest = find_strongest(ladder, model, count, status)
+        both = np.vstack([pool, strongest])
+        pool, real = settle(select_distinct(both, contrast.indices(samples, both), len(both)))
+
+    wanted = [*dict.fromkeys(assign_references(references, pool, real).outputs.tolist())]
+    return pool[wanted + [number for number in np.flatnonzero(real) if number not in wanted]]
+
+
+def _unit(rows: Float64) -> Float64:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300)
+
+
+class Assignment(NamedTuple):
+    """For each reference, in order."""
+
+    outputs: Array
+    closeness: Float64
+    """With its sign."""
+    matches: Array
+
+    @property
+    def numbers(self) -> Array:
+        """The outputs, but -1 for a reference that is unlike one that another reference matches."""
+        taken = np.isin(self.outputs, self.outputs[self.matches])
+        return np.where(taken & ~self.matches, -1, self.outputs)
+
+
+def assign_references(
+    references: list[Reference], filters: Float64, real: Array | bool = True
+) -> Assignment:
+    """Give each reference an output of its own that matches it, or else let it share one.
+
+    One that matches nothing gets the nearest output that is left. Only `real` outputs can match.
+    """
+    closeness = np.array([reference.closeness(filters) for reference in references])
+    strict = np.array([reference.matches(filters) for reference in references]) & real
+    merit = abs(closeness) * np.where(real, 1, NOISE_DISCOUNT)
+    shown = np.array([reference.shows(filters) for reference in references])
+    matches = strict | (shown & strict.any(axis=0) & ~strict.any(axis=1, keepdims=True))
+    matched = matches.any(axis=1)
+    outputs = np.where(matched[:, None], merit * matches, merit).argmax(axis=1)
+    rows, columns = best_pairs(merit * strict)
+    own = strict[rows, columns]
+    outputs[rows[own]] = columns[own]
+    spare = np.setdiff1d(np.arange(len(filters)), outputs[matched])
+    rows, columns = best_pairs(merit[np.ix_(~matched, spare)])
+    outputs[np.flatnonzero(~matched)[rows]] = spare[columns]
+    return Assignment(outputs, closeness[np.arange(len(outputs)), outputs], matched)
+
+
+def match_references(
+    vectors: Sequence[Array],
+    prepared: Prepared,
+    samples: WhitenedSamples,
+    filters: Float64,
+    real: Array,
+) -> Assignment:
+    """The same for a model's filters, which are in the channels' units."""
+    if not len(filters):
+        raise ValueError("The model has no source to match a reference with.")
+    bound = bind(list(vectors), prepared, samples, prepared.whitening.matrix)
+    rows = unit_rows("the model", filters, prepared.scatter.covariance, prepared.whitening)
+    return assign_references(bound, rows, real)

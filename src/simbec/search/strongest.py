@@ -1,65 +1,82 @@
-"""From whitened samples to the P filters of highest index."""
+"""The global search for the strongest sources, or for all that are significant.
+
+It makes rounds of cheap climbs from many starts, until nothing stronger turns up.
+"""
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.backends import Samples
-from simbec.contrasts import NAMED, Contrast
-from simbec.progress import Report
-from simbec.quality.significance import could_be_significant
-from simbec.search import starts
-from simbec.search.candidates import candidate_count, find_candidates
-from simbec.search.ladder import Ladder
-from simbec.search.selection import contenders, select_distinct
-from simbec.search.skew import ThirdMoment, skew_is_shared
+from simbec.backends import WhitenedSamples
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.console import Status
+from simbec.contrasts import Contrast
+from simbec.models import SourceModel
+from simbec.preparing.subsamples import Ladder
+from simbec.solvers.climbing import Stopping
 from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
-from simbec.solvers.solution import Stopping
 
 SEPARATING_STEPS = 12
-MOST_SPELLS, IDLE_SPELLS, SMALLEST_GAIN = 20, 3, 0.005
+MOST_SEPARATING_ROUNDS, IDLE_ROUNDS, SEPARATING_GAIN = 20, 3, 0.005
 # A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
 COARSE_TOLERANCE = 0.3
 COARSE_ITERATIONS = 30
 # A rival stays while it is within this many times 1 / sqrt(samples) of the P-th index.
 RIVAL_MARGIN = 25
 
+FIRST_STARTS = 22
+# In this many dimensions, a source that a quarter of the samples cannot hold is too faint to show
+# in any spectrum, so the last round need not use them all.
+WIDE_RANK = 150
+
+EXPLORING_STEPS = 6
+MOST_ROUNDS = 8
+# A candidate with this share of the P-th index might overtake it once both are polished.
+CONTENDING_SHARE = 0.5
+# A maximum made of sampling noise keeps far less of its index than this on other samples.
+SURVIVING_SHARE = 0.6
+# A round counts as a gain when it raises the total by this share of the P-th index.
+SMALLEST_GAIN = 0.03
+# Once the list has reached down into the noise, only the ends of the spectra can hold more, and a
+# slightly higher maximum of noise is no gain.
+FEW_STARTS = 8
+GAIN_OVER_NOISE = 1.0
+
+# Less of a candidate than this is rounding, not a direction.
+SMALLEST_REMAINDER = 1e-6
+
 
 def find_strongest(
-    samples: Samples,
-    contrast: Contrast,
-    n_sources: int,
-    generator: np.random.Generator,
-    report: Report | None,
+    ladder: Ladder, model: SourceModel, n_sources: int, status: Status | None
 ) -> Float64:
     """The filters come back close to a maximum."""
-    ladder = Ladder(samples, generator)
-    filters, level = choose_strongest(ladder, contrast, n_sources, False, report)
+    contrast = model.contrast
+    filters, level = choose_strongest(ladder, model, n_sources, False, status)
     for subsample in ladder.subsamples(level, n_sources):
-        filters = maximise(subsample, contrast, filters, rough_stopping(subsample, report)).filters
+        filters = maximise(subsample, contrast, filters, rough_stopping(subsample, status)).filters
     return filters
 
 
 def choose_strongest(
-    ladder: Ladder, contrast: Contrast, n_sources: int, ordered: bool, report: Report | None
+    ladder: Ladder, model: SourceModel, n_sources: int, ordered: bool, status: Status | None
 ) -> tuple[Float64, int]:
     """Search on few samples, then climb on more and more until the rivals have fallen behind.
 
     It gives the filters, and the level on which to go on. If `ordered`, they are ranked on all the
     samples.
     """
+    contrast = model.contrast
     if candidate_count(n_sources) >= ladder.samples.rank:
-        filters, level = _separate_roughly(ladder, contrast)
+        filters, level = _separate_roughly(ladder, model)
     else:
-        filters, level = find_candidates(ladder, contrast, n_sources, report)
+        filters, level = find_candidates(ladder, model, n_sources, status)
         if level == ladder.top and len(rivals := filters[n_sources:]):
             # Once the list has reached down into the noise, every maximum of noise is a rival.
-            real = could_be_significant(ladder.samples, rivals)
+            real = model.could_be_significant(ladder.samples, rivals)
             filters = np.vstack([filters[:n_sources], rivals[real]])
 
     while level <= ladder.top and (ordered or len(filters) > n_sources):
         error = ladder[level].n_samples ** -0.5
-        solution = maximise(ladder[level], contrast, filters, rough_stopping(ladder[level], report))
+        solution = maximise(ladder[level], contrast, filters, rough_stopping(ladder[level], status))
         index = solution.index
         if contrast.sees_outliers and level < ladder.top:
             # High cumulants of a subsample are too rough to drop a rival on.
@@ -69,41 +86,149 @@ def choose_strongest(
     return filters[:n_sources], min(level, ladder.top)
 
 
-def rough_stopping(samples: Samples, report: Report | None) -> Stopping:
-    return Stopping(COARSE_TOLERANCE / samples.n_samples**0.5, COARSE_ITERATIONS, report)
+def rough_stopping(samples: WhitenedSamples, status: Status | None) -> Stopping:
+    return Stopping(COARSE_TOLERANCE / samples.n_samples**0.5, COARSE_ITERATIONS, status)
 
 
-def _separate_roughly(ladder: Ladder, contrast: Contrast) -> tuple[Float64, int]:
+def _separate_roughly(ladder: Ladder, model: SourceModel) -> tuple[Float64, int]:
     """When most of the sources are wanted, it is quickest to take a look at them all."""
-    rank = ladder.samples.rank
-    nothing = np.empty((0, rank))
-    skew, kurtosis = starts.fourth_order(ladder[0], nothing, 0)
-    filters = starts.spectrum_ends(kurtosis, nothing, rank)
-    level = ladder.faithful_level(filters, 0, contrast)
+    guide, filters = model.full_start(ladder)
+    level = ladder.faithful_level(filters, 0, model.contrast)
     samples = ladder[level]
-    filters = _explore_while_gaining(samples, filters)
-    # Log cosh can settle between two skewed sources.
-    if not (contrast.sees_skew and skew_is_shared(samples, filters)):
-        return filters, level
-    skewed = starts.spectrum_ends(starts.third_order(samples, nothing, skew, 0), nothing, rank)
-    skewed = explore(samples, ThirdMoment(), skewed, nothing, SEPARATING_STEPS)
-    both = np.vstack([filters, skewed])
-    return select_distinct(both, contrast.indices(samples, both), rank), level
+    filters = _explore_while_gaining(samples, guide, filters)
+    if second := model.second_full_start(ladder, level, filters):
+        both = np.vstack([filters, explore(samples, *second, filters[:0], SEPARATING_STEPS)])
+        filters = select_distinct(both, model.contrast.indices(samples, both), samples.rank)
+    return filters, level
 
 
-def _explore_while_gaining(samples: Samples, filters: Float64) -> Float64:
+def _explore_while_gaining(samples: WhitenedSamples, guide: Contrast, filters: Float64) -> Float64:
     """With fewer than about R^2 samples, the start shows only the most kurtotic sources.
 
     The others capture a wandering filter one by one, and each capture makes the next easier.
     """
-    logcosh, best, idle = NAMED["logcosh"], 0.0, 0
-    for _ in range(MOST_SPELLS):
-        before, filters = filters, explore(samples, logcosh, filters, filters[:0], SEPARATING_STEPS)
+    best, idle = 0.0, 0
+    for _ in range(MOST_SEPARATING_ROUNDS):
+        before, filters = filters, explore(samples, guide, filters, filters[:0], SEPARATING_STEPS)
         if samples.n_samples > samples.rank**2:
             break
-        total = logcosh.indices(samples, filters).sum()
-        best, idle = (total, 0) if total > (1 + SMALLEST_GAIN) * best else (best, idle + 1)
+        total = guide.indices(samples, filters).sum()
+        best, idle = (total, 0) if total > (1 + SEPARATING_GAIN) * best else (best, idle + 1)
         # If most filters stayed where they were, few can be wandering.
-        if idle == IDLE_SPELLS or np.quantile(abs((before * filters).sum(axis=1)), 0.1) > 0.9:
+        if idle == IDLE_ROUNDS or np.quantile(abs((before * filters).sum(axis=1)), 0.1) > 0.9:
             break
     return filters
+
+
+def find_significant(
+    ladder: Ladder, model: SourceModel, status: Status | None
+) -> tuple[Float64, int]:
+    """Search outside what has been found, until a round on many samples finds nothing.
+
+    It gives the filters, and the level on which to go on.
+    """
+    samples, contrast = ladder.samples, model.contrast
+    last_level = ladder.top - (samples.rank >= WIDE_RANK)
+    found, level, count, thorough = np.empty((0, samples.rank)), 0, FIRST_STARTS, False
+    while len(found) + count < samples.rank:
+        if status:
+            status(f"Searching, with {len(found)} sources so far")
+        candidates, level = explore_round(ladder, model, found, count, level, thorough)
+        new = select_distinct(candidates, contrast.indices(ladder[level], candidates), count)
+        new = new[model.could_be_significant(samples, new)]
+        new = new[model.are_significant(samples, new)]
+        found = np.vstack([found, new])
+        if 2 * len(new) >= count:
+            count *= 2
+        elif thorough and level >= last_level and not len(new):
+            return found, level
+        else:
+            level, count = max(level, last_level), FEW_STARTS
+        thorough = True
+
+    # So much of the space is taken that it is quickest to separate it all.
+    start = find_strongest(ladder, model, samples.rank, status)
+    found = maximise(samples, contrast, start, rough_stopping(samples, status)).filters
+    return found[model.are_significant(samples, found)], ladder.top
+
+
+def candidate_count(n_sources: int) -> int:
+    """Enough that either end of a spectrum can supply every source, with some to spare."""
+    return 2 * n_sources + 6
+
+
+def find_candidates(
+    ladder: Ladder, model: SourceModel, n_sources: int, status: Status | None
+) -> tuple[Float64, int]:
+    """Orthonormal filters near the strongest sources and their rivals, and the level they suit."""
+    contrast = model.contrast
+    best = known = np.empty((0, ladder.samples.rank))
+    level, count, among_noise = 0, candidate_count(n_sources), False
+    for number in range(MOST_ROUNDS):
+        if status:
+            status(f"Searching, round {number + 1}")
+        count = min(count, ladder.samples.rank - len(known))
+        explored, level = explore_round(ladder, model, known, count, level, number > 0)
+        candidates = np.vstack([best, explored])
+        pool_index = contrast.indices(ladder[level], candidates)
+        before = np.sort(pool_index[: len(best)])[-n_sources:].sum()
+        best = select_distinct(candidates, pool_index, candidate_count(n_sources))
+        index = contrast.indices(ladder[level], best)
+        order = contenders(index, n_sources, CONTENDING_SHARE)
+        best, index = best[order], index[order][:n_sources]
+        known = best[:n_sources]
+
+        if level < ladder.top:
+            larger = ladder[min(level + 2, ladder.top)]
+            survives = contrast.indices(larger, known) > SURVIVING_SHARE * index
+            if not survives.all():
+                known, level, count = known[survives], level + 1, min(count, FEW_STARTS)
+                among_noise = True
+                continue
+        if number == 0:
+            # With one end of a spectrum full of contenders, more may lie just beyond it.
+            go_on = len(best) >= count // 2 or model.has_thorough_starts(ladder.samples)
+        else:
+            gain = GAIN_OVER_NOISE if among_noise else SMALLEST_GAIN
+            go_on = index.sum() > before + gain * abs(index[-1])
+        if not go_on:
+            break
+        count *= 2
+    return best, level
+
+
+def explore_round(
+    ladder: Ladder, model: SourceModel, known: Float64, count: int, level: int, thorough: bool
+) -> tuple[Float64, int]:
+    """Where `count` starts of each kind lead, outside `known`, and the level that they needed."""
+    pool = []
+    for guide, start in model.starts(ladder, known, count, thorough):
+        level = ladder.faithful_level(start, level, model.contrast)
+        pool.append(explore(ladder[level], guide, start, known, EXPLORING_STEPS))
+    return np.vstack(pool), level
+
+
+def select_distinct(candidates: Float64, index: Float64, count: int) -> Float64:
+    """Up to `count` orthonormal filters, taken greedily by index.
+
+    A candidate's claim falls steeply with the share of it that earlier choices explain, so a
+    source that several starts found is taken once.
+    """
+    remainders = candidates.copy()
+    claims = np.maximum(index, 1e-12 * abs(index).max() + np.finfo(float).tiny)
+    chosen = []
+    for _ in range(count):
+        shares = np.einsum("ij,ij->i", remainders, remainders)
+        best = np.where(shares > SMALLEST_REMAINDER, claims * shares**3, -1).argmax()
+        if shares[best] <= SMALLEST_REMAINDER:
+            break
+        chosen.append(remainders[best] / np.sqrt(shares[best]))
+        remainders -= np.outer(remainders @ chosen[-1], chosen[-1])
+    return np.array(chosen)
+
+
+def contenders(index: Float64, n_sources: int, share: float) -> Array:
+    """In order, the best `n_sources` and all that have this share of the last one's index."""
+    order = np.argsort(-index, kind="stable")
+    close = np.count_nonzero(index[order[n_sources:]] >= share * index[order[n_sources - 1]])
+    return order[: n_sources + close]

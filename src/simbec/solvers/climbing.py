@@ -1,21 +1,70 @@
-"""The loop that all solvers share."""
+"""The loop that all solvers share: when it stops, and what it hands back."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.solvers.objective import Objective, Point
-from simbec.solvers.solution import History, Solution, Stopping
+from simbec.basics.arrays import Array, Float64
+from simbec.solvers.stiefel import Objective, Point
 
 Advance = Callable[[Point], tuple[float, Point] | None]
 """Gives the size of one step and where it led, or None if no step helps."""
 
-SPELL = 10
+STALL_WINDOW = 10
 STALLED = (
     "No step raises the index. Raise tol, since passes run in float32, or try contrast='logcosh',"
     " which is smoother."
 )
+
+
+class Stopping(NamedTuple):
+    tol: float
+    max_iter: int
+    status: Callable[[str], object] | None = None
+    """Is told how each iteration went."""
+    reduction: float = 0.0
+    """It also stops once the gradient is down to this share of its first size."""
+    least_gain: float = -math.inf
+    """And once a window of iterations has raised the value by less than this."""
+
+
+class History(NamedTuple):
+    """The solver's last climb, before any refinement. Row 0 is its start.
+
+    It is on all the samples, unless the refinement took over from a subsample.
+    """
+
+    indices: Float64
+    """(Iterations + 1) x P: each output's value of the contrast that was climbed."""
+    gradients: Float64
+    """The size that `tol` bounds."""
+    steps: Float64
+    """Each iteration's mu for the natural gradient, and otherwise its largest turn in radians."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    filters: Float64
+    index: Float64
+    """NaN once the filters have been moved by anything but the contrast."""
+    history: History
+    n_iter: int
+    gradient: float
+    converged: bool
+    advice: tuple[str, ...]
+    """What went wrong and what to try, if anything did."""
+
+    @classmethod
+    def empty(cls, rank: int) -> "Solution":
+        history = History(np.empty((1, 0)), np.zeros(1), np.empty(0))
+        return cls(np.empty((0, rank)), np.empty(0), history, 0, 0.0, True, ())
+
+    def reordered(self, order: Array) -> "Solution":
+        history = self.history._replace(indices=self.history.indices[:, order])
+        return replace(self, filters=self.filters[order], index=self.index[order], history=history)
 
 
 def climb(
@@ -27,12 +76,15 @@ def climb(
     steps: list[float] = []
     remedy = None
     while not sizes[-1] <= max(stopping.tol, stopping.reduction * sizes[0]):
-        if stopping.report:
-            stopping.report(
+        if stopping.status:
+            stopping.status(
                 f"{objective.samples.n_samples:,} samples, iteration {len(steps)},"
                 f" gradient {sizes[-1]:.1e}"
             )
-        if len(steps) > SPELL and values[-1] - values[-1 - SPELL] < stopping.least_gain:
+        if (
+            len(steps) > STALL_WINDOW
+            and values[-1] - values[-1 - STALL_WINDOW] < stopping.least_gain
+        ):
             break
         if len(steps) == stopping.max_iter:
             remedy = if_slow

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from simbec.arrays import Float64
 from simbec.backends import Samples
+from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.solvers.stiefel import nearest_orthonormal, without
 

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.backends import Samples
+from simbec.backends import Samples, WhitenedSamples
+from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast, Evaluation
 from simbec.solvers import lbfgs
+from simbec.solvers.climbing import Solution, Stopping
 from simbec.solvers.fixed_point import explore
-from simbec.solvers.solution import Solution, Stopping
 
-# The cumulants take R^4 / 4 numbers, and as many multiply-adds a sample.
-MOST_DIMENSIONS = 64
 EXPLORING_STEPS = 20
 
 
@@ -21,7 +19,7 @@ class DiagonalCumulants(Contrast):
     full set of outputs is to lower the cross-cumulants, which is JADE's contrast.
     """
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: WhitenedSamples) -> None:
         self.rank = samples.rank
         self.first, self.second = np.triu_indices(self.rank)
         self.norms = _norms(self.rank)
@@ -46,7 +44,7 @@ class DiagonalCumulants(Contrast):
         return Evaluation((images**2).sum(axis=1), gradient, np.zeros(len(filters)), None)
 
 
-def packed_cumulants(samples: Samples, covariance: Float64) -> Float64:
+def packed_cumulants(samples: WhitenedSamples, covariance: Float64) -> Float64:
     """C(z_i, z_j, z_k, z_l), with a row for each i <= j and a column for each k <= l.
 
     Entries are scaled so that sums of their squares equal those over the full tensor.
@@ -64,7 +62,7 @@ def _norms(rank: int) -> Float64:
     return np.where(np.equal(*np.triu_indices(rank)), 1, np.sqrt(2))
 
 
-def separate(samples: Samples, stopping: Stopping) -> Solution:
+def separate(samples: WhitenedSamples, stopping: Stopping) -> Solution:
     """All the sources. One pass gathers the cumulants, and the climb reads only those.
 
     It climbs by L-BFGS, which is much quicker than sweeps of Jacobi rotations on the same contrast.

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from simbec.arrays import Float64
 from simbec.backends import Samples
+from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.solvers import stiefel
-from simbec.solvers.climbing import climb
-from simbec.solvers.objective import Objective, Point
-from simbec.solvers.solution import Solution, Stopping
+from simbec.solvers.climbing import Solution, Stopping, climb
+from simbec.solvers.stiefel import Objective, Point
 
 MEMORY = 10
 # If the objective has changed its curvature by this factor, what was learnt of it misleads.
@@ -96,7 +95,7 @@ class Lbfgs:
         """Shorten the step until the value does not fall. The first try nearly always serves."""
         step = self._direction(point)
         turn = stiefel.largest_turn(step)
-        share = 1 / max(1, self.objective.boldness(point, step, turn))
+        share = 1 / max(1, self.objective.trust_ratio(point, step, turn))
         value = point.value
         for _ in range(MOST_BACKTRACKS):
             step, turn = share * step, share * turn

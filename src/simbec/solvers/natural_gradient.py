@@ -3,14 +3,12 @@
 from dataclasses import replace
 
 from simbec import stability
-from simbec.arrays import Float64
 from simbec.backends import Samples
+from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.solvers import lbfgs
-from simbec.solvers.climbing import climb
-from simbec.solvers.objective import Objective, Point
-from simbec.solvers.solution import Solution, Stopping
-from simbec.solvers.stiefel import nearest_orthonormal
+from simbec.solvers.climbing import Solution, Stopping, climb
+from simbec.solvers.stiefel import Objective, Point, nearest_orthonormal
 
 IF_SLOW = "Raise max_iter, set another step, or use solver='lbfgs', which needs fewer iterations."
 # Enough to place the maximum that a run was circling.

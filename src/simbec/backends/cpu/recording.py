@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from simbec.arrays import Array, Float64
 from simbec.backends.base import Adjust, Footprint, Scatter, output_type, spread_probe
-from simbec.backends.cpu.raw_kernels import add_tiled_scatter, subtract_rows
+from simbec.backends.cpu.elementary import compiled
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
+from simbec.basics.arrays import Array, Float64
 
 CACHED_VALUES = 65_536
 TILED_ROWS = 384
@@ -25,6 +25,10 @@ PANEL_COLUMNS = 64
 LARGEST_SINGLE_FILTER = 1e30
 
 Task = Callable[[slice, Array], object]
+
+TILE = 32
+# A tile of this many values stays in the cache, and on the quick path of BLAS.
+TILE_VALUES = 12_288
 
 
 class CpuRecording:
@@ -49,9 +53,9 @@ class CpuRecording:
 
     def unusable_rows(self) -> tuple[Array, Array]:
         gaps, infinite = np.empty((2, self.n_samples), bool)
-        for place in blocks(slice(0, self.n_samples), LONG_ROWS):
-            values = self._read(place)
-            gaps[place], infinite[place] = (
+        for span in blocks(slice(0, self.n_samples), LONG_ROWS):
+            values = self._read(span)
+            gaps[span], infinite[span] = (
                 np.isnan(values).any(axis=1),
                 np.isinf(values).any(axis=1),
             )
@@ -88,17 +92,17 @@ class CpuRecording:
         dtype = np.float64 if needs_double else np.float32
         columns, ones = np.ascontiguousarray(matrix.T, dtype), np.ones(rank, np.float32)
 
-        def fill(place: slice, block: Array) -> None:
+        def fill(span: slice, block: Array) -> None:
             if matrix.ndim == 1:
-                np.multiply(block, columns, out=z[place])
+                np.multiply(block, columns, out=z[span])
             else:
                 for panel in blocks(slice(0, rank), PANEL_COLUMNS):
                     used = self.n_channels - rank + panel.stop
-                    np.matmul(block[:, :used], columns[:used, panel], out=z[place, panel])
+                    np.matmul(block[:, :used], columns[:used, panel], out=z[span, panel])
             if rank < SHORT_ROW:
-                np.matmul(np.square(z[place]), ones, out=squared_norms[place])
+                np.matmul(np.square(z[span]), ones, out=squared_norms[span])
             else:
-                np.einsum("ij,ij->i", z[place], z[place], out=squared_norms[place])
+                np.einsum("ij,ij->i", z[span], z[span], out=squared_norms[span])
 
         self._visit(mean, dtype, fill, rank if matrix.ndim == 2 else 1)
         return CpuSamples(z, squared_norms, self.team)
@@ -125,10 +129,10 @@ class CpuRecording:
         @np.errstate(all="ignore")
         def fill(rows: slice) -> None:
             buffer = np.empty((block_rows, self.n_channels), order=order)
-            for place in blocks(rows, block_rows):
-                part, values = buffer[: place.stop - place.start], self._read(place)
-                np.matmul(outputs[place], patterns.T, out=part)
-                np.add(part, values if add_to_data else 0 * values, out=out[place])
+            for span in blocks(rows, block_rows):
+                part, values = buffer[: span.stop - span.start], self._read(span)
+                np.matmul(outputs[span], patterns.T, out=part)
+                np.add(part, values if add_to_data else 0 * values, out=out[span])
 
         self.team.run(fill, self.n_samples, self._work(len(filters)))
         return out
@@ -141,7 +145,7 @@ class CpuRecording:
         self._visit(
             mean,
             dtype,
-            lambda place, block: np.matmul(block, columns, out=out[place]),
+            lambda span, block: np.matmul(block, columns, out=out[span]),
             len(filters),
         )
         return out
@@ -154,8 +158,8 @@ class CpuRecording:
 
         @np.errstate(all="ignore")
         def visit(rows: slice) -> None:
-            for place, block in self._centred(rows, block_rows, centre, dtype):
-                task(place, block)
+            for span, block in self._centred(rows, block_rows, centre, dtype):
+                task(span, block)
 
         self.team.run(visit, self.n_samples, self._work(n_outputs))
 
@@ -166,17 +170,17 @@ class CpuRecording:
         block_rows = max(block_rows, FEWEST_VALUES // self.n_channels)
         buffer: Array = np.empty(min(block_rows, self.n_samples) * self.n_channels, dtype)
         centre = _read_only(centre)
-        for place in blocks(rows, block_rows):
-            values = self._read(place)
+        for span in blocks(rows, block_rows):
+            values = self._read(span)
             block = buffer[: values.size].reshape(values.shape, order=_order(values))
             if values.flags.c_contiguous and values.dtype in (np.float32, np.float64):
                 subtract_rows(_read_only(values), centre, block)
             else:
                 np.subtract(values, centre, out=block, casting="unsafe")
-            yield place, block
+            yield span, block
 
-    def _read(self, place: slice | Array) -> Array:
-        return self.data[place if self.rows is None else self.rows[place]]
+    def _read(self, span: slice | Array) -> Array:
+        return self.data[span if self.rows is None else self.rows[span]]
 
     def _work(self, n_outputs: int) -> int:
         return self.n_channels * (n_outputs + MOVE_WORK)
@@ -191,3 +195,41 @@ def _read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+@compiled
+def subtract_rows(block: Array, centre: Float64, out: Array) -> None:
+    """out = block - centre. NumPy takes twice as long when `out` is of another type."""
+    for row in range(block.shape[0]):
+        for j in range(block.shape[1]):
+            out[row, j] = block[row, j] - centre[j]
+
+
+@compiled
+def add_tiled_scatter(block: Float64, first: Float64, second: Float64) -> None:
+    """Add the sum of the rows to `first`, and block' block to the lower triangle of `second`.
+
+    Where BLAS has a quick path for small products, tiles that fit it beat its symmetric product.
+    """
+    n_channels = block.shape[1]
+    width = TILE if n_channels > 1.5 * TILE else n_channels
+    height = TILE_VALUES // width
+    panels = np.empty((-(-n_channels // width), min(height, len(block)), width))
+    product = np.empty((width, width))
+    for start in range(0, len(block), height):
+        n_rows = min(height, len(block) - start)
+        for panel in range(len(panels)):
+            top = panel * width
+            totals = first[top : top + width]
+            for row in range(n_rows):
+                values, copies = block[start + row, top : top + width], panels[panel, row]
+                for j in range(values.size):
+                    copies[j] = values[j]
+                    totals[j] += values[j]
+                copies[values.size :] = 0
+            for other in range(panel + 1):
+                np.dot(panels[panel, :n_rows].T, panels[other, :n_rows], product)
+                for i in range(totals.size):
+                    sums = second[top + i, other * width : (other + 1) * width]
+                    for j in range(sums.size):
+                        sums[j] += product[i, j]

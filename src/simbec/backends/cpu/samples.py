@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simbec.arrays import Array, Float32, Float64
+from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.base import Averages
 from simbec.backends.cpu import kernels
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
-from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
-from simbec.segments import NO_BREAKS
+from simbec.basics.arrays import Array, Float32, Float64
+from simbec.basics.segments import NO_BREAKS
 
 # OpenBLAS skips its packing step for products of up to this many multiply-adds.
 SMALL_PRODUCT = 1_000_000
@@ -26,7 +26,7 @@ RunTask = Callable[[Array], tuple[Float64, ...]]
 
 
 class CpuSamples:
-    """See `simbec.backends.Samples`."""
+    """See `simbec.backends.WhitenedSamples`."""
 
     breaks = NO_BREAKS
 

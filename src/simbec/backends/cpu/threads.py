@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
-from simbec.arrays import Float64
+from simbec.basics.arrays import Float64
 
 Result = TypeVar("Result")
 

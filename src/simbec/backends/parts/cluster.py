@@ -9,13 +9,13 @@ from typing import Any
 import dask
 import numpy as np
 
-from simbec.arrays import Array, Matrix, with_gaps
 from simbec.backends.base import Footprint, RawSamples, output_type
 from simbec.backends.cpu.recording import CpuRecording
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE, team
-from simbec.backends.parts.base import Calls, Pool, pooled
 from simbec.backends.parts.recording import PartedRecording
+from simbec.backends.parts.samples import Calls, Pool, pooled
+from simbec.basics.arrays import Array, Matrix, with_gaps
 
 # A task costs the scheduler about as long as a pass over this many values takes.
 SMALL_VALUES = 2_000_000

@@ -1,24 +1,85 @@
-"""Whitened samples in parts."""
+"""Whitened samples in parts: where the parts are kept, and how their averages are pooled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from operator import methodcaller
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from simbec.arrays import Array, Float32, Float64
-from simbec.backends.base import Averages, Samples
-from simbec.backends.forms import Activation, Axis
-from simbec.backends.parts import base
-from simbec.backends.parts.base import Parts, for_all, split_rows, starts_of
-from simbec.segments import NO_BREAKS
+from simbec.backends.activations import Activation, Axis
+from simbec.backends.base import Averages, WhitenedSamples
+from simbec.basics.arrays import Array, Float32, Float64
+from simbec.basics.segments import NO_BREAKS
+
+Calls = Mapping[int, Callable[[Any], Any]]
+"""What to do with each part, by its number."""
+Pool = Callable[[Any, Any, float], Any]
+"""Joins two results, given the second's share of the weight."""
+Weighed = tuple[float, Any]
 
 MOST_FARTHEST = 512
 
 
+class Parts(Protocol):
+    """Runs of consecutive rows, none of them empty."""
+
+    @property
+    def sizes(self) -> Array: ...
+
+    def map(self, calls: Calls) -> Iterable[Any]:
+        """Each call's result, in order."""
+
+    def reduce(self, calls: Calls, weights: Array, pool: Pool) -> Any:
+        """The calls' results, pooled into one."""
+
+    def derive(self, calls: Calls, sizes: Array, *, keep: bool) -> "Parts":
+        """The calls' results as new parts. `keep` says that they are dear and much used."""
+
+
+def for_all(parts: Parts, call: Callable[[Any], Any]) -> Calls:
+    return dict.fromkeys(range(len(parts.sizes)), call)
+
+
+def starts_of(parts: Parts) -> Array:
+    """Each part's first row, and then the number of rows."""
+    return np.r_[0, np.cumsum(parts.sizes)]
+
+
+def split_rows(parts: Parts, rows: Array) -> Iterator[tuple[int, Array]]:
+    """Rows that are in order, as each part's number and its own numbers for them."""
+    starts = starts_of(parts)
+    for number, local in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
+        yield number, local - starts[number]
+
+
+def pooled(pool: Pool, first: Weighed, *others: Weighed) -> Weighed:
+    weight, result = first
+    for more, other in others:
+        weight += more
+        result = pool(result, other, more / weight)
+    return weight, result
+
+
+def pool_averages(first: Any, second: Any, share: float) -> Any:
+    """For arrays, and tuples of them."""
+    if isinstance(first, tuple):
+        each = [pool_averages(*pair, share) for pair in zip(first, second, strict=True)]
+        return first._make(each) if hasattr(first, "_make") else tuple(each)
+    return None if first is None else first + share * (second - first)
+
+
+def peek(parts: Parts, rows: Array, width: int) -> Array:
+    """Rows in any order, from parts that can each peek."""
+    ordered, indices = np.unique(rows, return_inverse=True)
+    calls = {
+        n: methodcaller("peek", local) for n, local in split_rows(parts, ordered) if len(local)
+    }
+    return np.vstack([np.empty((0, width)), *parts.map(calls)])[indices]
+
+
 class PartedSamples:
-    """See `simbec.backends.Samples`. Without a `reach`, it makes a pass to find the far samples."""
+    """See `WhitenedSamples`. Without a `reach`, it makes a pass to find the far samples."""
 
     breaks = NO_BREAKS
 
@@ -73,9 +134,7 @@ class PartedSamples:
         }
         if not calls:
             return np.zeros((self.rank, self.rank))
-        return self.parts.reduce(
-            calls, np.array([len(inner[n]) for n in calls]), base.pool_averages
-        )
+        return self.parts.reduce(calls, np.array([len(inner[n]) for n in calls]), pool_averages)
 
     def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         rows, norms = self.far
@@ -87,7 +146,7 @@ class PartedSamples:
         return np.vstack([*self.parts.map(for_all(self.parts, methodcaller("outputs", filters)))])
 
     def peek(self, rows: Array) -> Float64:
-        return base.peek(self.parts, rows, self.rank)
+        return peek(self.parts, rows, self.rank)
 
     def take(self, rows: Array) -> "PartedSamples":
         chosen = {number: local for number, local in split_rows(self.parts, rows) if len(local)}
@@ -97,7 +156,7 @@ class PartedSamples:
 
     def _average(self, name: str, *arguments: object) -> Any:
         calls = for_all(self.parts, methodcaller(name, *arguments))
-        return self.parts.reduce(calls, self.parts.sizes, base.pool_averages)
+        return self.parts.reduce(calls, self.parts.sizes, pool_averages)
 
     def _by_block(self, edges: Array, make: Callable[[slice, Array], Any]) -> list[Float64]:
         """`make` takes a part's rows and the edges within it, and gives the call for that part."""
@@ -117,16 +176,16 @@ class PartedSamples:
             yield slice(start, start + size), np.unique((edges - start).clip(0, size))
 
 
-def _survey(part: Samples) -> tuple[float, Array, Array]:
+def _survey(part: WhitenedSamples) -> tuple[float, Array, Array]:
     return part.reach, *part.farthest(1.5 * part.rank, MOST_FARTHEST)
 
 
 def _flat_block_averages(
-    filters: Float64, activation: Activation, edges: Array, part: Samples
+    filters: Float64, activation: Activation, edges: Array, part: WhitenedSamples
 ) -> Any:
     averages, linear = part.block_averages(filters, activation, edges)
     return *averages, linear
 
 
-def _block_regressions(signal: Array, edges: Array, part: Samples) -> tuple[Float64]:
+def _block_regressions(signal: Array, edges: Array, part: WhitenedSamples) -> tuple[Float64]:
     return (part.block_regressions(signal, edges),)

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array, Float32, Float64
-from simbec.backends.base import MOST_BLOCKS, Averages, Samples
+from simbec.backends.activations import Activation, Axis, Table
+from simbec.backends.base import MOST_BLOCKS, Averages, Mapped, WhitenedSamples
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import ALONE
-from simbec.backends.forms import Activation, Axis, Table
-from simbec.backends.mapped import Mapped
-from simbec.backends.parts.base import Parts, for_all, pool_averages, starts_of
-from simbec.backends.parts.samples import PartedSamples
-from simbec.segments import NO_BREAKS, block_edges
+from simbec.backends.parts.samples import PartedSamples, Parts, for_all, pool_averages, starts_of
+from simbec.basics.arrays import Array, Float32, Float64
+from simbec.basics.segments import block_edges
 
 # The outputs of the last pass are kept if they are at most this share of the data and the budget.
 KEPT_SHARE = 0.5
@@ -23,8 +21,8 @@ KEPT_SHARE = 0.5
 FEW_OUTPUTS = 4
 
 
-class StreamedSamples:
-    """See `simbec.backends.Samples`.
+class StreamedSamples(PartedSamples):
+    """See `simbec.backends.WhitenedSamples`.
 
     Whitening each block anew would cost N / P times as much as the pass, so a pass only scales the
     channels, and the rest of the whitening goes into the filters.
@@ -41,44 +39,43 @@ class StreamedSamples:
         needs_double: bool,
         budget: float,
     ) -> None:
-        self.white = PartedSamples(whitened(matrix), len(matrix))
-        self.peek, self.budget = peek, budget
-        self.breaks = NO_BREAKS
+        super().__init__(whitened(matrix), len(matrix))
+        self.read, self.budget = peek, budget
         self.last: tuple[Float64, Float32] | None = None
         self.last_blocks: tuple[Float64, Activation, tuple[Averages, Float64]] | None = None
         self.last_moments: tuple[Float64, Float64] | None = None
         scales = np.linalg.norm(matrix, axis=0)
         # In float32, a weak dimension would be lost between the large channels.
-        self.parts = self.white.parts if needs_double else whitened(scales)
+        self.scaled = self.parts if needs_double else whitened(scales)
         self.matrix = (
             np.eye(len(matrix)) if needs_double else matrix / np.where(scales > 0, scales, 1)
         )
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.white, name)
+    def peek(self, rows: Array) -> Float64:
+        return self.read(rows)
 
     @property
     def edges(self) -> Array:
         """Of the blocks of time that a long recording is judged on."""
-        n_samples = self.white.n_samples
+        n_samples = self.n_samples
         return block_edges(n_samples, min(MOST_BLOCKS, n_samples), self.breaks)
 
-    def thinned(self, share: float) -> Samples:
+    def thinned(self, share: float) -> WhitenedSamples:
         """About this share of the samples, in whole parts, so that the others are never read."""
-        sizes = self.white.parts.sizes
+        sizes = self.parts.sizes
         count = min(math.ceil(share * len(sizes)), len(sizes))
         chosen = (2 * np.arange(count) + 1) * len(sizes) // (2 * count)
         calls = dict.fromkeys(chosen.tolist(), lambda part: part)
-        parts = self.white.parts.derive(calls, sizes[chosen], keep=False)
-        return PartedSamples(parts, self.white.rank, self.white.reach)
+        parts = self.parts.derive(calls, sizes[chosen], keep=False)
+        return PartedSamples(parts, self.rank, self.reach)
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
         samples = self._keeping(filters)
-        if not isinstance(activation, Table) or FEW_OUTPUTS * len(filters) > self.white.rank:
+        if not isinstance(activation, Table) or FEW_OUTPUTS * len(filters) > self.rank:
             return samples.averages(filters, activation, paired)
         by_block = samples.block_averages(filters, activation, self.edges)
         self.last_blocks = filters, activation, by_block
-        shares = np.diff(self.edges) / self.white.n_samples
+        shares = np.diff(self.edges) / self.n_samples
         means = Averages(*(np.einsum("b,b...", shares, np.asarray(each)) for each in by_block[0]))
         return means if paired else means._replace(paired_slope=None)
 
@@ -89,10 +86,10 @@ class StreamedSamples:
         same = last and np.array_equal(last[0], filters) and np.array_equal(edges, self.edges)
         if last and same and last[1] is activation:
             return last[2]
-        return self._mapped(self.parts).block_averages(filters, activation, edges)
+        return self._mapped(self.scaled).block_averages(filters, activation, edges)
 
     def block_regressions(self, signal: Array, edges: Array) -> Float64:
-        return self._mapped(self.parts).block_regressions(signal, edges)
+        return self._mapped(self.scaled).block_regressions(signal, edges)
 
     def moments(self, filters: Float64, order: int) -> Float64:
         last = self.last_moments
@@ -120,7 +117,7 @@ class StreamedSamples:
         weights: Any = np.linalg.lstsq(self.last[0].T, filters.T)[0].T
         return weights if np.allclose(weights @ self.last[0], filters, rtol=0, atol=1e-9) else None
 
-    def _kept(self) -> Samples:
+    def _kept(self) -> WhitenedSamples:
         """For passes that need no norms."""
         assert self.last
         return CpuSamples(self.last[1], np.zeros(1, np.float32), ALONE)
@@ -130,19 +127,19 @@ class StreamedSamples:
 
     def _tapped(self, filters: Float64) -> Parts:
         """Parts whose next pass leaves these filters' outputs in `last`, if there is room."""
-        self.last, shape = None, (self.white.n_samples, len(filters))
-        if shape[1] > KEPT_SHARE * self.white.rank or 4 * np.prod(shape) > KEPT_SHARE * self.budget:
-            return self.parts
+        self.last, shape = None, (self.n_samples, len(filters))
+        if shape[1] > KEPT_SHARE * self.rank or 4 * np.prod(shape) > KEPT_SHARE * self.budget:
+            return self.scaled
         outputs, mapped = np.empty(shape, np.float32), filters @ self.matrix
 
-        def tap(start: int, part: Samples) -> Samples:
+        def tap(start: int, part: WhitenedSamples) -> WhitenedSamples:
             outputs[start : start + part.n_samples] = part.outputs(mapped)
             return part
 
         self.last = filters, outputs
-        taps = dict(enumerate(partial(tap, start) for start in starts_of(self.parts)[:-1]))
-        return self.parts.derive(taps, self.parts.sizes, keep=False)
+        taps = dict(enumerate(partial(tap, start) for start in starts_of(self.scaled)[:-1]))
+        return self.scaled.derive(taps, self.scaled.sizes, keep=False)
 
     def _mapped(self, parts: Parts) -> Mapped:
-        reach = self.white.reach
+        reach = self.reach
         return Mapped(PartedSamples(parts, self.matrix.shape[1], reach), self.matrix, reach)

@@ -5,15 +5,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from simbec.arrays import Float64, Matrix, to_numpy
 from simbec.backends import algebra
 from simbec.backends.base import BYTES_PER_VALUE, RawSamples
+from simbec.basics.arrays import Float64, Matrix, to_numpy
 
 # A pass needs room for a few blocks besides.
 USABLE_SHARE = 0.8
@@ -91,22 +91,20 @@ def working_on(device: torch.device) -> Iterator[None]:
         algebra.accelerator.reset(token)
 
 
-def giving_back(recording: RawSamples, data: Matrix) -> RawSamples:
-    """The recording, with outputs of the same kind as `data` and in the same place."""
-    return cast(
-        "RawSamples", _GivingBack(recording, data.device if isinstance(data, Tensor) else None)
-    )
+class GivingBack:
+    """Raw samples whose outputs are of the same kind as `data`, and on its device."""
 
+    def __init__(self, raw: RawSamples, data: Matrix) -> None:
+        self.raw, self.home = raw, data.device if isinstance(data, Tensor) else None
+        self.n_samples, self.dtype, self.footprint = raw.n_samples, raw.dtype, raw.footprint
+        self.without, self.peek, self.unusable_rows = raw.without, raw.peek, raw.unusable_rows
+        self.scatter, self.whiten = raw.scatter, raw.whiten
 
-class _GivingBack:
-    def __init__(self, recording: RawSamples, home: torch.device | None) -> None:
-        self.recording, self.home = recording, home
+    def project(self, mean: Float64, filters: Float64) -> Matrix:
+        return self._returned(self.raw.project(mean, filters))
 
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self.recording, name)
-        if name not in ("project", "rebuild"):
-            return found
-        return lambda *arguments: self._returned(found(*arguments))
+    def rebuild(self, *arguments: Any, **settings: Any) -> Matrix:
+        return self._returned(self.raw.rebuild(*arguments, **settings))
 
     def _returned(self, values: Matrix) -> Matrix:
         return to_numpy(values) if self.home is None else torch.as_tensor(values, device=self.home)

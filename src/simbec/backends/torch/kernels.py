@@ -77,14 +77,14 @@ def histograms(y: Tensor, totals: Tensor, spacing: Tensor) -> None:
     copies, n_outputs, size = totals.shape
     knot, offset = _locate(y, spacing, size)
     turn = torch.arange(len(y), device=y.device) % copies
-    places, offset = (
+    indices, offset = (
         (knot + (turn * (n_outputs * size))[:, None]).reshape(-1),
         offset.reshape(-1).double(),
     )
     flat = totals.view(-1)
-    flat.index_add_(0, places - 1, (0.5 - offset) ** 2 / 2)
-    flat.index_add_(0, places, 0.75 - offset**2)
-    flat.index_add_(0, places + 1, (0.5 + offset) ** 2 / 2)
+    flat.index_add_(0, indices - 1, (0.5 - offset) ** 2 / 2)
+    flat.index_add_(0, indices, 0.75 - offset**2)
+    flat.index_add_(0, indices + 1, (0.5 + offset) ** 2 / 2)
 
 
 def _locate(y: Tensor, spacing: Tensor, size: int) -> tuple[Tensor, Tensor]:

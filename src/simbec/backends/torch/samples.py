@@ -1,4 +1,4 @@
-"""Whitened samples held on a device as float32. A pass ends in one transfer to the host."""
+"""A recording and its whitened samples on a device. A pass ends in one transfer to the host."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -8,17 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from simbec.arrays import Array, Float32, Float64
-from simbec.backends.base import Averages
-from simbec.backends.forms import Activation, Axis, Polynomial, Table, Tanh
+from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
+from simbec.backends.base import Adjust, Averages, Footprint, Scatter, output_type
+from simbec.backends.kinds import stored_type
 from simbec.backends.torch import kernels
 from simbec.backends.torch.devices import fetched, moved, product
-from simbec.segments import NO_BREAKS
+from simbec.basics.arrays import Array, Float32, Float64
+from simbec.basics.segments import NO_BREAKS
 
 # Large blocks keep a GPU busy. Their rows are limited, since a product sums them in float32.
 BLOCK_VALUES, BLOCK_ROWS = 2**26, 2**19
 
 Totals = Callable[[slice], list[Tensor]]
+
+PROBE_ROWS = 128
 
 
 def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
@@ -27,7 +30,7 @@ def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
 
 
 class TorchSamples:
-    """See `simbec.backends.Samples`. A subsample only starts a climb, so it may use TF32."""
+    """See `WhitenedSamples`. A subsample only starts a climb, so it may use TF32."""
 
     breaks = NO_BREAKS
 
@@ -100,8 +103,8 @@ class TorchSamples:
         return self._average(totals, len(first))[0]
 
     def lagged_moments(self, rows: Array) -> Float64:
-        places = moved(rows, self.z.device)
-        return fetched(self.times(self.z[places].T, self.z[places + 1]))[0] / len(rows)
+        indices = moved(rows, self.z.device)
+        return fetched(self.times(self.z[indices].T, self.z[indices + 1]))[0] / len(rows)
 
     def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         norms, rows = fetched(*self.squared_norms.topk(min(most, self.n_samples)))
@@ -173,3 +176,85 @@ class TorchSamples:
 
     def _single(self, array: Array) -> Tensor:
         return torch.from_numpy(np.array(array, np.float32, order="C")).to(self.z.device)
+
+
+class TorchRecording:
+    """See `simbec.backends.RawSamples`."""
+
+    footprint = Footprint(0, 0)
+
+    def __init__(self, data: Tensor, rows: Tensor | None = None) -> None:
+        self.data, self.rows = data, rows
+        self.n_samples, self.dtype = len(data if rows is None else rows), stored_type(data)
+        self.output_type = torch.float32 if output_type(self.dtype) is np.float32 else torch.float64
+
+    def without(self, rows: Array) -> "TorchRecording":
+        kept = np.delete(np.arange(len(self.data)), rows)
+        return TorchRecording(self.data, self._moved(kept))
+
+    def peek(self, rows: Array) -> Float64:
+        return fetched(self._read(self._moved(rows)))[0]
+
+    def unusable_rows(self) -> tuple[Array, Array]:
+        flags = [
+            torch.stack([block.isnan().any(dim=1), block.isinf().any(dim=1)])
+            for _, block in self._blocks()
+        ]
+        gaps, infinite = torch.cat(flags, dim=1).cpu().numpy()
+        return np.flatnonzero(gaps), np.flatnonzero(infinite)
+
+    def scatter(self) -> Scatter:
+        # Any centre within the data's spread avoids cancellation, and this one is exact on a
+        # flat channel.
+        probe = self._read(slice(None, None, 1 + self.n_samples // PROBE_ROWS)).double()
+        centre = probe[0] + (probe - probe[0]).mean(dim=0)
+        first, second = torch.zeros_like(centre), centre.new_zeros((len(centre),) * 2)
+        for _, block in self._blocks():
+            centred = block - centre
+            first += centred.sum(dim=0)
+            second.addmm_(centred.T, centred)
+        shift = first / self.n_samples
+        return Scatter(*fetched(centre + shift, second / self.n_samples - shift.outer(shift)))
+
+    def whiten(self, mean: Float64, matrix: Float64, needs_double: bool) -> TorchSamples:
+        return TorchSamples(self._product(mean, matrix, needs_double, torch.float32))
+
+    def project(self, mean: Float64, filters: Float64) -> Tensor:
+        return self._product(mean, filters, True, self.output_type)
+
+    def rebuild(
+        self,
+        mean: Float64,
+        filters: Float64,
+        patterns: Float64,
+        add_to_data: bool,
+        adjust: Adjust,
+        first_row: int = 0,
+    ) -> Tensor:
+        out = self.data.new_empty((self.n_samples, len(patterns)), dtype=self.output_type)
+        (outputs,) = fetched(self._product(mean, filters, True, torch.float64))
+        adjust(outputs, self, first_row)
+        mixing = self._moved(patterns.T)
+        for span, block in self._blocks():
+            out[span] = self._moved(outputs[span]) @ mixing + add_to_data * block
+        return out
+
+    def _product(self, mean: Float64, matrix: Float64, double: bool, dtype: torch.dtype) -> Tensor:
+        out = self.data.new_empty((self.n_samples, len(matrix)), dtype=dtype)
+        working = torch.float64 if double else torch.float32
+        centre, columns = self._moved(mean), self._moved(matrix.T).to(working)
+        for span, block in self._blocks():
+            centred = (block - centre).to(working)
+            out[span] = centred * columns if matrix.ndim == 1 else product(centred, columns)
+        return out
+
+    def _blocks(self) -> Iterator[tuple[slice, Tensor]]:
+        for span in row_blocks(0, self.n_samples, self.data.shape[1]):
+            yield span, self._read(span)
+
+    def _read(self, span: slice | Tensor) -> Tensor:
+        block = self.data[span if self.rows is None else self.rows[span]]
+        return block if block.is_floating_point() else block.double()
+
+    def _moved(self, array: Array) -> Tensor:
+        return moved(array, self.data.device)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
 from simbec.files.base import Clean, Hints, RecordingFile
 
 # A lossy codec overshoots the peaks that it is given.
@@ -99,8 +99,8 @@ class AudioFiles(RecordingFile):
                 "The files differ in length, so the ends of the shorter ones are gaps."
             )
 
-    def read(self, places: list[int]) -> Array:
-        return self.values[:, places]
+    def read(self, picks: list[int]) -> Array:
+        return self.values[:, picks]
 
     def output_name(self, stem: str) -> str:
         return stem + self.sounds[0].suffix
@@ -108,14 +108,14 @@ class AudioFiles(RecordingFile):
     def endings(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([self.sounds[0].suffix, self.suffix]))
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
         values = self.values.copy()
-        values[:, places] = clean(self.read(places))
+        values[:, picks] = clean(self.read(picks))
         if len(self.sounds) == 1:
             targets, parts = [path], [values]
         else:
             targets = self._parts(path, [sound.suffix for sound in self.sounds])
-            parts = [values[: sound.length, [place]] for place, sound in enumerate(self.sounds)]
+            parts = [values[: sound.length, [pick]] for pick, sound in enumerate(self.sounds)]
         encodings = [*map(self._encoding, self.sounds, targets)]
         parts = [
             part if encoding.subtype in FLOATS else self._without_gaps(part, target)

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array
-from simbec.extras import require
-from simbec.files.base import Clean, Hints, listed, source_names
-from simbec.files.formats.edf_header import Header, bound_text
-from simbec.files.formats.edf_spans import read_timeline
-from simbec.files.formats.rates import ManyRates
+from simbec.basics.arrays import Array
+from simbec.basics.console import listed
+from simbec.basics.extras import require
+from simbec.files.base import Clean, Hints, ManyRates, source_names
+from simbec.files.formats.edf_header import Header, bound_text, read_timeline
 from simbec.inputs.roles import reasons_to_leave_out
 
 # Values are read in volts, as MNE reads them, so that a model serves for both.
@@ -58,34 +57,34 @@ class EdfFile(ManyRates):
         self._leave_out_other_rates()
         self.timeline = read_timeline(header, edf.num_data_records)
 
-    def choose(self, places: list[int]) -> None:
-        super().choose(places)
+    def choose(self, picks: list[int]) -> None:
+        super().choose(picks)
         if self.timeline:
-            sampling = len(self.signals[places[0]].digital), self.rates[places[0]]
+            sampling = len(self.signals[picks[0]].digital), self.rates[picks[0]]
             self.mask, self.breaks = self.timeline.mask(*sampling), self.timeline.breaks(*sampling)
 
-    def read(self, places: list[int]) -> Array:
-        self._check_rate(places)
+    def read(self, picks: list[int]) -> Array:
+        self._check_rate(picks)
         # Cleaning asks for the same channels again.
-        if places != self.last_read[0]:
-            values = np.empty((len(places), len(self.signals[places[0]].digital)))
-            for place, row in zip(places, values, strict=True):
-                np.multiply(self.signals[place].data, self._scale(place), out=row)
-            self.last_read = list(places), values.T
+        if picks != self.last_read[0]:
+            values = np.empty((len(picks), len(self.signals[picks[0]].digital)))
+            for pick, row in zip(picks, values, strict=True):
+                np.multiply(self.signals[pick].data, self._scale(pick), out=row)
+            self.last_read = list(picks), values.T
         return self.last_read[1]
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
         edf, wider, coarsest = self._open(), {}, 1.0
-        cleaned = self._without_gaps(clean(self.read(places)), path)
-        for place, column in zip(places, cleaned.T, strict=True):
-            signal, values = edf.signals[place], column / self._scale(place)
+        cleaned = self._without_gaps(clean(self.read(picks)), path)
+        for pick, column in zip(picks, cleaned.T, strict=True):
+            signal, values = edf.signals[pick], column / self._scale(pick)
             ranges = _ranges(signal)
             levels = ranges.levels(values)
             # Some recorders overstep the range that they state, which cleaning need not mend.
             lowest = min(ranges.digital_min, signal.digital.min())
             highest = max(ranges.digital_max, signal.digital.max())
             if levels.min() < lowest or levels.max() > highest:
-                new = wider[place] = _widened(ranges, levels, 24 if self.kind == "BDF" else 16)
+                new = wider[pick] = _widened(ranges, levels, 24 if self.kind == "BDF" else 16)
                 levels = new.levels(values).clip(new.digital_min, new.digital_max)
                 coarsest = max(coarsest, new.step / ranges.step)
             signal.digital[:] = levels
@@ -107,12 +106,12 @@ class EdfFile(ManyRates):
 
     def _state_ranges(self, path: Path, wider: dict[int, Ranges], coarsest: float) -> None:
         header = Header(path)
-        for place, ranges in wider.items():
+        for pick, ranges in wider.items():
             for name, value in ranges._asdict().items():
-                header.set(name, header.signals[place], bound_text(value, upper=True))
+                header.set(name, header.signals[pick], bound_text(value, upper=True))
         header.save()
         steps = f", with steps up to {coarsest:.3g} times as large" if coarsest > 1.005 else ""
-        names = listed([self.names[place] for place in wider])
+        names = listed([self.names[pick] for pick in wider])
         self.notes.append(f"In {path.name}, the range of {names} is widened to fit{steps}.")
 
     def _open(self) -> Any:
@@ -121,8 +120,8 @@ class EdfFile(ManyRates):
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             return read(self.path, header_encoding="latin-1")
 
-    def _scale(self, place: int) -> float:
-        return VOLTS.get(self.signals[place].physical_dimension, 1.0)
+    def _scale(self, pick: int) -> float:
+        return VOLTS.get(self.signals[pick].physical_dimension, 1.0)
 
 
 def _ranges(signal: Any) -> Ranges:

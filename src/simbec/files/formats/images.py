@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
 from simbec.files.base import Clean, Hints, stored_as
 from simbec.files.formats.matrices import MatrixFile, channel_axis
-from simbec.files.formats.pictures import JPEG, Picture, write_png
-from simbec.files.formats.tiffs import Tiff
+from simbec.files.formats.pictures import JPEG, Picture, Tiff, write_png
 
 TIFF = (".tif", ".tiff")
 
@@ -56,8 +55,8 @@ class ImageFiles(MatrixFile):
         lossy = JPEG if self.suffix.lower() in JPEG else ()
         return tuple(dict.fromkeys([self.pictures[0].lossless_suffix, self.suffix, *lossy]))
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        cleaned, first = self._cleaned(places, clean(self.read(places))), self.pictures[0]
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
+        cleaned, first = self._cleaned(picks, clean(self.read(picks))), self.pictures[0]
         if not self.is_set:
             self._write(path, first, cleaned.reshape(first.pixels.shape))
             return

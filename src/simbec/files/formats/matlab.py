@@ -8,11 +8,10 @@ import numpy as np
 import pymatreader
 import scipy
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
 from simbec.files.base import Clean, Hints
 from simbec.files.formats.matlab_writing import replace_values
-from simbec.files.formats.matrices import MatrixFile, choose_variable
-from simbec.files.formats.neighbours import Neighbours
+from simbec.files.formats.matrices import MatrixFile, Neighbours, choose_variable
 from simbec.inputs.mne_objects import marks_a_break
 
 # The names under which files of flattened images give their height and width.
@@ -88,8 +87,8 @@ class MatlabFile(MatrixFile):
                 self.image_shape, self.by_columns = tuple(sizes), True
         self._judge_channels()
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        cleaned = self._cleaned(places, clean(self.read(places)))
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
+        cleaned = self._cleaned(picks, clean(self.read(picks)))
         parts = np.split(cleaned, self.ends[:-1], self.time_axis)
         replace_values(self.path, path, {self.variable: parts})
 
@@ -100,8 +99,8 @@ class MatlabFile(MatrixFile):
             length = self.epoch_length
             segments = np.split(sources, len(sources) // length if length else list(self.breaks))
             shaped = np.empty(len(segments), object)
-            for place, segment in enumerate(segments):
-                shaped[place] = segment.T if self.axis == 0 else segment
+            for pick, segment in enumerate(segments):
+                shaped[pick] = segment.T if self.axis == 0 else segment
             shaped = shaped if len(segments) > 1 else shaped[0]
         with path.open("wb") as file:
             scipy.io.savemat(file, {"sources": shaped} | ({"fs": self.rate} if self.rate else {}))

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import scipy
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
 from simbec.files.base import stored_as
 
 HEADER_BYTES, OBJECTS_OFFSET = 128, slice(116, 124)
@@ -114,16 +114,16 @@ def _replaced(old: Array, fields: list[str], value: Any) -> Any:
         if fields[0] in (old.dtype.names or ()):
             cells = old[fields[0]]
             shares = [value] if cells.size == 1 else [[part] for part in value]
-            for place, share in zip(np.ndindex(cells.shape), shares, strict=True):
-                cells[place] = _replaced(cells[place], fields[1:], share)
+            for pick, share in zip(np.ndindex(cells.shape), shares, strict=True):
+                cells[pick] = _replaced(cells[pick], fields[1:], share)
         return old
     new = value(old) if callable(value) else value
     if not isinstance(new, list):
         return np.empty((0, 0)) if new is None else new
     if old.dtype.kind != "O":
         return new[0].reshape(old.shape)
-    for place, part in zip(np.ndindex(old.shape), new, strict=True):
-        old[place] = part
+    for pick, part in zip(np.ndindex(old.shape), new, strict=True):
+        old[pick] = part
     return old
 
 
@@ -133,6 +133,6 @@ def _with_complex(typed: Any, plain: Any) -> Any:
         return plain
     for name in plain.dtype.names or ():
         _with_complex(typed[name], plain[name])
-    for place in np.ndindex(plain.shape) if plain.dtype.kind == "O" else ():
-        typed[place] = _with_complex(typed[place], plain[place])
+    for pick in np.ndindex(plain.shape) if plain.dtype.kind == "O" else ():
+        typed[pick] = _with_complex(typed[pick], plain[pick])
     return typed

@@ -1,21 +1,114 @@
-"""What files of bare arrays share: finding the recording among them, and its channel axis."""
+"""Files of bare arrays: finding the recording among them, its channel axis and its description."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
 from simbec.files.base import Hints, RecordingFile
-from simbec.files.formats.neighbours import Neighbours
 from simbec.files.formats.table_clocks import is_time, read_clock
 from simbec.inputs.roles import CLOCK, reasons_to_leave_out
+
+# Names are compared in lower case and without underscores.
+RATES = (
+    "fs",
+    "srate",
+    "fsample",
+    "sfreq",
+    "rate",
+    "samplerate",
+    "samplingrate",
+    "samplingfrequency",
+)
+CHANNEL_LABELS = ("label", "chnames", "channels", "channelnames", "channellabels", "chanlocs")
+# These may as well name the samples, or their classes.
+LOOSE_LABELS = ("labels", "names", "description")
+UNITS = ("units", "unit", "chanunit", "channelunits")
+FILLS = ("fillvalue", "nodata", "missingvalue")
+TIMES = ("time", "times")
 
 # Two axes that differ by more than this factor are no height and width.
 LONGEST_ASPECT = 4
 # The channels of a larger array are judged by this many of its values, in evenly spaced stretches.
 MOST_JUDGED, STRETCHES, SHORTEST_STRETCH = 4_000_000, 16, 128
 LARGEST_EXACT = 2**53
+
+
+class Neighbours(NamedTuple):
+    rate: float | None = None
+    labels: tuple[str, ...] = ()
+    loose_labels: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    fill: float | None = None
+    n_times: int | None = None
+    """The length of the time axis, or of the first trial's."""
+
+    @classmethod
+    def among(cls, variables: Mapping[str, Any]) -> "Neighbours":
+        named = {name.lower().replace("_", ""): value for name, value in variables.items()}
+
+        def first(names: tuple[str, ...], read: Any) -> Any:
+            found = (read(named[name]) for name in names if name in named)
+            return next((each for each in found if each is not None), None)
+
+        rate = first(RATES, _number)
+        return cls(
+            rate=float(rate) if rate and 0 < rate < math.inf else None,
+            labels=first(CHANNEL_LABELS, _texts) or (),
+            loose_labels=first(LOOSE_LABELS, _texts) or (),
+            units=first(UNITS, _texts) or (),
+            fill=first(FILLS, _number),
+            n_times=first(TIMES, _length),
+        )
+
+    def channel_axis(self, shape: tuple[int, ...]) -> int | None:
+        """The one that the labels and the times leave, if there is just one."""
+        axes = [axis for axis, length in enumerate(shape) if length == len(self.labels)]
+        if len(set(self.labels)) < len(self.labels) > min(shape):
+            # They repeat, so they are the samples' classes.
+            axes = []
+        if not axes and len(shape) == 2 and self.n_times in shape:
+            axes = [axis for axis in (0, 1) if shape[1 - axis] == self.n_times]
+        if not axes and len(self.loose_labels) == min(shape):
+            axes = [axis for axis, length in enumerate(shape) if length == min(shape)]
+        return axes[0] if len(axes) == 1 else None
+
+    def names(self, count: int) -> list[str] | None:
+        fitting = (each for each in (self.labels, self.loose_labels) if len(each) == count)
+        return next(map(list, fitting), None)
+
+    def channel_units(self, count: int) -> list[str] | None:
+        """One unit may serve for all."""
+        units = self.units * count if len(self.units) == 1 else self.units
+        return list(units) if len(units) == count else None
+
+
+def _number(value: Any) -> Any:
+    is_number = isinstance(value, int | float | np.generic | np.ndarray) and np.size(value) == 1
+    return np.asarray(value).item() if is_number and np.asarray(value).dtype.kind in "iuf" else None
+
+
+def _texts(value: Any) -> tuple[str, ...] | None:
+    if isinstance(value, dict):
+        # EEGLAB's chanlocs.
+        value = value.get("labels")
+    if isinstance(value, np.ndarray) and value.dtype.kind in "SU":
+        value = [
+            each.decode("latin-1") if isinstance(each, bytes) else each
+            for each in value.ravel().tolist()
+        ]
+    texts = value if isinstance(value, list) else [value]
+    if texts and all(isinstance(each, str) for each in texts):
+        return tuple(each.strip() for each in texts)
+    return None
+
+
+def _length(value: Any) -> int | None:
+    times = value[0] if isinstance(value, list) and value else value
+    is_axis = isinstance(times, np.ndarray) and times.size == max(times.shape, default=0)
+    return times.size if is_axis else None
 
 
 def choose_variable(shapes: Mapping[str, tuple[int, ...]], wanted: str | None) -> str:
@@ -92,23 +185,23 @@ class MatrixFile(RecordingFile):
 
     def _follow_clock(self) -> None:
         """A column of time stamps gives the breaks, and the rate unless the file states it."""
-        for place, reason in enumerate(self.reasons):
+        for pick, reason in enumerate(self.reasons):
             if not (reason == CLOCK or (reason and self.named)):
                 continue
-            name, unit = self.names[place] * self.named, self.units[place] if self.units else ""
+            name, unit = self.names[pick] * self.named, self.units[pick] if self.units else ""
             # A counter is no clock, and its start is enough to tell.
-            if not is_time(name, unit, self._matrix(slice(SHORTEST_STRETCH))[:, place] * 1.0):
+            if not is_time(name, unit, self._matrix(slice(SHORTEST_STRETCH))[:, pick] * 1.0):
                 continue
-            if clock := read_clock(np.array(self.read([place])[:, 0], float), unit):
+            if clock := read_clock(np.array(self.read([pick])[:, 0], float), unit):
                 self.rate = self.rate or clock.rate
                 if not self.epoch_length:
                     self.breaks = sorted({*map(int, [*self.breaks, *clock.breaks])})
                 return
 
-    def read(self, places: list[int]) -> Array:
+    def read(self, picks: list[int]) -> Array:
         matrix = self._matrix(slice(None))
-        run = places == list(range(places[0], places[-1] + 1))
-        return matrix[:, places[0] : places[-1] + 1] if run else self._scattered(matrix, places)
+        run = picks == list(range(picks[0], picks[-1] + 1))
+        return matrix[:, picks[0] : picks[-1] + 1] if run else self._scattered(matrix, picks)
 
     def _matrix(self, rows: Any) -> Array:
         """Samples x all the channels. In a cube, `rows` are epochs or lines of pixels."""
@@ -117,21 +210,21 @@ class MatrixFile(RecordingFile):
             values = np.where(self.gaps.transpose(self.order)[rows], np.nan, values)
         return values.reshape(-1, len(self.names))
 
-    def _scattered(self, matrix: Array, places: list[int]) -> Any:
+    def _scattered(self, matrix: Array, picks: list[int]) -> Any:
         """Columns that no slice gives."""
-        return matrix[:, places]
+        return matrix[:, picks]
 
     @property
     def _cleaned_type(self) -> Any:
         """Whole numbers become floats, to lose nothing."""
         return self.array.dtype if self.array.dtype.kind == "f" else float
 
-    def _cleaned(self, places: list[int], values: Array) -> Array:
+    def _cleaned(self, picks: list[int], values: Array) -> Array:
         """The array with these channels replaced, and its gaps as they were."""
         array = self.array.astype(self._cleaned_type)
         if self.fill is not None and not np.isnan(self.fill):
             values = np.where(np.isnan(values), self.fill, values)
-        array.transpose(self.order)[..., places] = values.reshape(*self.outer, -1)
+        array.transpose(self.order)[..., picks] = values.reshape(*self.outer, -1)
         if self.gaps is not None:
             array[self.gaps] = self.array[self.gaps]
         if count := inexact_as_floats(self.array):

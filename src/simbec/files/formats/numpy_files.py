@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from simbec.arrays import Array
 from simbec.backends.kinds import Columns
-from simbec.files.base import Clean, Hints, listed
-from simbec.files.formats.matrices import MatrixFile, choose_variable, inexact_as_floats
-from simbec.files.formats.neighbours import Neighbours
-from simbec.files.npy import NewNpy
+from simbec.basics.arrays import Array
+from simbec.basics.console import listed
+from simbec.files.base import Clean, Hints
+from simbec.files.formats.matrices import MatrixFile, Neighbours, choose_variable, inexact_as_floats
+from simbec.files.writing import NewNpy
 
 BLOCK_VALUES = 4_000_000
 
@@ -27,16 +27,16 @@ class NpyFile(MatrixFile):
         self._hold_described(np.lib.format.open_memmap(self.path, mode="r"), hints, Neighbours())
         self._judge_channels()
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
         """Block by block, since it may be larger than memory."""
         dtype, old = self._cleaned_type, self.array.transpose(self.order)
         rows, inexact, changed = 1 + BLOCK_VALUES // old[0].size, 0, False
         with contextlib.closing(NewNpy(path, self.array.shape, dtype)) as new:
             for start in range(0, len(old), rows):
                 block = old[start : start + rows].astype(dtype)
-                chosen = block[..., places]
-                cleaned = clean(chosen.reshape(-1, len(places)), start * old[0][..., 0].size)
-                block[..., places] = cleaned = cleaned.reshape(chosen.shape)
+                chosen = block[..., picks]
+                cleaned = clean(chosen.reshape(-1, len(picks)), start * old[0][..., 0].size)
+                block[..., picks] = cleaned = cleaned.reshape(chosen.shape)
                 new.array.transpose(self.order)[start : start + rows] = block
                 inexact += inexact_as_floats(old[start : start + rows])
                 changed = changed or not np.array_equal(cleaned, chosen)
@@ -45,10 +45,10 @@ class NpyFile(MatrixFile):
         elif inexact:
             shutil.copyfile(self.path, path)
 
-    def _scattered(self, matrix: Array, places: list[int]) -> Any:
+    def _scattered(self, matrix: Array, picks: list[int]) -> Any:
         """Small arrays are loaded, to be treated as the same samples are in any other format."""
         large = self.array.ndim == 2 and matrix.size > BLOCK_VALUES
-        return Columns(matrix, places) if large else matrix[:, places]
+        return Columns(matrix, picks) if large else matrix[:, picks]
 
     def write_sources(self, path: Path, sources: Array) -> None:
         np.save(path, self._shaped(sources))
@@ -76,8 +76,8 @@ class NpzFile(MatrixFile):
                 " are read if they are saved with dtype=str."
             )
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        cleaned = self._cleaned(places, clean(self.read(places)))
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
+        cleaned = self._cleaned(picks, clean(self.read(picks)))
         with zipfile.ZipFile(self.path) as old, zipfile.ZipFile(path, "w") as new:
             for name in old.namelist():
                 with new.open(name, "w", force_zip64=True) as target:

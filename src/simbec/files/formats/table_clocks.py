@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simbec.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64
 from simbec.inputs.roles import words
 
 _FIGURE = r"(\d+(?:\.\d+|,\d+(?= ?[a-z]))?(?:e[-+]?\d+)?)"

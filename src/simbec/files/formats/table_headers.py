@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Float64
-from simbec.files.formats.layout import COMMENT, NO_ROW, Layout, split
+from simbec.basics.arrays import Float64
+from simbec.files.formats.table_cells import COMMENT, NO_ROW, Layout, split
 from simbec.files.formats.table_clocks import stated_rates
 from simbec.inputs import roles
 
@@ -157,7 +157,7 @@ def _cells(line: str, layout: Layout) -> list[str]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell), default=0)]
+    return cells[: max((pick + 1 for pick, cell in enumerate(cells) if cell), default=0)]
 
 
 def _mostly(pattern: re.Pattern[str], row: list[str]) -> bool:

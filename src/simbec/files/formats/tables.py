@@ -1,18 +1,18 @@
-"""Text tables."""
+"""Text tables, read and then written again with only their cleaned cells changed."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import charset_normalizer
 import numpy as np
 
-from simbec.arrays import Array
+from simbec.basics.arrays import Array
 from simbec.files.base import Clean, Hints, RecordingFile, source_names
-from simbec.files.formats import table_clocks, table_headers, table_writing
-from simbec.files.formats.cells import Column, fault, read_columns
-from simbec.files.formats.layout import find_layout
+from simbec.files.formats import table_clocks, table_headers
+from simbec.files.formats.table_cells import Column, Layout, fault, find_layout, read_columns
 from simbec.files.formats.table_clocks import Clock, is_time
 from simbec.inputs.roles import CLOCK, reasons_to_leave_out
 
@@ -23,6 +23,17 @@ LINE_END = re.compile("\r\n|\r|\n")
 INDEX_NAMES = ("", "Unnamed: 0")
 # Two rates that differ by less than this share are one rate, measured twice.
 SAME_RATE = 0.05
+
+# Cleaned values are written to a millionth of their channel's spread.
+DIGITS = 7
+QUOTED = r'"(?:[^"]|"")*"'
+FORMULA = re.compile(r"[-+=@][-+=@\s]*[^-+=@\s]")
+# A sign makes no formula of a number, of a quantity such as -30dB, or of words with no operator.
+LABEL = re.compile(
+    r"[-+](?>[\d.,]+(e[-+]?\d+)?)( ?[^\W\d][^|!]*)?"
+    r"|(?![-+@\s]*\$?[a-z]{1,3}\$?\d+\b)[-+@][-+\s]*[\w\s.,:%°]*[-+\s]*",
+    re.IGNORECASE,
+)
 
 
 class TableFile(RecordingFile):
@@ -36,7 +47,7 @@ class TableFile(RecordingFile):
         self.columns = read_columns(self.layout, len(header.names) if header else 0)
         self.rows = np.array(self.layout.rows)
         """The lines that hold samples."""
-        self.sample_places: list[int] | None = None
+        self.sample_columns: list[int] | None = None
         """The columns that hold samples, if the channels are in rows."""
         self.lines_with_text = self._lines_with_formulas()
 
@@ -54,21 +65,21 @@ class TableFile(RecordingFile):
             self._check([n for n, why in enumerate(self.reasons) if why in (None, "empty")])
         self._find_times(rates)
 
-    def read(self, places: list[int]) -> Array:
-        if texts := [self.names[n] for n in places if self.columns[n].values is None]:
+    def read(self, picks: list[int]) -> Array:
+        if texts := [self.names[n] for n in picks if self.columns[n].values is None]:
             raise ValueError(f"In {self.path}, {texts[0]!r} holds text. Pick other channels.")
-        self._check(places, f"In {self.path}, ")
-        return np.array([self.columns[place].values for place in places]).T
+        self._check(picks, f"In {self.path}, ")
+        return np.array([self.columns[pick].values for pick in picks]).T
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
-        old = self.read(places)
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
+        old = self.read(picks)
         new = clean(old)
-        if self.sample_places:
+        if self.sample_columns:
             old = np.array([column.values for column in self.columns])
             turned, new = new.T, old.copy()
-            new[places], places = turned, self.sample_places
-        lines = table_writing.with_values(self.layout, self.rows, places, old, new)
-        if formulas := table_writing.disarm(lines, self.lines_with_text, self.layout.delimiter):
+            new[picks], picks = turned, self.sample_columns
+        lines = with_values(self.layout, self.rows, picks, old, new)
+        if formulas := disarm(lines, self.lines_with_text, self.layout.delimiter):
             number, text = formulas[0]
             self.notes.append(
                 "In the cleaned file, an apostrophe was put before text that a spreadsheet would"
@@ -110,13 +121,13 @@ class TableFile(RecordingFile):
         return sorted(numbers)
 
     def _turn(self) -> None:
-        self.sample_places = [
-            place
-            for place, column in enumerate(self.columns)
+        self.sample_columns = [
+            pick
+            for pick, column in enumerate(self.columns)
             if column.values is not None and not np.isnan(column.values).all()
         ]
-        self._check(self.sample_places)
-        samples = np.array([self.columns[place].values for place in self.sample_places])
+        self._check(self.sample_columns)
+        samples = np.array([self.columns[pick].values for pick in self.sample_columns])
         self.columns = [*map(Column, samples.T)]
         self._number(len(self.columns), "channel")
         self.headings, self.units = [""] * len(self.columns), [""] * len(self.columns)
@@ -130,7 +141,7 @@ class TableFile(RecordingFile):
             self.notes += [note] if note else []
         blank = [""] * len(self.columns)
         self.headings = header.names if header else blank
-        self.names = [name or f"column {place + 1}" for place, name in enumerate(self.headings)]
+        self.names = [name or f"column {pick + 1}" for pick, name in enumerate(self.headings)]
         self.units = [*map(table_headers.unit_of, self.headings, header.units if header else blank)]
         self.named = any(self.headings)
         return header.rates if header else []
@@ -172,18 +183,18 @@ class TableFile(RecordingFile):
             self.columns = [column.of_rows(samples) for column in self.columns]
             self._judge()
 
-    def _check(self, places: list[int], where: str = "") -> None:
-        for place in places:
-            if cause := fault(self.columns[place], place, self.layout, self.rows):
+    def _check(self, picks: list[int], where: str = "") -> None:
+        for pick in picks:
+            if cause := fault(self.columns[pick], pick, self.layout, self.rows):
                 raise ValueError(f"{where}{cause}.")
 
     def _find_times(self, row_of_rates: list[str]) -> None:
-        signals = [place for place, reason in enumerate(self.reasons) if not reason]
+        signals = [pick for pick, reason in enumerate(self.reasons) if not reason]
         clocks = self._clocks(signals)
-        rates = {place: clock.rate for place, clock in clocks.items()}
-        for place in signals:
-            if row_of_rates and (found := table_headers.RATE.fullmatch(row_of_rates[place])):
-                rates[place] = float(found[1].replace(",", "."))
+        rates = {pick: clock.rate for pick, clock in clocks.items()}
+        for pick in signals:
+            if row_of_rates and (found := table_headers.RATE.fullmatch(row_of_rates[pick])):
+                rates[pick] = float(found[1].replace(",", "."))
         measured = self._leave_out_other_rates({n: rate for n, rate in rates.items() if rate})
 
         head = self.layout.lines[: self.layout.rows[0]]
@@ -195,7 +206,7 @@ class TableFile(RecordingFile):
                 f"The file states {self.rate:g} samples a second, which is used, but its time"
                 f" stamps give {measured:g}. If they are right, pass --rate {measured:g}."
             )
-        if not self.sample_places:
+        if not self.sample_columns:
             jumps = next(
                 (list(each.breaks) for n, each in clocks.items() if not self.reasons[n]), []
             )
@@ -207,11 +218,11 @@ class TableFile(RecordingFile):
     def _clocks(self, signals: list[int]) -> dict[int, Clock]:
         """For each signal. Where times stand among the signals, each is for those on its right."""
         first, last = min(signals, default=0), max(signals, default=0)
-        others = [place for place, reason in enumerate(self.reasons) if reason]
+        others = [pick for pick, reason in enumerate(self.reasons) if reason]
         among = {n: clock for n in others if first < n < last and (clock := self._clock(n))}
         main = None
-        for place in sorted(others, key=lambda place: place in among):
-            if clock := among.get(place) or self._clock(place):
+        for pick in sorted(others, key=lambda pick: pick in among):
+            if clock := among.get(pick) or self._clock(pick):
                 main = clock if main is None or clock.rate else main
                 if main.rate:
                     break
@@ -219,25 +230,95 @@ class TableFile(RecordingFile):
             return {}
         return {n: among.get(max((m for m in among if m < n), default=-1), main) for n in signals}
 
-    def _clock(self, place: int) -> Clock | None:
-        (values, texts), name, unit = self.columns[place], self.headings[place], self.units[place]
+    def _clock(self, pick: int) -> Clock | None:
+        (values, texts), name, unit = self.columns[pick], self.headings[pick], self.units[pick]
         if values is None:
             values, unit = table_clocks.seconds_of_day(texts), "s"
             # The times of a few events say nothing of the rows between them.
             if values is None or np.isfinite(values).mean() < 0.5:
                 return None
-        elif not ((name or self.reasons[place] == CLOCK) and is_time(name, unit, values)):
+        elif not ((name or self.reasons[pick] == CLOCK) and is_time(name, unit, values)):
             return None
-        elif place + 1 < len(self.columns):
-            beside = self.columns[place + 1].values
-            values = table_clocks.with_milliseconds(values, self.units[place + 1], beside)
+        elif pick + 1 < len(self.columns):
+            beside = self.columns[pick + 1].values
+            values = table_clocks.with_milliseconds(values, self.units[pick + 1], beside)
         return table_clocks.read_clock(values, unit)
 
     def _leave_out_other_rates(self, rates: dict[int, float]) -> float | None:
         """Those of all but the most signals, whose rate is returned."""
         counts = Counter(rates.values())
         usual = max(counts, key=lambda rate: (counts[rate], rate), default=None)
-        for place, rate in rates.items():
+        for pick, rate in rates.items():
             if usual and abs(rate / usual - 1) > SAME_RATE:
-                self.reasons[place] = f"at {rate:g} Hz"
+                self.reasons[pick] = f"at {rate:g} Hz"
         return usual
+
+
+def with_values(layout: Layout, rows: Array, picks: list[int], old: Array, new: Array) -> list[str]:
+    """The lines, with each cell that differs between `old` and `new` replaced.
+
+    Those have a row for each of the lines `rows`, and a column for each of `places`.
+    """
+    lines, delimiter = layout.lines.copy(), layout.delimiter
+    changed = (old != new) & ~(np.isnan(old) & np.isnan(new))
+    if not changed.any():
+        return lines
+    pattern = " ".join(f"%.{_digits(column)}g" for column in new.T)
+    first, end = min(picks), max(picks) + 1
+    in_one_piece = changed.all(axis=1) & (picks == list(range(first, end)))
+    for row in np.flatnonzero(changed.any(axis=1)).tolist():
+        cells = _as_written(lines[rows[row]], delimiter)
+        cells += [""] * (end - len(cells))
+        texts = (pattern % tuple(new[row].tolist())).replace(".", layout.decimal).split()
+        if layout.decimal == delimiter:
+            texts = [f'"{text}"' for text in texts]
+        if in_one_piece[row]:
+            cells[first:end] = texts
+        else:
+            pairs = zip(picks, texts, strict=True)
+            for pick, text in itertools.compress(pairs, changed[row].tolist()):
+                cells[pick] = text
+        lines[rows[row]] = (delimiter or " ").join(cells)
+    return lines
+
+
+def disarm(
+    lines: list[str], numbers: Iterable[int], delimiter: str | None
+) -> list[tuple[int, str]]:
+    """Put an apostrophe before each formula in these lines, and return their lines and texts."""
+    found = []
+    for number in numbers:
+        cells = _as_written(lines[number], delimiter)
+        picks = [pick for pick, cell in enumerate(cells) if is_formula(_content(cell))]
+        for pick in picks:
+            found.append((number, _content(cells[pick])))
+            cells[pick] = re.sub(r'^(\s*"|)', r"\1'", cells[pick])
+        if picks:
+            lines[number] = (delimiter or " ").join(cells)
+    return found
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run it."""
+    return bool(FORMULA.match(text)) and not LABEL.fullmatch(text)
+
+
+def _content(cell: str) -> str:
+    return re.sub(r'^"(.*)"', r"\1", cell.strip(), flags=re.DOTALL).strip()
+
+
+def _as_written(line: str, delimiter: str | None) -> list[str]:
+    """The cells with their quotes and padding, which a CSV reader would drop."""
+    if '"' not in line:
+        return line.split(delimiter)
+    if delimiter is None:
+        return re.findall(rf"{QUOTED}\S*|\S+", line)
+    mark = re.escape(delimiter)
+    return re.findall(rf"((?: *{QUOTED})?[^{mark}]*){mark}", line + delimiter)
+
+
+def _digits(values: Array) -> int:
+    present = values[np.isfinite(values)]
+    if not len(present) or not (spread := present.std()):
+        return 15
+    return DIGITS + round(np.log10(np.clip(abs(present).max() / spread, 1, 1e10)))

@@ -1,25 +1,30 @@
 """PhysioNet's WFDB records, of one segment or many."""
 
+import contextlib
+import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simbec.arrays import Array
-from simbec.extras import require
-from simbec.files.base import Clean, Hints, listed, source_names
-from simbec.files.formats import companions
-from simbec.files.formats.rates import ManyRates
-from simbec.files.formats.wfdb_folder import annotation_files, record_files
+from simbec.basics.arrays import Array
+from simbec.basics.console import listed
+from simbec.basics.extras import require
+from simbec.files.base import Clean, Hints, ManyRates, find, source_names, under_names
 from simbec.inputs.roles import reasons_to_leave_out
 
 SOURCE_GAIN = 1000.0
 # What the format assumes where a header gives none.
 USUAL_GAIN, USUAL_UNIT = 200.0, "mV"
 VOLTS = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
+
+# In an annotation's first word, six bits give its code and ten its distance or length.
+CODE_SHIFT, LOW_BITS = 10, 0x3FF
+LAST_LABEL, SKIP, AUX = 49, 59, 63
+BLOCK_BYTES = 1024
 
 
 class Lead(NamedTuple):
@@ -47,7 +52,7 @@ class WfdbFile(ManyRates):
         self.wfdb = require("wfdb", "Reading WFDB records")
         files = record_files(self.path)
         self.paths = list(dict.fromkeys(files.values()))
-        with companions.under_names(files) as path:
+        with under_names(files) as path:
             header = self.wfdb.read_header(path.absolute())
             self.frame_rate, self.header = header.fs, _header_fields(header)
             if isinstance(header, self.wfdb.MultiSegmentHeader):
@@ -63,19 +68,19 @@ class WfdbFile(ManyRates):
         self.rates = [float(self.frame_rate * lead.per_frame) for lead in self.leads]
         self._leave_out_other_rates()
 
-    def choose(self, places: list[int]) -> None:
-        super().choose(places)
-        per_frame = self.leads[places[0]].per_frame
+    def choose(self, picks: list[int]) -> None:
+        super().choose(picks)
+        per_frame = self.leads[picks[0]].per_frame
         self.breaks = [segment.start * per_frame for segment in self.segments[1:]]
 
-    def read(self, places: list[int]) -> Array:
-        self._check_rate(places)
-        return np.array([self.signals[place] for place in places]).T
+    def read(self, picks: list[int]) -> Array:
+        self._check_rate(picks)
+        return np.array([self.signals[pick] for pick in picks]).T
 
-    def write_cleaned(self, path: Path, places: list[int], clean: Clean) -> None:
+    def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
         signals = list(self.signals)
-        for place, values in zip(places, clean(self.read(places)).T, strict=True):
-            signals[place] = values
+        for pick, values in zip(picks, clean(self.read(picks)).T, strict=True):
+            signals[pick] = values
         self._write(path, self.leads, signals, self.segments, self.header)
 
     def write_sources(self, path: Path, sources: Array) -> None:
@@ -100,10 +105,10 @@ class WfdbFile(ManyRates):
             segment.header.update(_header_fields(part.data.metadata))
             pairs = zip(_leads(part.data.metadata), part.data.signals.values, strict=True)
             for number, (lead, values) in enumerate(pairs):
-                place = number if record.layout == "fixed" else names.index(lead.name)
-                segment.leads[place] = lead
-                scale = _conversion(lead, self.leads[place])
-                self.signals[place][_span(segment, lead)] = values * scale
+                pick = number if record.layout == "fixed" else names.index(lead.name)
+                segment.leads[pick] = lead
+                scale = _conversion(lead, self.leads[pick])
+                self.signals[pick][_span(segment, lead)] = values * scale
 
     def _write(
         self,
@@ -120,8 +125,8 @@ class WfdbFile(ManyRates):
             name = f"{path.stem}_{number:04}" if len(segments) > 1 else path.stem
             lines.append(f"{name if segment.leads else '~'} {segment.stop - segment.start}")
             values = [
-                signals[place][_span(segment, lead)] / _conversion(lead, leads[place])
-                for place, lead in segment.leads.items()
+                signals[pick][_span(segment, lead)] / _conversion(lead, leads[pick])
+                for pick, lead in segment.leads.items()
             ]
             if values:
                 own = segment.header if len(segments) > 1 else header
@@ -232,3 +237,54 @@ def _digital(values: Array, lead: Lead) -> tuple[Any, Lead]:
         gain, baseline = gain / 2, baseline // 2
     whole = np.ma.array(digital.astype(np.int64), mask=gaps)
     return whole, lead._replace(gain=gain, baseline=baseline)
+
+
+def record_files(header: Path, is_segment: bool = False) -> dict[str, Path]:
+    """The header and all that it names, under the names that wfdb will look for."""
+    lines = [line.split() for line in header.read_text("latin-1").splitlines()]
+    words = [line[0] for line in lines if line and not line[0].startswith(("#", "~"))]
+    files = {f"{header.stem}.hea": header}
+    for name in dict.fromkeys(words[1:]):
+        # A record with a count after its name lists segments, each with a header of its own.
+        has_segments = "/" in words[0] and not is_segment
+        wanted = f"{name}.hea" if has_segments else name
+        if path := find(header.parent / wanted):
+            files |= {wanted: path} | (record_files(path, True) if has_segments else {})
+    return files
+
+
+def later_parts(headers: Iterable[Path]) -> set[Path]:
+    """The files of these records but their own headers, and so those of their segments."""
+    parts = set()
+    for header in headers:
+        # Opening it will tell the user.
+        with contextlib.suppress(OSError):
+            parts |= set(record_files(header).values()) - {header}
+    return parts
+
+
+def annotation_files(header: Path, own: Iterable[Path]) -> list[Path]:
+    """They have the record's name and any ending, so only their contents tell them from others."""
+    beside = {each for each in header.parent.iterdir() if each.stem.lower() == header.stem.lower()}
+    return sorted(filter(_holds_annotations, beside - set(own)))
+
+
+def _holds_annotations(path: Path) -> bool:
+    """Whether it is words in the MIT format from its start to a closing word of zeros."""
+    labelled = False
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        # A long text would pass word by word until its very end.
+        if file.seek(-2, os.SEEK_END) and any(file.read()):
+            return False
+        file.seek(0)
+        while len(word := file.read(2)) == 2:
+            if not (number := int.from_bytes(word, "little")):
+                # Old writers fill the last block.
+                rest = file.read(BLOCK_BYTES)
+                return labelled and len(rest) < BLOCK_BYTES and not any(rest)
+            code, length = number >> CODE_SHIFT, number & LOW_BITS
+            if LAST_LABEL < code < SKIP:
+                break
+            labelled = labelled or 0 < code <= LAST_LABEL
+            file.read(4 if code == SKIP else length + length % 2 if code == AUX else 0)
+    return False

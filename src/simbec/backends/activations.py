@@ -1,0 +1,75 @@
+"""The few shapes of activation that a back end can apply to outputs.
+
+An activation a(y) is the derivative of what a contrast averages over the samples. It is minus
+the paper's phi (eq. 57), so that the gradient of a contrast is E[a(y) z].
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from simbec.basics.arrays import Float32, Float64
+
+
+@dataclass(frozen=True)
+class Tanh:
+    """a(y) = tanh y - linear * y, the derivative of log cosh y - linear * y^2 / 2."""
+
+    linear: float
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """a_i(y) = sum over k of coefficients[i, k] * y^k."""
+
+    coefficients: Float64
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Knots evenly spaced in asinh y: fine in the bulk of a density and coarse in its tails."""
+
+    spacing: float
+    size: int
+
+    @classmethod
+    def covering(cls, largest: float, spacing: float, margin: int) -> "Axis":
+        """The axis that holds |y| <= largest, with `margin` spare knots at each end."""
+        return cls(spacing, 2 * (math.ceil(math.asinh(largest) / spacing) + margin) + 1)
+
+    @property
+    def knots(self) -> Float64:
+        """The value of asinh y at each knot."""
+        return np.arange(-(self.size // 2), self.size // 2 + 1, dtype=float) * self.spacing
+
+
+@dataclass(frozen=True)
+class Table:
+    """a_i(y) = d/dy of the sum over k of heights[i, k] * B_k(y).
+
+    B_k is the quadratic B-spline centred on knot k of the axis, so the activation is continuous.
+    """
+
+    axis: Axis
+    heights: Float64
+
+    @functools.cached_property
+    def pieces(self) -> Float32:
+        """The spline around each knot, with those of all outputs in one run.
+
+        A row holds the value, the first and second derivative in asinh y, and half of the second.
+        """
+        heights, spacing = self.heights.ravel(), self.axis.spacing
+        rises = heights[1:] - heights[:-1]
+        bends = rises[1:] - rises[:-1]
+        pieces = np.zeros((len(heights), 4), np.float32)
+        pieces[1:-1, 0] = heights[1:-1] + bends / 8
+        pieces[1:-1, 1] = (rises[1:] + rises[:-1]) * (0.5 / spacing)
+        pieces[1:-1, 2] = bends * spacing**-2
+        pieces[:, 3] = pieces[:, 2] / 2
+        return pieces
+
+
+Activation = Tanh | Polynomial | Table

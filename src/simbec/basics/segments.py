@@ -1,0 +1,59 @@
+"""Stretches of unbroken time. A break is the number of a sample that follows a join or a pause."""
+
+import numpy as np
+
+from simbec.basics.arrays import Array
+
+NO_BREAKS: Array = np.empty(0, int)
+
+
+def segment_edges(breaks: Array, n_samples: int) -> Array:
+    """Each segment's first sample, and then `n_samples`. Breaks outside the samples are ignored."""
+    return np.r_[0, np.unique(breaks[(breaks > 0) & (breaks < n_samples)]), n_samples]
+
+
+def cut_to_length(edges: Array, longest: int) -> Array:
+    """The same edges, and more that cut each long segment into equal parts."""
+    lengths = np.diff(edges)
+    counts = -(-lengths // longest)
+    segment = np.arange(len(counts)).repeat(counts)
+    part = np.arange(len(segment)) - (counts.cumsum() - counts)[segment]
+    return np.r_[edges[segment] + part * lengths[segment] // counts[segment], edges[-1]]
+
+
+def even_edges(n_samples: int, n_blocks: int) -> Array:
+    return np.arange(n_blocks + 1) * n_samples // n_blocks
+
+
+def block_edges(n_samples: int, n_blocks: int, breaks: Array) -> Array:
+    """Nearly even blocks that end at the breaks. Segments shorter than a block share one."""
+    edges = even_edges(n_samples, n_blocks)
+    if len(breaks) and n_blocks > 1:
+        nearest = np.rint(breaks * (n_blocks / n_samples)).astype(int).clip(1, n_blocks - 1)
+        # Of the breaks that ask for one edge, the nearest comes last and so gets it.
+        order = np.argsort(-abs(breaks - edges[nearest]))
+        edges[nearest[order]] = breaks[order]
+    return edges
+
+
+def spread_rows(edges: Array, count: int) -> Array:
+    """Stretches x `count`: rows in order, at uneven places so that they alias no period."""
+    jitter = (np.arange(count) ** 2 * (5**0.5 - 1) / 2) % 1
+    places = (np.arange(count) + jitter) / count
+    return edges[:-1, None] + (np.diff(edges)[:, None] * places).astype(int)
+
+
+def breaks_without(breaks: Array, dropped: Array, n_samples: int) -> Array:
+    """The breaks among the samples that are left, where each dropped run makes one more."""
+    if not (len(breaks) or len(dropped)):
+        return NO_BREAKS
+    rows = np.r_[breaks, dropped]
+    return segment_edges(rows - np.searchsorted(dropped, rows), n_samples - len(dropped))[1:-1]
+
+
+def unbroken_starts(wanted: Array, length: int, breaks: Array, n_samples: int) -> Array:
+    """Starts at or just before these, of runs of `length` that cross no break. Some may be lost."""
+    edges = segment_edges(breaks, n_samples)
+    segment = np.searchsorted(edges, wanted, "right") - 1
+    starts = np.minimum(wanted, edges[segment + 1] - length)
+    return np.unique(starts[starts >= edges[segment]])

@@ -1,0 +1,84 @@
+"""Whether a recording has an earlier fit's channels, and in the same units."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import spread_rows
+
+PREFIXES = {"": 1, "k": 1e3, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
+PREFIXED_UNIT = re.compile(r"([kmunpf]?)([Vv]|T|T/m)")
+# Two sittings, or two people, differ by less than this. A slip of units is by 100 or more.
+UNIT_SLIP = 20
+STRETCHES, STRETCH_LENGTH, ROWS_EACH = 32, 256, 8
+FEWEST_SAMPLES = 100
+
+
+def find_channels(fitted: Sequence[str], given: Sequence[str], holder: object = "X") -> list[int]:
+    """Where each channel of a fit is among those given. `holder` is what a message calls them."""
+    if list(fitted) == list(given):
+        return list(range(len(given)))
+    counts, wanted = Counter(given), Counter(fitted)
+    if missing := [name for name in fitted if name not in counts]:
+        raise ValueError(f"{holder} lacks these channels of the fit: {missing}.")
+    if repeated := [name for name in fitted if counts[name] > 1 or wanted[name] > 1]:
+        raise ValueError(
+            f"The name {repeated[0]!r} is used more than once, so the channels of {holder} cannot"
+            " be matched by name. Give the fit's channels alone, and in the fit's order."
+        )
+    numbers = {name: number for number, name in enumerate(given)}
+    return [numbers[name] for name in fitted]
+
+
+def check_not_bad(fitted: Sequence[str], bad: Sequence[str], holder: object = "X") -> None:
+    if spoilt := [name for name in fitted if name in bad]:
+        raise ValueError(
+            f"These channels of the fit are marked bad in {holder}, and would spoil the others:"
+            f" {spoilt}. Interpolate them, or fit without them."
+        )
+
+
+def conversion(fitted: Sequence[str] | None, given: Sequence[str] | None) -> Float64 | None:
+    """For each channel, what turns a value in the fit's units into one in the given units."""
+    if not (fitted and given) or fitted == given:
+        return None
+    return np.array([*map(_factor, fitted, given)])
+
+
+def _factor(*units: str) -> float:
+    old, new = (PREFIXED_UNIT.fullmatch(re.sub("[µμ]", "u", unit.strip())) for unit in units)
+    if old and new and old[2].upper() == new[2].upper():
+        return PREFIXES[old[1]] / PREFIXES[new[1]]
+    return 1.0
+
+
+def typical_sizes(peek: Callable[[Array], Float64], n_samples: int) -> Float64:
+    """2 x channels: how far each strays within a short stretch, and over the whole recording.
+
+    Neither is swayed by a few glitches, and the first is not swayed by drift.
+    """
+    length = min(STRETCH_LENGTH, n_samples)
+    starts = np.arange(STRETCHES) * (n_samples - length) // (STRETCHES - 1)
+    rows = starts[:, None] + spread_rows(np.array([0, length]), ROWS_EACH)
+    values = peek(rows.ravel()).reshape(*rows.shape, -1)
+    with np.errstate(all="ignore"):
+        changes = values - np.array([np.roll(values, 1, 1), np.roll(values, STRETCHES // 2, 0)])
+    changes = np.sort(abs(changes.reshape(2, rows.size, -1)), axis=1)
+    upper = 9 * np.isfinite(changes).sum(axis=1, keepdims=True) // 10
+    return np.take_along_axis(changes, upper, axis=1)[:, 0]
+
+
+def check_sizes(fitted: Float64, given: Float64, is_excerpt: bool) -> None:
+    """Both are from `typical_sizes`. A short excerpt may well be of a quiet passage."""
+    if not (known := ((fitted > 0) & (given > 0) & np.isfinite(given)).all(axis=0)).any():
+        return
+    ratios = np.median(given[:, known] / fitted[:, known], axis=1)
+    if ratios.min() > UNIT_SLIP or (ratios.max() < 1 / UNIT_SLIP and not is_excerpt):
+        raise ValueError(
+            f"The channels are about {ratios[0]:.1g} times their size in the fit, so their units"
+            " must differ from the model's. Rescale them, fit on this recording, or pass"
+            " force=True."
+        )

@@ -1,1 +1,0 @@
-"""MNE-Python's recordings and ICA objects, in and out."""

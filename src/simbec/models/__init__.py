@@ -1,0 +1,13 @@
+"""Models of a source. Each owns its starts, its score and its null test."""
+
+from simbec.contrasts import Contrast, Negentropy
+from simbec.models.base import Score, SourceModel
+from simbec.models.independent import IndependentSamples
+
+
+def choose_model(contrast: Contrast | None = None) -> SourceModel:
+    """The one place where a job gets its model. `contrast` ranks the sources."""
+    return IndependentSamples(contrast or Negentropy())
+
+
+__all__ = ["Score", "SourceModel", "choose_model"]

@@ -1,0 +1,181 @@
+"""Each output's own log density, with as much detail as its samples support.
+
+The best activation is the one nearest to the score -p'/p in the mean square. That distance needs
+no p, since integration by parts turns it into E[a^2] + 2 E[a'] plus a constant. So the log density
+is fitted by least squares on a few terms: y, y^2, log cosh y, and the logarithm of one kernel
+density estimate. A kernel's share is cut by what the samples gain from sitting on their own bumps,
+so on a short recording only log cosh remains.
+"""
+
+import functools
+import math
+
+import numpy as np
+import scipy
+
+from simbec.backends import Averages, Axis, RowSamples, Samples, Table, WhitenedSamples
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import block_edges
+from simbec.contrasts import Evaluation, Negentropy
+from simbec.contrasts.histograms import SPARE_KNOTS, density_axis, reach, spline_histograms
+from simbec.models.base import (
+    BlockScores,
+    Score,
+    as_equal_blocks,
+    block_count,
+)
+
+# The knots are this far apart times T^(-1/5).
+SPACING = 0.15
+# An output is scaled so that a quarter of its samples lie within this of zero. The axis then has
+# fine knots wherever the peak is narrow, as it is for speech.
+CORE = 0.22
+CORE_SAMPLES = 1000
+LEAST_ZOOM, MOST_ZOOM = 0.5, 50.0
+# At 1, the cut would equal leaving each sample out. The rest allows for chance, and for the
+# filter's having been fitted to the same samples.
+CAUTION = 1.8
+CAUTION_PER_DIMENSION = 0.05
+# In n dimensions of white Gaussian noise, a search finds a z-score of about a sqrt(n) + b.
+SEARCH_GAIN, FITTING_GAIN = 1.8, 0.5
+# An output within this many z-scores of that has no maximum to find.
+NOISE_MARGIN = 2.0
+
+
+class OwnDensities(Score):
+    """The mean of a fixed, unnormalised log density of each output. Its activation is -score."""
+
+    def __init__(self, table: Table, zoom: Float64, histogram: Float64, positions: Float64) -> None:
+        self.table = table
+        self.zoom = zoom
+        """A column. The table is a function of zoom * y."""
+        self.histogram = histogram
+        """The histograms that it was fitted to."""
+        self.positions = positions
+        """The value of each output at each knot."""
+
+    def z_scores(self, samples: WhitenedSamples) -> Float64:
+        """sqrt(2 T J), with J each output's negentropy. Near the Gaussian, that is a z-score."""
+        axis = density_axis(samples)
+        histogram = spline_histograms(self.histogram, np.arcsinh(self.positions), axis)
+        negentropy, _ = Negentropy().of_histograms(histogram, axis, samples)
+        return np.sqrt(2 * samples.n_samples * negentropy.clip(0))
+
+    def indices(self, samples: Samples, filters: Float64) -> Float64:
+        return self.evaluate(samples, filters).index
+
+    def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation:
+        zoom = self.zoom
+        correlation, slope, value, pairs = samples.averages(zoom * filters, self.table, paired)
+        pairs = None if pairs is None else pairs * (zoom / zoom.T) ** 2
+        return Evaluation(value, zoom * correlation, zoom[:, 0] ** 2 * slope, pairs)
+
+    def by_block(self, samples: WhitenedSamples, filters: Float64) -> BlockScores:
+        n_blocks, zoom = block_count(samples, len(filters)), self.zoom
+        edges = block_edges(samples.n_samples, n_blocks, samples.breaks)
+        fitted, covariance = samples.block_averages(zoom * filters, self.table, edges)
+        if len(samples.breaks):
+            fitted = Averages(*(as_equal_blocks(np.asarray(each), edges) for each in fitted))
+            covariance = as_equal_blocks(covariance, edges)
+        covariance /= zoom
+        assert fitted.paired_slope is not None
+
+        # The table leaves the linear term of its activation open, and E[psi y] = 1 settles it.
+        gradient = zoom * fitted.correlation
+        linear = np.einsum("ij,ij->i", gradient.mean(axis=0), filters)
+        gradient -= linear[:, None] * covariance
+        information = 1 + linear - zoom[:, 0] ** 2 * fitted.slope
+        variances = np.einsum("bij,ij->bi", covariance, filters)
+        paired = (1 + linear[:, None]) * variances[:, None] - fitted.paired_slope * (
+            zoom / zoom.T
+        ) ** 2
+        return BlockScores(gradient, covariance, variances, information, paired, fitted.value)
+
+    def p_values(self, samples: WhitenedSamples, blocks: BlockScores) -> Float64:
+        """An approximate bound on the chance that a search in Gaussian noise does as well.
+
+        The maximum of an output's z-score over all filters lies within a unit Gaussian of a mean
+        that grows with the root of the number of dimensions. Autocorrelation widens the first and
+        raises the second, each by the ratio of a variance over blocks to the one that independent
+        samples would give.
+        """
+        z = self.z_scores(samples)
+        length = samples.n_samples / len(blocks.variance)
+        # Medians keep a real source's own bursts from passing for autocorrelation.
+        changes = blocks.covariance - blocks.covariance.mean(axis=0)
+        drift = np.einsum("bij,bij->bi", changes, changes)
+        # A drift can outlast a block, and then each block is like the one before.
+        likeness = np.einsum("bij,bij->i", changes[1:], changes[:-1]) / (drift.sum(axis=0) + 1e-300)
+        length *= (1 + likeness.clip(0)) / (1 - likeness.clip(0, 0.9))
+        across = np.median(drift - (blocks.variance - blocks.variance.mean(axis=0)) ** 2, axis=0)
+        dimensions = np.maximum(length * across, samples.rank - 1)
+        memory = (length * _block_variance_ratio(self, blocks)).clip(1, length)
+        return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
+
+    def look_like_noise(self, samples: WhitenedSamples) -> Array:
+        noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN + NOISE_MARGIN
+        return self.z_scores(samples) < noise_level
+
+    def kurtoses(self) -> Float64:
+        return (self.histogram * np.square(self.positions**2)).sum(axis=1)
+
+    def rank_covariances(self) -> tuple[Float64, Float64]:
+        y, histogram, heights = self.positions, self.histogram, self.table.heights
+        activation = (heights[:, 2:] - heights[:, :-2]) / (y[:, 2:] - y[:, :-2])
+        y, histogram = y[:, 1:-1], histogram[:, 1:-1]
+        normal, held = np.zeros(y.shape), histogram > 0
+        ranks = (histogram.cumsum(axis=1) - histogram / 2)[held]
+        normal[held] = scipy.special.ndtri(ranks.clip(1e-9, 1 - 1e-9))
+        score = (1 + (histogram * activation * y).sum(axis=1, keepdims=True)) * y - activation
+        return (histogram * normal * y).sum(axis=1), (histogram * normal * score).sum(axis=1)
+
+
+def fit_densities(samples: WhitenedSamples, filters: Float64) -> OwnDensities:
+    # Numba takes longer to load than all of simbec.
+    from simbec.models.score_matching import WIDTHS, fit_heights
+
+    zoom = _zoom(samples, filters)
+    spacing, weight = SPACING * samples.n_samples**-0.2, 1 / samples.n_samples
+    axis = Axis.covering(reach(samples) * zoom.max(), spacing, SPARE_KNOTS)
+    histogram = np.maximum(samples.histograms(zoom * filters, axis), 0)
+    knots = axis.knots
+    y, widths = np.sinh(knots) / zoom, np.cosh(knots) * (spacing / zoom)
+    # Beyond this cut, the exponential is lost in rounding, and slow to underflow.
+    log_cosh = abs(y) + np.log1p(np.exp(-2 * np.minimum(abs(y), 20)))
+    caution = (CAUTION + CAUTION_PER_DIMENSION * samples.rank * spacing * WIDTHS) * weight
+    heights, widening = np.zeros(histogram.shape), spacing * np.tanh(knots)
+    fit_heights(histogram, y, log_cosh, widths, widening, 0.1 * weight, caution, heights)
+    return OwnDensities(Table(axis, heights), zoom, histogram, y)
+
+
+def _zoom(samples: RowSamples, filters: Float64) -> Float64:
+    rows = _core_rows(samples.n_samples)
+    sizes = abs(filters @ samples.peek(rows).T).astype(np.float32)
+    sizes.partition(len(rows) // 4)
+    core = sizes[:, len(rows) // 4, None].astype(float)
+    return CORE / core.clip(CORE / MOST_ZOOM, CORE / LEAST_ZOOM)
+
+
+@functools.lru_cache(maxsize=4)
+def _core_rows(n_samples: int) -> Array:
+    """Steps of the golden ratio spread evenly and alias no period."""
+    positions = np.arange(min(n_samples, CORE_SAMPLES)) * ((math.sqrt(5) - 1) / 2)
+    return ((positions - np.floor(positions)) * n_samples).astype(int)
+
+
+def _block_variance_ratio(densities: OwnDensities, scores: BlockScores) -> Float64:
+    """The variance of each log density's mean over a block, against that of one sample."""
+    y, histogram = densities.positions, densities.histogram
+
+    def centred(values: Float64) -> Float64:
+        return values - (histogram * values).sum(axis=1, keepdims=True)
+
+    # What the output's variance explains of its log density says nothing about its shape.
+    heights, square = centred(densities.table.heights), centred(y**2)
+    slope = (histogram * heights * square).sum(axis=1) / (
+        (histogram * square**2).sum(axis=1) + 1e-9
+    )
+    by_sample = (histogram * (heights - slope[:, None] * square) ** 2).sum(axis=1)
+    means = scores.log_density - slope * scores.variance
+    by_block = np.pi / 2 * abs(means - np.median(means, axis=0)).mean(axis=0) ** 2
+    return by_block / (by_sample + 1e-30)

@@ -1,0 +1,181 @@
+"""Putting a result together: from a fit, or from a model and another recording."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from simbec.backends import Placement
+from simbec.basics import __version__
+from simbec.basics.arrays import Array, Float64, Matrix
+from simbec.contrasts import NAMED, stored_name
+from simbec.files.writing import Destination
+from simbec.inputs import mne_objects
+from simbec.inputs.channels import typical_sizes
+from simbec.inputs.mne_objects import are_absent, blind_to
+from simbec.inputs.recording import Band, Recording
+from simbec.inputs.request import Request
+from simbec.preparing.preparation import Prepared, prepare
+from simbec.preparing.whitening import patterns_of
+from simbec.quality.judging import assess_outputs, measure
+from simbec.quality.noise import noise_model
+from simbec.quality.verdicts import Quality
+from simbec.results.fit import Fit
+from simbec.search.references import match_references
+from simbec.solvers.climbing import Solution
+
+NOTHING_FOUND = "No source is significantly non-Gaussian. Give n_sources to extract some anyway."
+
+
+AnyFit = TypeVar("AnyFit", bound=Fit)
+
+
+class Separation(NamedTuple):
+    """What the work on the whitened samples gives."""
+
+    solution: Solution
+    quality: Quality | None
+    """None if it can be found later from the sources alone."""
+    notes: Sequence[str] = ()
+    closeness: Float64 | None = None
+    nearest: Array | None = None
+
+
+def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Float64:
+    """From the whitened space. Any projectors that the data went through become part of them."""
+    filters, info = rows @ prepared.whitening.matrix, request.recording.info
+    if info is None:
+        return filters
+    covariance, gone = prepared.scatter.covariance, mne_objects.projected_out(info)
+    folded = blind_to(filters, gone[are_absent(gone, covariance)])
+    change = np.einsum("ij,ij->i", (folded - filters) @ covariance, folded - filters)
+    return folded if (change < 1e-6).all() else filters
+
+
+def fields_of(
+    request: Request, prepared: Prepared, separation: Separation, filters: Float64, sources: Matrix
+) -> dict[str, Any]:
+    """Those of a `Fit`. `filters` are the separation's, in the channels' units."""
+    recording, covariance = request.recording, prepared.scatter.covariance
+    solution, length = separation.solution, recording.data.shape[0]
+    noise = noise_model(prepared, request.method.rank)._replace(whitening=filters)
+    outputs = Recording(sources, mask=recording.mask, breaks=recording.breaks)
+    notes = *prepared.notes, *separation.notes, *solution.advice
+    band, name = recording.band or Band(), stored_name(request.contrast)
+    return dict(  # noqa: C408
+        filters=filters,
+        patterns=patterns_of(filters, covariance),
+        mean=prepared.mean,
+        deviation=np.sqrt(covariance.diagonal().clip(0)),
+        channel_names=recording.names,
+        units=recording.units,
+        # A cut-off in cycles a sample has no rate to go with it.
+        rate=band.rate if any(band[:2]) else recording.rate,
+        highpass=band.highpass,
+        lowpass=band.lowpass,
+        mask=recording.mask,
+        breaks=recording.breaks.copy(),
+        index=solution.index,
+        closeness=separation.closeness,
+        nearest=separation.nearest,
+        contrast=name,
+        rank=len(prepared.whitening.matrix),
+        n_samples=prepared.usable.n_samples,
+        converged=solution.converged,
+        n_iter=solution.n_iter,
+        gradient=solution.gradient,
+        history=solution.history,
+        excluded=request.excluded,
+        left_out=prepared.left_out,
+        version=__version__,
+        _length=length,
+        _sizes=typical_sizes(recording.peek, length),
+        _covariance=None if recording.info is None else covariance,
+        _notes=notes if len(filters) else (*notes, NOTHING_FOUND),
+        _method=request.method._asdict(),
+        _asked=request.asked,
+        _contrast=None if name in NAMED else request.contrast,
+        _quality=separation.quality or partial(assess_outputs, outputs, noise, request.placement),
+        _sources=sources,
+        _info=recording.info,
+        _placement=request.placement,
+    )
+
+
+def _measured(
+    fit: AnyFit,
+    recording: Recording,
+    placement: Placement | None = None,
+    out: Any = None,
+    leads: Sequence[Array] = (),
+) -> AnyFit:
+    """These sources in another recording, with every figure of that one. It is only for show.
+
+    `nearest` is then for the reference signals `leads`.
+    """
+    destination, rank = Destination(out), fit._method["rank"]
+    contrast = fit._contrast or NAMED.get(fit.contrast) or NAMED["negentropy"]
+    with destination.opened() as maker:
+        placement = (placement or Placement())._replace(out=maker)
+        with prepare(recording, rank, fit.n_sources, placement) as prepared:
+            samples = prepared.samples()
+            filters, index, quality = measure(prepared, samples, fit.filters, rank, contrast)
+            real = quality.significant & ~quality.drift
+            assigned = match_references(leads, prepared, samples, filters, real) if leads else None
+            del samples
+            mean = prepared.mean if recording.band and recording.band.highpass else fit.mean
+            sources = prepared.whole.project(mean, fit.filters)
+    if assigned:
+        unmatched = np.isin(range(fit.n_sources), assigned.outputs[~assigned.matches])
+        unmatched[assigned.outputs[assigned.matches]] = False
+        quality = dataclasses.replace(quality, unmatched=unmatched)
+    elif isinstance(fit._quality, Quality):
+        quality = dataclasses.replace(quality, unmatched=fit._quality.unmatched)
+    covariance = prepared.scatter.covariance
+    return dataclasses.replace(
+        _elsewhere(fit, recording, "Every figure is of this recording.", prepared.notes),
+        patterns=patterns_of(filters, covariance),
+        mean=mean,
+        deviation=np.sqrt(covariance.diagonal().clip(0)),
+        index=index,
+        contrast=stored_name(contrast),
+        nearest=assigned and assigned.numbers,
+        rank=len(prepared.whitening.matrix),
+        n_samples=prepared.usable.n_samples,
+        left_out=prepared.left_out,
+        _quality=quality,
+        _sources=destination.result(sources),
+    )
+
+
+def _elsewhere(fit: AnyFit, recording: Recording, note: str, notes: Sequence[str]) -> AnyFit:
+    """The model alone, with none of the fit's figures."""
+    return dataclasses.replace(
+        fit,
+        channel_names=recording.names,
+        index=np.full(fit.n_sources, np.nan),
+        closeness=None,
+        n_samples=recording.data.shape[0],
+        _notes=(*notes, note),
+        _quality=None,
+    )
+
+
+def applied(
+    fit: AnyFit,
+    recording: Recording,
+    placement: Placement | None = None,
+    out: Any = None,
+    leads: Sequence[Array] = (),
+) -> AnyFit:
+    """The same, or just the sources if the recording is too short or flat to be judged."""
+    try:
+        return _measured(fit, recording, placement, out, leads)
+    except ValueError as error:
+        if leads:
+            raise
+        note = f"The quality in this recording could not be judged. {error}"
+        bare = _elsewhere(fit, recording, note, recording.notes)
+        return dataclasses.replace(bare, _sources=fit._sources_in(recording, out))

@@ -1,0 +1,58 @@
+"""Matching the sources of two results."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec import metrics
+from simbec.basics.arrays import Array, Float64, to_numpy
+from simbec.basics.pairing import pair_up
+from simbec.results.result import Extraction
+
+
+class Pairs(NamedTuple):
+    first: Array
+    second: Array
+    similarity: Float64
+    """From 0 to 1."""
+    sign: Float64
+    """What to multiply the second source by so that it agrees with the first."""
+
+
+def match_sources(first: Extraction, second: Extraction, X: Any = None) -> Pairs:
+    """Pair the sources of two results one to one. Those left over get no pair.
+
+    With `X`, the similarity is the correlation of their sources in X. Without, it is the cosine of
+    their patterns on the channels that they share, so they may come from different recordings.
+    """
+    if not (isinstance(first, Extraction) and isinstance(second, Extraction)):
+        raise TypeError("Both results must come from simbec.extract.")
+    if not (first.n_sources and second.n_sources):
+        return Pairs(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0))
+    if X is not None:
+        one, other = to_numpy(first.transform(X)), to_numpy(second.transform(X))
+        complete = np.isfinite(one).all(axis=1) & np.isfinite(other).all(axis=1)
+        return Pairs(*metrics.match(one[complete], other[complete]))
+
+    here, there = _shared_channels(first, second)
+    # One scale for both keeps the channels' units out, and leaves the patterns comparable.
+    scale = np.sqrt(first.deviation[here] * second.deviation[there])[:, None]
+    scale = np.where(scale > 0, scale, np.inf)
+    one, other = first.patterns[here] / scale, second.patterns[there] / scale
+    cosines = one.T @ other / np.outer(np.linalg.norm(one, axis=0), np.linalg.norm(other, axis=0))
+    return Pairs(*pair_up(cosines))
+
+
+def _shared_channels(first: Extraction, second: Extraction) -> tuple[Array, Array]:
+    names, others = first.channel_names, second.channel_names
+    if names and others and names != others:
+        _, here, there = np.intersect1d(names, others, return_indices=True)
+        if len(here) < 2:
+            raise ValueError("The two results have fewer than two channel names in common.")
+        return here, there
+    if len(first.mean) != len(second.mean):
+        raise ValueError(
+            f"The results have {len(first.mean)} and {len(second.mean)} channels, and no names to"
+            " match them by."
+        )
+    return np.arange(len(first.mean)), np.arange(len(first.mean))

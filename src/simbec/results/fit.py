@@ -1,0 +1,164 @@
+"""What a fit found: its sources, their figures and its settings."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import numpy as np
+
+from simbec.backends import Placement
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.console import Summary, source_cells
+from simbec.contrasts import NAMED, Contrast
+from simbec.preparing.preparation import LeftOut, Prepared, prepare
+from simbec.quality.verdicts import Quality
+from simbec.results.unmixing import Unmixing
+from simbec.solvers.climbing import History
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Unmixing):
+    """P sources of a recording with N channels, strongest first. Its arrays are read-only."""
+
+    index: Float64
+    """Each source's value of the contrast."""
+    closeness: Float64 | None
+    """Each source's correlation with its reference signal, or cosine with its pattern."""
+    nearest: Array | None
+    """For each reference, the number of its source. It is -1 if no source was left to give it."""
+    contrast: str
+    """The contrast's name."""
+    rank: int
+    """How many dimensions were searched."""
+    n_samples: int
+    """How many samples the fit used."""
+    converged: bool
+    """Whether the gradient fell to `tol`, or by default, the refinement stopped gaining."""
+    n_iter: int
+    """Iterations on all the samples, after the search."""
+    gradient: float
+    """The largest entry of the final gradient, which `tol` bounds."""
+    history: History
+    """The `indices`, `gradients` and `steps` of the contrast's last climb."""
+    excluded: Float64
+    """The filters of earlier groups of sources, outside which these were sought."""
+    left_out: LeftOut
+    """The numbers of the samples and channels that the fit did not use."""
+    version: str | None
+    """The release of simbec that made the fit. Model files of format 1 do not say."""
+    _notes: tuple[str, ...]
+    _method: dict[str, Any]
+    _asked: dict[str, Any]
+    _contrast: Contrast | None
+    """The contrast, if its name does not stand for it."""
+    _quality: Quality | Callable[[], Quality] | None
+    _sources: Any
+    _info: Any = None
+    """MNE's description of the channels, if they came with one."""
+    _placement: Placement = Placement()  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        for value in (*vars(self).values(), *self.history, *self.left_out):
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    @property
+    def sources(self) -> Any:
+        """Samples x P, with unit variance, in X's type of array. float32 if X is, or float64."""
+        if self._sources is None:
+            raise AttributeError("This model holds no sources; use transform(X).")
+        return self._sources
+
+    @property
+    def quality(self) -> Quality:
+        """How well each source was separated."""
+        if self._quality is None:
+            raise AttributeError(
+                "A stream keeps no samples to judge; use simbec.assess(X, result)."
+            )
+        if callable(self._quality):
+            object.__setattr__(self, "_quality", self._quality())
+        return cast("Quality", self._quality)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out and why, what to try if the fit did not converge, and any flags."""
+        return self._notes + (self.quality.notes if self._quality else ())
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The parameters of `extract` that repeat this fit: `extract(X, **result.settings)`.
+
+        A fit that was seeded by a Generator has no `random_state` here, and a model that was saved
+        without its sources has no reference signals, which are samples too.
+        """
+        band = {"highpass": self.highpass, "lowpass": self.lowpass}
+        return {
+            **self._asked,
+            **self._method,
+            "contrast": self._contrast or self.contrast,
+            "rate": self.rate,
+            **(band if self.rate or not self.highpass else {}),
+            "breaks": self.breaks,
+            "mask": self.mask,
+            "exclude": self.excluded if len(self.excluded) else None,
+        }
+
+    def __repr__(self) -> str:
+        return self._summary().shortened().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().shortened().html()
+
+    def _summary(self) -> Summary:
+        state = "converged" if self.converged else "not converged"
+        title = (
+            f"{self.n_sources} of {self.rank} sources, from {len(self.mean)} channels and"
+            f" {self.n_samples:,} samples ({state})"
+        )
+        cells = source_cells(self.contrast, self.index, self._correlations, self._labels)
+        if not self._quality:
+            return Summary.of(title, cells, self.notes)
+        return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality.caveats)
+
+    def _check_cleaning(self, numbers: Array, removing: bool) -> None:
+        if removing and len(numbers) and self.rank == 1:
+            raise ValueError(
+                "The recording has one channel, or one dimension, and nothing can be separated in"
+                " that. Removing its source would leave a flat line; force=True does it anyway."
+            )
+        # A quality that is still to be found is that of a fit with nothing to match.
+        if isinstance(self._quality, Quality) and self._quality.unmatched[numbers].any():
+            number = numbers[self._quality.unmatched[numbers].argmax()]
+            asked = self._asked["reference"] or ()
+            pairs = zip(asked, () if self.nearest is None else self.nearest, strict=False)
+            names = [each for each, source in pairs if source == number and isinstance(each, str)]
+            raise ValueError(unlike_message(names[0] if names else "what was asked for", number))
+
+    def _contrast_object(self) -> Contrast:
+        if not (self._contrast or self.contrast in NAMED):
+            raise ValueError(
+                f"A model file holds only the name of the contrast {self.contrast}. Fit again, or"
+                " for the next group pass contrast=."
+            )
+        return self._contrast or NAMED[self.contrast]
+
+    @contextmanager
+    def _prepared(self, X: Any) -> Iterator[Prepared]:
+        """The recording of the fit, with the same samples and dimensions left out."""
+        recording = self._recording(X, like_the_fit=True)
+        if self.mask is not None and recording.data.shape[0] != len(self.mask):
+            raise ValueError(
+                f"X must be the fit's recording, which had {len(self.mask):,} samples."
+            )
+        with prepare(recording, self._method["rank"], self.n_sources, self._placement) as prepared:
+            yield prepared
+
+
+def unlike_message(reference: str, number: int | None = None) -> str:
+    nearest = "the nearest one" if number is None else f"source {number}, the nearest,"
+    return (
+        f"No source is like {reference}, so nothing was cleaned. To use {nearest} anyway, pass"
+        " force=True."
+    )

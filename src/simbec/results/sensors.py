@@ -1,0 +1,89 @@
+"""Choosing the sensors that extract one source best, without the true source.
+
+This is the question that Vrins, Archambeau and Verleysen leave open.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec.basics.arrays import Array, Float64
+from simbec.inputs import options
+from simbec.preparing.whitening import live_correlation
+from simbec.quality.judging import CEILING_DB
+from simbec.quality.noise import sensor_noise
+from simbec.results.result import Extraction
+
+# It lets channels that repeat each other be dropped at no loss.
+RIDGE = 1e-9
+# A sensor must remove at least this much interference to be worth having.
+SMALLEST_GAIN = 1e-7
+
+
+class SensorChoice(NamedTuple):
+    channels: Array
+    """The chosen channels' numbers, in their original order."""
+    names: tuple[str, ...] | None
+    ranking: Array
+    """All channels that vary, the most needed first."""
+    sinr_db: Float64
+    """At [n - 1], the quality to expect from the first n of the ranking."""
+
+
+def choose_sensors(
+    X: Any, result: Extraction, source: int, count: int | None = None
+) -> SensorChoice:
+    """The best `count` channels of X for one source of `result`; by default, the best number too.
+
+    Leaving a sensor out costs what it told about the source, which the covariance gives. It gains
+    the sampling error of one dimension, which the source's quality gives. The least useful sensor
+    goes first, and the best number is where cost overtakes gain.
+    """
+    if not isinstance(result, Extraction):
+        raise TypeError(f"result must come from simbec.extract; got {type(result).__name__}.")
+    if np.ndim(source):
+        raise TypeError(f"source must be the number of one source; got {source!r}.")
+    (source,) = result._numbers(source)
+    with result._prepared(X) as prepared:
+        covariance, n_samples = prepared.scatter.covariance, prepared.usable.n_samples
+    live, deviations, correlation = live_correlation(covariance)
+    if count is not None and options.positive_integer("count", count) > len(live):
+        raise ValueError(f"count={count} is more than the {len(live)} channels that vary.")
+
+    weights, sizes = result.filters[source], np.arange(1, len(live) + 1)
+    each = result.quality.sampling[source] / max(1, result.rank - 1)
+    cross, noise = covariance @ weights, None
+    if "noise" in result.quality.counted[source]:
+        noise = sensor_noise(covariance, n_samples, result._method["rank"])
+    if noise is None or noise @ weights**2 >= cross @ weights:
+        # The output's own error looks like information, by `each` for every dimension.
+        illusion = each * (result.rank - sizes).clip(0)
+    else:
+        # Without the noise that it lets in, the output is a much better guide to its source.
+        cross, illusion = cross - noise * weights, np.zeros(len(live))
+
+    order, missed = _eliminate(correlation, cross[live] / deviations / np.sqrt(cross @ weights))
+    ratios = missed / np.maximum(1 - missed, 1e-9) - illusion
+    count = count or 1 + int(np.argmin(ratios + (each + SMALLEST_GAIN) * sizes))
+    expected = ratios.clip(0) + each * (sizes.clip(max=result.rank) - 1) + 10 ** (-CEILING_DB / 10)
+
+    channels = np.sort(live[order[:count]])
+    names = result.channel_names and tuple(result.channel_names[number] for number in channels)
+    return SensorChoice(channels, names, live[order], -10 * np.log10(expected))
+
+
+def _eliminate(correlation: Float64, target: Float64) -> tuple[Array, Float64]:
+    """Backward elimination: the ranking, and the share of the target that each prefix misses."""
+    precision = np.linalg.inv(correlation + RIDGE * np.eye(len(target)))
+    weights, kept = precision @ target, np.ones(len(target), bool)
+    order, costs = [], [1 - weights @ target]
+    for _ in target:
+        cost = np.divide(weights**2, precision.diagonal(), np.full(len(kept), np.inf), where=kept)
+        worst = int(cost.argmin())
+        order.append(worst)
+        costs.append(cost[worst])
+        share = precision[worst] / precision[worst, worst]
+        weights -= weights[worst] * share
+        precision -= np.outer(precision[worst], share)
+        kept[worst] = False
+    return np.array(order[::-1]), np.cumsum(costs[:-1])[::-1]

@@ -1,0 +1,106 @@
+"""One problem on whitened samples, and its two climbing stages: search, then maximise."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from simbec.backends import StartSamples, WhitenedSamples
+from simbec.basics.arrays import Float64
+from simbec.basics.console import Status
+from simbec.inputs.request import Method
+from simbec.models import SourceModel
+from simbec.preparing.subsamples import Ladder, random_directions
+from simbec.search.goals import Found, Goal
+from simbec.search.strongest import rough_stopping
+from simbec.solvers import jade, lbfgs, natural_gradient
+from simbec.solvers.climbing import Solution, Stopping
+
+DEFAULT_TOLERANCE = 1e-4
+# With this many samples a dimension, a subsample's maximum is near enough to refine from. With
+# fewer, its errors would blur the first densities, which costs accuracy.
+PLENTY = 2000
+# Those errors are gone once the gradient on all the samples has fallen to this share.
+REDUCTION = 0.2
+
+
+class Problem(NamedTuple):
+    samples: WhitenedSamples
+    whitening: Float64
+    """From the channels to these samples."""
+    model: SourceModel
+    goal: Goal
+    method: Method
+    weights: Float64 | None
+    init: Float64 | Literal["random"] | None
+    generator: np.random.Generator
+    status: Status | None
+    moments: StartSamples | None = None
+    """What to read the starts from, if not the samples."""
+
+    @property
+    def climbed_model(self) -> SourceModel:
+        """If every source is to be refined, the user's contrast need only rank them."""
+        everything = self.goal.n_sources == self.samples.rank and self.init is None
+        refined = self.method.refine and self.method.solver == "lbfgs"
+        return self.model.for_all_sources() if everything and refined else self.model
+
+
+def search(problem: Problem) -> tuple[Ladder, Found]:
+    """The user's start, or else the end of a global search, with the subsamples that it made."""
+    samples, goal, init = problem.samples, problem.goal, problem.init
+    ladder, nothing = (
+        Ladder(samples, problem.generator, problem.moments),
+        np.empty((0, samples.rank)),
+    )
+    if problem.method.solver == "jade":
+        # JADE starts from its own cumulants.
+        return ladder, Found(nothing, ladder.top)
+    if init is None or goal.n_sources is None:
+        return ladder, goal.search(ladder, problem.climbed_model, problem.status)
+    if isinstance(init, str):
+        init = random_directions(samples, nothing, goal.n_sources, problem.generator)
+    return ladder, Found(init, ladder.top)
+
+
+def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
+    """The contrast's maximum among uncorrelated outputs, or a rough one if it is to be refined."""
+    samples, method, weights, status = (
+        problem.samples,
+        problem.method,
+        problem.weights,
+        problem.status,
+    )
+    stopping = Stopping(method.tol or DEFAULT_TOLERANCE, method.max_iter, status)
+    if method.solver == "jade":
+        return _separate_by_jade(problem, stopping)
+    if not len(start := found.filters):
+        return Solution.empty(samples.rank)
+    if weights is not None:
+        # References may share a source, and bring others along.
+        weights = np.pad(weights, (0, len(start)), "edge")[: len(start)]
+    climbed, near, plenty = problem.climbed_model.contrast.climbed, None, False
+    for subsample in ladder.subsamples(found.level, len(start)):
+        near = lbfgs.maximise(subsample, climbed, start, rough_stopping(subsample, status))
+        start, plenty = near.filters, subsample.n_samples >= PLENTY * samples.rank
+    if method.solver == "natural-gradient":
+        return natural_gradient.maximise(samples, climbed, start, stopping, weights, method.step)
+    if not method.refine:
+        return lbfgs.maximise(samples, climbed, start, stopping, weights)
+    # The refinement moves the filters by about their sampling error, so a closer fit is wasted.
+    if near and near.converged and plenty:
+        return replace(near, n_iter=0)
+    rough = rough_stopping(samples, status)
+    reduction = REDUCTION if near and near.converged else 0.0
+    rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter), reduction=reduction)
+    solution = lbfgs.maximise(samples, climbed, start, rough, weights)
+    return replace(solution, converged=True, advice=())
+
+
+def _separate_by_jade(problem: Problem, stopping: Stopping) -> Solution:
+    """JADE has a contrast of its own, so the user's only chooses among the sources."""
+    solution = jade.separate(problem.samples, stopping)
+    if problem.goal.n_sources is None:
+        real = problem.model.are_significant(problem.samples, solution.filters)
+        solution = solution.reordered(np.flatnonzero(real))
+    return replace(solution, index=np.full(len(solution.filters), np.nan))

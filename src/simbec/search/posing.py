@@ -1,0 +1,198 @@
+"""Posing a fit's problem: on all the samples, or on a pilot of them if each pass reads the disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simbec.backends import Placement, StartSamples, WhitenedSamples, algebra, open_recording
+from simbec.backends.parts.samples import pool_averages
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.console import Status
+from simbec.basics.segments import even_edges
+from simbec.inputs.request import Request, check_against_rank
+from simbec.models import Score, choose_model
+from simbec.preparing.preparation import Prepared
+from simbec.preparing.whitening import deflated, lower_triangular, unit_rows, whitened_filters
+from simbec.refinement.polishing import refine, refinement_stopping
+from simbec.search.goals import Goal, choose_goal
+from simbec.search.maximising import Problem, maximise, search
+from simbec.search.references import bind
+from simbec.solvers.climbing import Solution
+from simbec.solvers.oblique import Oblique
+from simbec.solvers.stiefel import nearest_orthonormal
+
+# Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
+RUNS, SHORTEST_RUN = 512, 16
+GATHERED_VALUES = 250_000
+# Sampling leaves every direction far more of its unit variance than this, unless it is rare.
+MISSED_VARIANCE = 0.3
+# With this many times R samples for each of the pilot's, the radial moments show the faintest
+# source that a climb on the pilot can hold.
+GUIDE_SAMPLES = 0.1
+# A pilot of independent samples blurs an output by R / T. Autocorrelation can add this factor.
+MOST_ERROR = 50
+
+
+def pose(
+    request: Request, prepared: Prepared, status: Status | None, excluding: bool = True
+) -> Problem:
+    """In the dimensions that are uncorrelated with any excluded sources."""
+    covariance, whitening = prepared.scatter.covariance, prepared.whitening
+    count, weights, init = check_against_rank(request, len(whitening.matrix), prepared.notes)
+    if excluding and len(request.excluded):
+        whitening = deflated(whitening, covariance, request.excluded)
+    if isinstance(init, np.ndarray):
+        init = whitened_filters("init", init, covariance, whitening)
+    samples, model = prepared.samples(whitening), choose_model(request.contrast)
+    goal = _goal(request, prepared, count, samples, whitening.matrix)
+    return Problem(
+        samples,
+        whitening.matrix,
+        model,
+        goal,
+        request.method,
+        weights,
+        init,
+        request.generator,
+        status,
+    )
+
+
+def readmit(
+    request: Request, prepared: Prepared, filters: Float64, status: Status | None
+) -> tuple[Problem, Float64, Float64]:
+    """The problem in all the dimensions, and there these filters and those of excluded sources.
+
+    Those leak into the new sources like any other, so the refinement and the quality need them.
+    """
+    covariance, whitening = prepared.scatter.covariance, prepared.whitening
+    return (
+        pose(request, prepared, status, excluding=False),
+        unit_rows("exclude", filters, covariance, whitening),
+        whitened_filters("exclude", request.excluded, covariance, whitening),
+    )
+
+
+def _goal(
+    request: Request,
+    prepared: Prepared,
+    count: int | None,
+    samples: WhitenedSamples,
+    whitening: Float64,
+    rows: Array | None = None,
+) -> Goal:
+    references = bind(request.references, prepared, samples, whitening, rows)
+    return choose_goal(request.contrast, count, request.weights is not None, references)
+
+
+class Pilot(NamedTuple):
+    problem: Problem
+    """What to search and maximise."""
+    whole: Problem
+    whitening: Float64 | None
+    """From the whitened space of all the samples to the pilot's own, if they are not the same."""
+
+    def carried_over(self, solution: Solution) -> Solution:
+        """To all the samples. What is refined here need not be refined there."""
+        samples, method, count = self.problem.samples, self.whole.method, len(solution.filters)
+        if self.whitening is None or not count:
+            return solution
+        if not method.refine:
+            whole = self.whole._replace(init=nearest_orthonormal(self._in_whole(solution.filters)))
+            return maximise(whole, *search(whole))
+        stopping = refinement_stopping(samples, count, None, method.max_iter, self.whole.status)
+        solution, refined, _ = refine(
+            samples, self.whole.model, solution, solution.filters[:0], stopping
+        )
+        filters = self._stepped(self._in_whole(solution.filters), refined.score)
+        return replace(solution, filters=filters, n_iter=1, converged=True, advice=())
+
+    def _in_whole(self, filters: Float64) -> Float64:
+        assert self.whitening is not None
+        filters = filters @ self.whitening
+        return filters / np.linalg.norm(filters, axis=1, keepdims=True)
+
+    def _stepped(self, filters: Float64, score: Score) -> Float64:
+        """One Newton step on all the samples, with the pilot's score, which takes one read.
+
+        Nothing checks the step, so it may be no longer than the pilot's sampling error can explain.
+        """
+        objective = Oblique(self.whole.samples, score)
+        point = objective.at(filters)
+        step = objective.newton_step(point, point.gradient)
+        blur = (step**2 * point.curvature).sum(axis=1, keepdims=True)
+        explained = blur < MOST_ERROR * self.problem.samples.rank / self.problem.samples.n_samples
+        return objective.moved(point, np.where(explained, step, 0))
+
+
+@contextmanager
+def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pilot]:
+    """Samples that are in memory are their own pilot."""
+    size, method, samples = prepared.usable.footprint.pilot, whole.method, whole.samples
+    needs_no_search = isinstance(whole.init, np.ndarray)
+    if not size or needs_no_search or (method.solver == "jade" and not method.refine):
+        yield Pilot(whole, whole, None)
+        return
+    # Only a stream asks for a pilot, and its back end is loaded already.
+    from simbec.backends.parts.streamed_samples import StreamedSamples
+
+    assert isinstance(samples, StreamedSamples)
+    device = request.placement.device
+    edges = even_edges(samples.n_samples, max(1, min(RUNS, size // SHORTEST_RUN)))
+    length = min(-(-size // (len(edges) - 1)), np.diff(edges).min())
+    # Evenly spaced runs would alias a periodic source.
+    starts = np.random.default_rng(0).integers(edges[:-1], edges[1:] - length + 1)
+    rows = np.add.outer(starts, np.arange(length)).ravel()
+    z = np.empty((len(rows), samples.rank), np.float32)
+    for part in np.array_split(np.arange(len(rows)), 1 + z.size // GATHERED_VALUES):
+        z[part] = samples.peek(rows[part])
+    with open_recording(z, Placement(device)) as recording:
+        scatter = recording.scatter()
+    variances, axes = algebra.eigh(scatter.covariance)
+    if (missed := variances < MISSED_VARIANCE).any():
+        # A direction that is quiet in the pilot has its events elsewhere. Two rows stand in.
+        events = (axes[:, missed] * np.sqrt(len(z) * (1 - variances[missed]) / 2)).T
+        z[even_edges(len(z), 2 * len(events))[:-1]] = np.vstack([events, -events])
+    with open_recording(z, Placement(device)) as recording:
+        if missed.any():
+            scatter = recording.scatter()
+            variances, axes = algebra.eigh(scatter.covariance)
+        whitening = lower_triangular((axes / np.sqrt(variances)).T)
+        share = GUIDE_SAMPLES * samples.rank * len(z) / samples.n_samples
+        guide = samples.thinned(share)
+        pilot = recording.whiten(scatter.mean, whitening, False)
+        pilot.breaks = 1 + np.flatnonzero((np.diff(rows) > 1) | np.isin(rows[1:], samples.breaks))
+        matrix = whitening @ whole.whitening
+        goal = _goal(request, prepared, whole.goal.n_sources, pilot, matrix, rows)
+        moments = _Guided(pilot, guide, whitening)
+        problem = whole._replace(samples=pilot, whitening=matrix, goal=goal, moments=moments)
+        yield Pilot(problem, whole, whitening)
+
+
+class _Guided:
+    """The pilot's moments, but with the radial ones of more samples.
+
+    A source shows in those only with about R^2 samples, while the directed moments and a climb need
+    a few tens of R. The pilot's own are pooled in, since it may be alone in holding a rare source.
+    """
+
+    def __init__(self, pilot: StartSamples, guide: StartSamples, whitening: Float64) -> None:
+        self.pilot, self.guide = pilot, guide
+        self.n_samples, self.rank = pilot.n_samples, pilot.rank
+        self.share = pilot.n_samples / (pilot.n_samples + guide.n_samples)
+        # The two spaces differ by this rotation, and by a stretch that is too small to matter here.
+        self.turn = nearest_orthonormal(whitening)
+
+    def directed_moments(self, direction: Float64, cutoff: float) -> Float64:
+        return self.pilot.directed_moments(direction, cutoff)
+
+    def radial_moments(
+        self, excluded: Float64, polynomial: Float64, cutoff: float
+    ) -> tuple[Float64, Float64]:
+        vector, matrix = self.guide.radial_moments(excluded @ self.turn, polynomial, cutoff)
+        own = self.pilot.radial_moments(excluded, polynomial, cutoff)
+        turned = self.turn @ vector, self.turn @ matrix @ self.turn.T
+        return pool_averages(turned, own, self.share)

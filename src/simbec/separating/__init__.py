@@ -1,1 +1,0 @@
-"""From whitened samples to judged sources: the steps of one fit."""
