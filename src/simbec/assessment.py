@@ -91,7 +91,10 @@ def checked_assessment(recording: Recording, filters: Any, rank: Any) -> tuple[i
 
 
 def adopt(recording: Recording, filters: Any, rank: int | None, placement: Placement) -> Extraction:
-    """The filters keep their order and signs, and get unit variance."""
+    """Make a result from another tool's filters.
+
+    The filters keep their order and signs, and are scaled so that their outputs have unit variance.
+    """
     rank, filters = checked_assessment(recording, filters, rank)
     if not len(filters):
         raise ValueError("There are no filters to assess.")

@@ -10,16 +10,29 @@ import scipy
 from simbec.basics.arrays import Array, Float64
 from simbec.inputs.options import positive_integer
 
+__all__ = ["BACKGROUNDS", "FAMILIES", "Mixture", "mixture"]
+
 Draw = Callable[[np.random.Generator, int], Array]
 
 
 class Mixture(NamedTuple):
+    """A recording that `mixture` made, with the sources that were planted in it.
+
+    Attributes
+    ----------
+    data : ndarray
+        Samples x channels: `sources @ patterns.T`, plus the background.
+    sources : ndarray
+        Samples x planted sources, with zero mean and unit variance.
+    patterns : ndarray
+        Channels x planted sources: their columns of the mixing matrix.
+    families : tuple of str
+        The family of each planted source.
+    """
+
     data: Float64
-    """Samples x channels: sources @ patterns.T, plus the background."""
     sources: Float64
-    """Samples x planted sources, with zero mean and unit variance."""
     patterns: Float64
-    """Channels x planted sources."""
     families: tuple[str, ...]
 
 
@@ -61,6 +74,12 @@ FAMILIES: dict[str, Draw] = {
         generator.choice([-1, 0, 0, 0, 0, 1], size) + generator.normal(0, 0.1, size)
     ),
 }
+"""The kinds of source that `mixture` can plant, by name.
+
+"laplace", "student" and "spikes" have heavy tails. "uniform", "binary", "bimodal", "sine" and
+"sawtooth" have light ones. "exponential" is skewed, "lopsided" is skewed with no kurtosis, and
+"trimodal" has neither skew nor kurtosis.
+"""
 
 BACKGROUNDS: dict[str, Draw] = {
     "gaussian": lambda generator, size: generator.normal(size=size),
@@ -79,14 +98,38 @@ def mixture(
 ) -> Mixture:
     """Mix one source from each of `families` with background sources, by a Gaussian matrix.
 
-    Args:
-        families: Names from `FAMILIES`, one a planted source.
-        n_channels: The background fills the channels beyond the planted sources. By default there
-            are none.
-        n_samples: The length of the recording.
-        background: "gaussian" (white), "coloured" (Gaussian, with a lag-one correlation between
-            0.5 and 0.98) or "weak" (Student's t with 10 to 30 degrees of freedom).
-        random_state: The same seed gives the same mixture.
+    Parameters
+    ----------
+    families : sequence of str
+        A name from `FAMILIES` for each planted source.
+    n_channels : int, optional
+        How many channels. Background sources fill the dimensions beyond the planted ones. By
+        default there is a channel for each planted source, and no background.
+    n_samples : int
+        The length of the recording.
+    background : str
+        "gaussian" (white), "coloured" (Gaussian, with a lag-one correlation between 0.5 and 0.98)
+        or "weak" (Student's t with 10 to 30 degrees of freedom).
+    random_state : int or Generator
+        The same seed gives the same mixture.
+
+    Returns
+    -------
+    Mixture
+        The recording, with its true sources and their patterns.
+
+    Raises
+    ------
+    ValueError
+        If a name is unknown, the sources outnumber the channels, or there are no more samples than
+        channels.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> planted = simbec.datasets.mixture(["spikes", "sine"], n_channels=8, n_samples=1000)
+    >>> planted.data.shape, planted.sources.shape
+    ((1000, 8), (1000, 2))
     """
     if isinstance(families, str) or any(name not in FAMILIES for name in families):
         raise ValueError(

@@ -23,27 +23,58 @@ CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite"
 
 
 class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Independent components, strongest first, under the names that FastICA uses.
+    """A scikit-learn transformer that gives independent components, strongest first.
 
-    Args:
-        n_components: A number, "auto" for those that are significant but at least one, or "all" or
-            None for as many as the rank. Never a PCA cut.
-        contrast: As in `extract`.
-        refine: As in `extract`.
-        solver: As in `extract`.
-        rank: As in `extract`.
-        max_iter: As in `extract`.
-        tol: As in `extract`.
-        random_state: As in `extract`, or a `RandomState`.
-        memory: For `partial_fit`, as in `Online`. By default it forgets nothing.
+    It runs `extract`, and has the attribute names of FastICA. It needs the `sklearn` extra.
 
-    Attributes:
-        components_: The filters, components x features.
-        mixing_: The patterns, features x components.
-        mean_: Each feature's mean.
-        n_components_: How many components there are.
-        n_iter_: The iterations on all the samples, at least 1.
-        result_: The `Extraction`, with its `quality` but without its sources.
+    Parameters
+    ----------
+    n_components : int, "auto", "all" or None
+        How many components: a number, "auto" for those that are significant but at least one, or
+        "all" or None for as many as the rank. Unlike FastICA's, it is never a PCA cut.
+    contrast : str or Contrast
+        The index of non-Gaussianity, as in `extract`.
+    refine : bool
+        Polish each component with its own density. False gives exactly uncorrelated components.
+    solver : str
+        "lbfgs", "natural-gradient" or "jade", as in `extract`.
+    rank : int, optional
+        Keep only this many principal components of the standardised features.
+    max_iter : int
+        The most iterations on all the samples, for the solver and for the refinement.
+    tol : float, optional
+        Stop when no entry of the gradient exceeds this. The default is that of `extract`.
+    random_state : int, Generator or RandomState, optional
+        Seeds the subsamples and the random starts. The default is a fixed seed.
+    memory : float
+        For `partial_fit`, the number of samples over which a sample's weight falls by a factor of
+        e. By default nothing is forgotten.
+
+    Attributes
+    ----------
+    components_ : ndarray
+        The filters, components x features.
+    mixing_ : ndarray
+        The patterns, features x components.
+    mean_ : ndarray
+        Each feature's mean.
+    n_components_ : int
+        How many components there are.
+    n_iter_ : int
+        How many iterations ran on all the samples, but at least 1.
+    result_ : Extraction
+        The whole result, without its sources. After `partial_fit` it has no `quality`.
+    n_features_in_ : int
+        How many features the fit saw.
+    feature_names_in_ : ndarray
+        The features' names. It exists only if X had names that are all strings.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> simbec.SIMBEC().fit(X).n_components_
+    2
     """
 
     def __init__(
@@ -70,12 +101,62 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         self.memory = memory
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the components of samples x features."""
+        """Find the components of X.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Samples x features. Samples with a NaN are left out.
+        y : None
+            It is ignored, and is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        SIMBEC
+            This estimator, fitted.
+
+        Raises
+        ------
+        ValueError or TypeError
+            If X or a parameter cannot be used, as in `extract`.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.SIMBEC(2).fit(X).components_.shape
+        (2, 8)
+        """
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """The same, and give their values in X."""
+        """Find the components of X, and give their values in it.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Samples x features. Samples with a NaN are left out of the fit.
+        y : None
+            It is ignored, and is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray
+            Samples x components, with unit variance. A sample with a NaN gives NaN.
+
+        Raises
+        ------
+        ValueError or TypeError
+            If X or a parameter cannot be used, as in `extract`.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.SIMBEC(2).fit_transform(X).shape
+        (20000, 2)
+        """
         data = self._checked(X, ensure_min_samples=2)
         result = self._extract(data)
         self._online: Online | None = None
@@ -85,9 +166,30 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         return result.sources
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Take in the next block of a stream, with `Online`. After `fit`, it starts from there.
+        """Take in the next block of a stream, as `Online` does, with no refinement.
 
-        Unless `n_components` is a number, the first block settles how many there are.
+        After `fit`, it starts from that fit's components. Otherwise, unless `n_components` is a
+        number, the first block settles how many there are.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The next samples x features.
+        y : None
+            It is ignored, and is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        SIMBEC
+            This estimator. It is fitted once more samples than features have arrived.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> model = simbec.SIMBEC(2).partial_fit(X[:5000]).partial_fit(X[5000:])
+        >>> model.components_.shape
+        (2, 8)
         """
         fitted = hasattr(self, "result_")
         online = getattr(self, "_online", None)
@@ -108,14 +210,62 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         return self
 
     def transform(self, X: Any) -> Any:
-        """The components' values in other samples."""
+        """Give the components' values, `(X - mean_) @ components_.T`.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Samples x features, with the features of the fit.
+
+        Returns
+        -------
+        ndarray
+            Samples x components. They are float32 if X is, and otherwise float64.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or X has other features.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.SIMBEC(2).fit(X).transform(X[:100]).shape
+        (100, 2)
+        """
         check_is_fitted(self, "result_")
         # From the attributes, which users flip and reorder as they do FastICA's.
         with open_recording(self._checked(X, reset=False)) as recording:
             return recording.project(self.mean_, self.components_)
 
     def inverse_transform(self, X: Any) -> Any:
-        """What these values of the components add to each feature, plus its mean."""
+        """Map values of the components back to the features, as `X @ mixing_.T + mean_`.
+
+        Parameters
+        ----------
+        X : array
+            Samples x components.
+
+        Returns
+        -------
+        ndarray
+            Samples x features. With fewer components than the rank, it is only their part of the
+            data.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or X does not have a column for each component.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> model = simbec.SIMBEC(2)
+        >>> model.inverse_transform(model.fit_transform(X)).shape
+        (20000, 8)
+        """
         check_is_fitted(self, "result_")
         sources = check_array(X, **CHECKS)
         if sources.shape[1] != self.n_components_:
@@ -136,7 +286,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         return validate_data(self, data, **checks, **CHECKS)
 
     def _settings(self) -> dict[str, Any]:
-        """The parameters that `extract` shares."""
+        """The estimator's parameters that `extract` takes under the same names."""
         settings: dict[str, Any] = self.get_params(deep=False)
         del settings["n_components"], settings["memory"]
         if isinstance(self.random_state, np.random.RandomState):
@@ -144,7 +294,10 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         return settings
 
     def _extract(self, data: Array) -> Extraction:
-        """A pipeline cannot go on with no feature, and a search over folds must survive each."""
+        """Run `extract`, but warn where it would refuse a small X, and give at least one component.
+
+        A pipeline cannot go on with no feature, and cross-validation must survive every fold.
+        """
         count, settings = self.n_components, self._settings()
         if len(data) <= data.shape[1] and self.rank is None:
             warnings.warn(

@@ -30,11 +30,11 @@ from simbec.solvers.climbing import Solution
 
 
 class NoMatchWarning(UserWarning):
-    """No source is like a reference or a known density."""
+    """Warns that no source is like a reference or a known density that was asked for."""
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit stopped before its gradient fell to `tol`, or its step is unstable."""
+    """Warns that a fit stopped before its gradient fell to `tol`, or that its step is unstable."""
 
 
 def extract(
@@ -197,7 +197,10 @@ def extract(
 def _separate(
     request: Request, prepared: Prepared, shuns_drift: bool, status: Status | None
 ) -> Separation:
-    """The whitened copy of the data lives only here, so it is gone before the sources are made."""
+    """Run the stages that work on the whitened samples.
+
+    The whitened copy lives only in this function, so it is freed before the sources are made.
+    """
     method, problem = request.method, pose(request, prepared, status)
 
     # Search for the wanted sources, and maximise the contrast among uncorrelated outputs.
@@ -239,7 +242,31 @@ def _separate(
 
 
 def load(path: str | os.PathLike[str]) -> Extraction:
-    """Read a file that `Extraction.save` wrote. Nothing in the file is ever run."""
+    """Read a model that `Extraction.save` wrote. Nothing in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    Extraction
+        The saved result. It has `sources` only if they were saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a simbec model, is damaged, or is in a newer format.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> simbec.extract(X).save("model.npz")
+    >>> simbec.load("model.npz").filters.shape
+    (2, 8)
+    """
     return Extraction(**read_model(path), _extract=extract)
 
 

@@ -55,9 +55,10 @@ OPENING_PER_CHANNEL = 200
 
 
 class Remembered:
-    """What shapes an activation is a running average; the gradient comes from the new block alone.
+    """A block of samples whose moments and histograms are running averages over the stream.
 
-    One short block says little about a density, or even about the sign of a cumulant.
+    One short block says little about a density, or even about the sign of a cumulant. So the past
+    shapes the activation, and only the gradient comes from the new block alone.
     """
 
     def __init__(
@@ -87,6 +88,8 @@ class Remembered:
 
 
 class Rules(NamedTuple):
+    """The user's settings that every step needs."""
+
     contrast: Contrast
     memory: float
     step: float | None
@@ -94,7 +97,7 @@ class Rules(NamedTuple):
 
 
 class Track(NamedTuple):
-    """All that is kept of the samples so far. Before the first, only the filters count."""
+    """All that is kept of the samples so far. Before the first sample, it has only filters."""
 
     filters: Float64
     scatter: Scatter
@@ -123,6 +126,7 @@ class Track(NamedTuple):
 
 
 def advance(track: Track, data: Array, rules: Rules) -> Track:
+    """Update the running whitening with one stride of samples, and step the filters."""
     data = _without_glitches(track, data)
     weight = track.weight * math.exp(-len(data) / rules.memory) + len(data)
     share = len(data) / weight
@@ -155,7 +159,10 @@ def advance(track: Track, data: Array, rules: Rules) -> Track:
 
 
 def _without_glitches(track: Track, data: Array) -> Array:
-    """Skip a few samples that would each outweigh the whole memory. More are a change of gain."""
+    """Drop samples that would each outweigh the whole memory.
+
+    If there are many, they are kept, since the stream's gain has probably changed.
+    """
     if not track.n_samples:
         return data
     with open_recording(data) as recording:
@@ -165,25 +172,47 @@ def _without_glitches(track: Track, data: Array) -> Array:
 
 
 class Online:
-    """Follows the sources of a mixture that changes slowly.
+    """Follow the sources of a mixture that changes slowly.
 
-    The first samples get an ordinary `extract`. After that, each stride of samples updates a
-    running mean and covariance, and moves the filters by one step of eq. 59. The sources keep their
-    order and signs, and how the stream is cut into blocks makes no difference.
+    The first samples get an ordinary `extract`, with no refinement. After that, each stride of
+    samples updates a running mean and covariance, and moves the filters by one step of the natural
+    gradient (eq. 59). A stride is a tenth of the memory, but from 100 to 2,000 samples. The sources
+    keep their order and signs, and how the stream is cut into blocks makes no difference.
 
-    Args:
-        n_sources: How many sources to follow.
-        contrast: As in `extract`.
-        memory: A sample's weight falls by a factor of e over this many samples. `math.inf` forgets
-            nothing.
-        step: A fixed step for each stride, with all d_i = 1. By default it is the stride's share of
-            the memory, with d_i = 1 / kappa_i, so that all sources follow at one pace.
-        rank: As in `extract`.
-        init: Where the first fit starts. By default it searches.
-        solver: For the first fit, as in `extract`.
-        tol: The same.
-        max_iter: The same.
-        random_state: The same.
+    Parameters
+    ----------
+    n_sources : int
+        How many sources to follow.
+    contrast : str or Contrast
+        The index of non-Gaussianity, as in `extract`.
+    memory : float
+        A sample's weight falls by a factor of e over this many samples. It must be at least 500,
+        and 10 a channel. `math.inf` forgets nothing.
+    step : float, optional
+        A fixed step for each stride, with all d_i = 1. By default it is the stride's share of the
+        memory, with d_i = 1 / kappa_i, so that all sources follow at one pace.
+    rank : int, optional
+        Keep only this many principal components of the standardised channels.
+    init : array, Extraction or "random", optional
+        The filters that the first fit starts from. By default it searches.
+    solver : str
+        The solver of the first fit, as in `extract`.
+    tol : float, optional
+        The first fit's tolerance on the gradient.
+    max_iter : int
+        The most iterations of the first fit.
+    random_state : int, optional
+        Seeds the first fit. The default is a fixed seed.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> online = simbec.Online(2, memory=5000)
+    >>> for start in range(0, len(X), 500):
+    ...     online.update(X[start : start + 500])
+    >>> online.result.transform(X[-500:]).shape
+    (500, 2)
     """
 
     def __init__(
@@ -218,7 +247,28 @@ class Online:
         self._track: Track | None = None
 
     def update(self, block: Any) -> None:
-        """Take in the next samples x channels. Samples with a NaN are skipped."""
+        """Take in the next block of the stream. Samples short of a stride wait for the next.
+
+        Parameters
+        ----------
+        block : array, DataFrame or Raw
+            Samples x channels, of any length. Samples with a NaN are skipped.
+
+        Raises
+        ------
+        ValueError
+            If the block holds an infinity or lacks a channel of the first block, or `memory` is too
+            short. The earlier samples are not lost.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> online = simbec.Online(2)
+        >>> online.update(X[:3000])
+        >>> online.has_result
+        True
+        """
         if self._waiting is None:
             data = to_numpy(matrices.as_matrix(block))
             self._check_channels(data.shape[1])
@@ -243,15 +293,16 @@ class Online:
 
     @property
     def has_result(self) -> bool:
-        """Whether more samples than channels have arrived."""
+        """Whether `result` can be read, which needs more samples than channels to have arrived."""
         waiting = self._waiting
         return waiting is not None and (bool(self._track) or len(waiting) > waiting.shape[1])
 
     @property
     def result(self) -> Extraction:
-        """The present filters, as a result with no stored sources. Use its `transform`.
+        """The present filters, as an `Extraction` with no `sources` and no `quality`.
 
-        Its `converged` and `history` are those of the first fit, and it has no `quality`.
+        Use its `transform` for the sources, and `simbec.assess` for their quality. Its `converged`
+        and `history` are those of the first fit. It raises a ValueError until `has_result` is True.
         """
         if self._waiting is None or not self.has_result:
             raise ValueError("There is no result until more samples than channels have arrived.")

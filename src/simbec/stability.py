@@ -12,15 +12,35 @@ from simbec.contrasts import Contrast, Cumulants
 from simbec.contrasts.likelihood import mean_and_deviation
 from simbec.inputs import matrices, options
 
+__all__ = ["adaptive_step", "cumulant_factors", "factors", "score_factor", "step_bound"]
+
 # Keeps the adaptive step finite where every output is exactly Gaussian to the contrast.
 SMALLEST_KAPPA = 1e-9
 
 
 def factors(sources: Any, contrast: str | Contrast = "negentropy") -> Float64:
-    """kappa_i = E[phi_i'(s_i)] - E[s_i phi_i(s_i)] (eq. 64), with phi the contrast's activation.
+    """Estimate each source's stability factor from its samples (eq. 64).
 
-    `sources` is samples x P, and each column is standardised. A source is a maximum of the contrast
-    where its kappa is positive.
+    With phi the contrast's activation, kappa_i = E[phi_i'(s_i)] - E[s_i phi_i(s_i)]. A source is a
+    maximum of the contrast where its kappa is positive.
+
+    Parameters
+    ----------
+    sources : array
+        Samples x P, at any scale. Each column is standardised.
+    contrast : str or Contrast
+        The contrast, as in `extract`.
+
+    Returns
+    -------
+    ndarray
+        One kappa a source.
+
+    Examples
+    --------
+    >>> from simbec import datasets, stability
+    >>> stability.factors(datasets.mixture(["binary"]).sources, "kurtosis").round()
+    array([8.])
     """
     columns = matrices.as_outputs("sources", sources)
     contrast = options.checked_contrast(contrast)
@@ -31,10 +51,35 @@ def factors(sources: Any, contrast: str | Contrast = "negentropy") -> Float64:
 
 
 def score_factor(distribution: Any) -> float:
-    """kappa when the activation is the source's own score: Var(s) E[(p'/p)^2] - 1 (eq. 66).
+    """Give the stability factor of a source whose activation is its own score (eq. 66).
 
-    Unlike eq. 64 taken point by point, it holds for a density with a kink. It is zero for a
-    Gaussian, and infinite for a density with a jump or for a discrete SciPy distribution.
+    It is kappa = Var(s) E[(p'/p)^2] - 1. Unlike eq. 64 taken point by point, it holds for a density
+    with a kink.
+
+    Parameters
+    ----------
+    distribution : SciPy distribution
+        The source's distribution, at any scale.
+
+    Returns
+    -------
+    float
+        kappa. It is zero for a Gaussian, and infinite for a density with a jump or a discrete
+        distribution.
+
+    Raises
+    ------
+    TypeError
+        If it is not a distribution with all its parameters. For a sample, use `factors`.
+    ValueError
+        If its variance is not finite.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from simbec import stability
+    >>> round(stability.score_factor(stats.laplace()), 2)
+    1.0
     """
     if not hasattr(distribution, "cdf"):
         raise TypeError("Pass a SciPy distribution. For a sample, use factors.")
@@ -55,9 +100,35 @@ def score_factor(distribution: Any) -> float:
 
 
 def cumulant_factors(cumulants: Mapping[int, Any], contrast: str | Contrast) -> Float64:
-    """kappa = the sum over r of r alpha_r w'_r |C_r|^alpha_r (eq. 69), with w' the weights.
+    """Give the stability factors of a cumulant contrast from the sources' cumulants (eq. 69).
 
-    `cumulants` maps each order of the contrast to the sources' cumulants of that order.
+    With w' the contrast's weights and alpha its exponents, kappa is the sum over the orders r of r
+    alpha_r w'_r |C_r|^alpha_r.
+
+    Parameters
+    ----------
+    cumulants : mapping
+        For each order that the contrast uses, the cumulants of the standardised sources.
+    contrast : str or Cumulants
+        "kurtosis", "skewness" or a `simbec.contrasts.Cumulants` object.
+
+    Returns
+    -------
+    ndarray
+        One kappa a source.
+
+    Raises
+    ------
+    TypeError
+        If the contrast is of another kind.
+    ValueError
+        If `cumulants` lacks one of its orders.
+
+    Examples
+    --------
+    >>> from simbec import stability
+    >>> stability.cumulant_factors({4: [3, -2]}, "kurtosis")
+    array([12.,  8.])
     """
     contrast = options.checked_contrast(contrast)
     if not isinstance(contrast, Cumulants):
@@ -72,10 +143,35 @@ def cumulant_factors(cumulants: Mapping[int, Any], contrast: str | Contrast) -> 
 
 
 def step_bound(kappa: Any, rank: int, weights: Any = None) -> float:
-    """The step below which these sources attract the algorithm (Theorem 2, eq. 61-63).
+    """Give the step below which these sources attract the algorithm (Theorem 2, eq. 61-63).
 
-    A small error shrinks by 1 - mu (d_i kappa_i + d_j kappa_j) between two outputs, and by
-    1 - mu d_i kappa_i towards the rest of the `rank` dimensions. The bound is 0 if no step serves.
+    With a step mu, a small error is multiplied by 1 - mu (d_i kappa_i + d_j kappa_j) between two
+    outputs, and by 1 - mu d_i kappa_i towards the remaining dimensions.
+
+    Parameters
+    ----------
+    kappa : float or sequence of float
+        Each source's stability factor.
+    rank : int
+        How many dimensions the whitened data have.
+    weights : sequence of float, optional
+        The d_i, which are positive and do not increase. By default they are 1.
+
+    Returns
+    -------
+    float
+        The bound on mu. It is 0 if no step converges, and infinite if `rank` is 1.
+
+    Raises
+    ------
+    ValueError
+        If there are more factors than `rank`, or the weights do not suit them.
+
+    Examples
+    --------
+    >>> from simbec import stability
+    >>> stability.step_bound([1, 3], rank=4)
+    0.5
     """
     products = np.sort(_weighted(kappa, weights))
     if options.positive_integer("rank", rank) < len(products):
@@ -89,7 +185,28 @@ def step_bound(kappa: Any, rank: int, weights: Any = None) -> float:
 
 
 def adaptive_step(kappa: Any, weights: Any = None) -> float:
-    """mu = 1 / (2 max d_i |kappa_i|): eq. 65, with the weights that it leaves out."""
+    """Give the step that the natural gradient takes by default, mu = 1 / (2 max d_i |kappa_i|).
+
+    This is eq. 65, with the weights that the paper leaves out.
+
+    Parameters
+    ----------
+    kappa : float or sequence of float
+        Each source's stability factor.
+    weights : sequence of float, optional
+        The d_i, which are positive and do not increase. By default they are 1.
+
+    Returns
+    -------
+    float
+        The step mu.
+
+    Examples
+    --------
+    >>> from simbec import stability
+    >>> stability.adaptive_step([1, 2])
+    0.25
+    """
     return 1 / (2 * max(float(abs(_weighted(kappa, weights)).max()), SMALLEST_KAPPA))
 
 

@@ -18,14 +18,24 @@ def best_pairs(merit: Float64) -> tuple[Array, Array]:
 
 
 class Matching(NamedTuple):
-    """Pairs of a true source and an estimate, in the order of the true sources."""
+    """Pairs of a true source and an estimate, in the order of the true sources.
+
+    Attributes
+    ----------
+    true : ndarray
+        The column of each pair's true source.
+    estimated : ndarray
+        The column of each pair's estimate.
+    correlation : ndarray
+        The absolute correlation of each pair, from 0 to 1.
+    sign : ndarray
+        1 or -1: what to multiply the estimate by so that it agrees with the true source.
+    """
 
     true: Array
     estimated: Array
     correlation: Float64
-    """The absolute correlation of each pair."""
     sign: Float64
-    """What to multiply the estimate by so that it agrees with the true source."""
 
 
 def pair_up(correlations: Float64) -> Matching:

@@ -1,4 +1,9 @@
-"""Indices of non-Gaussianity. A contrast decides which sources count as the strongest."""
+"""Indices of non-Gaussianity. A contrast decides which sources count as the strongest.
+
+Numbered equations are those of Cruces, Cichocki and Amari (2004). `MinimumEntropy` and
+`DivergenceFromUniform` are other names for `Negentropy` (eq. 21 and 25), and `MarginalInfomax` is
+another for `MarginalLikelihood` (eq. 50).
+"""
 
 from simbec.contrasts.base import Contrast, Evaluation, check_gradient
 from simbec.contrasts.cumulants import CumulantContrast, Cumulants, Edgeworth, GramCharlier
@@ -21,10 +26,18 @@ NAMED: dict[str, Contrast] = {
     "edgeworth": Edgeworth(),
     "gram-charlier": GramCharlier(),
 }
+"""The contrasts that `contrast=` takes by name.
+
+They are "negentropy", "logcosh", "kurtosis", "skewness", "minimum-entropy",
+"divergence-from-uniform", "edgeworth" and "gram-charlier".
+"""
 
 
 def stored_name(contrast: Contrast) -> str:
-    """A subclass inherits its parent's name, but must not come back as its parent."""
+    """The name under which a result records the contrast.
+
+    A subclass inherits its parent's name, but must not be loaded again as its parent.
+    """
     named = NAMED.get(contrast.name)
     if named is None or type(named) is type(contrast):
         return contrast.name

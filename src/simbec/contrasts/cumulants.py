@@ -22,7 +22,25 @@ ORDERS = range(3, 8)
 
 
 class CumulantContrast(Contrast):
-    """Any function of the cumulants. A subclass gives `highest_order` and `of_cumulants`."""
+    """The base of any contrast that is a function of an output's cumulants.
+
+    A subclass gives `highest_order` and `of_cumulants`. The activation follows from them by eq. 60.
+
+    Attributes
+    ----------
+    highest_order : int
+        The highest order of cumulant that the index uses. By default it is 4.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> class JarqueBera(simbec.contrasts.CumulantContrast):
+    ...     def of_cumulants(self, c):
+    ...         return c[3] ** 2 / 6 + c[4] ** 2 / 24, {3: c[3] / 3, 4: c[4] / 12}
+    >>> simbec.extract(X, 1, contrast=JarqueBera()).contrast
+    'JarqueBera'
+    """
 
     highest_order: int = 4
 
@@ -32,9 +50,26 @@ class CumulantContrast(Contrast):
 
     @abstractmethod
     def of_cumulants(self, cumulants: ByOrder) -> tuple[Float64, ByOrder]:
-        """The index, and its derivative with respect to each cumulant that it uses.
+        """Give each output's index, and its derivatives with respect to the cumulants.
 
-        `cumulants` maps the orders from 2 up to arrays with one entry an output.
+        Parameters
+        ----------
+        cumulants : dict
+            For each order from 2 to `highest_order`, an array with one cumulant an output.
+
+        Returns
+        -------
+        index : ndarray
+            One value an output.
+        derivatives : dict
+            For each order that the index uses, an array with one derivative an output.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from simbec.contrasts import Cumulants
+        >>> Cumulants({3: 1}, exponents=2).of_cumulants({2: np.ones(1), 3: np.array([-3.0])})
+        (array([9.]), {3: array([-6.])})
         """
 
     def indices(self, samples: Samples, filters: Float64) -> Float64:
@@ -78,10 +113,35 @@ def _binomials(size: int) -> tuple[Array, Array]:
 
 
 class Cumulants(CumulantContrast):
-    """The sum over orders r of weights[r] * |C_r(y)| ^ exponents[r] (eq. 26).
+    """A weighted sum of the sizes of an output's cumulants C_r (eq. 26).
 
-    `weights` maps orders from 3 to 7 to positive numbers. `exponents` is one number of at least 1,
-    or a mapping with one for each order.
+    The index is the sum over the orders r of `weights[r] * abs(C_r) ** exponents[r]`. "kurtosis" is
+    `Cumulants({4: 1})`, and "skewness" is `Cumulants({3: 1})`. A few outliers can decide it.
+
+    Parameters
+    ----------
+    weights : mapping
+        A positive weight for each order that is used, from 3 to 7. These are the w' of eq. 26.
+    exponents : float or mapping
+        One exponent of at least 1 for all the orders, or a mapping with one for each.
+
+    Attributes
+    ----------
+    weights, exponents : dict
+        The weight and the exponent of each order.
+
+    Raises
+    ------
+    ValueError or TypeError
+        If an order, a weight or an exponent is not as described.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> blend = simbec.contrasts.Cumulants({3: 1 / 12, 4: 1 / 48}, exponents=2)
+    >>> simbec.extract(X, 2, contrast=blend).quality.verdict
+    ('good', 'good')
     """
 
     def __init__(
@@ -139,6 +199,8 @@ class Cumulants(CumulantContrast):
 
 
 class _Expansion(CumulantContrast):
+    """The terms that the Edgeworth and Gram-Charlier series for negentropy share."""
+
     @abstractmethod
     def last_term(self, skew: Float64, kurtosis: Float64) -> tuple[Float64, Float64, Float64]:
         """The term in which the two series differ, and its derivatives by k3 and k4."""
@@ -158,7 +220,19 @@ class _Expansion(CumulantContrast):
 
 
 class Edgeworth(_Expansion):
-    """J = k3^2 / 12 + k4^2 / 48 - k3^2 k4 / 8 + 7 k3^4 / 48, with k the standardised cumulants."""
+    """The Edgeworth series for negentropy, in nats. It holds only near the Gaussian.
+
+    With k3 the skewness and k4 the excess kurtosis,
+
+        J = k3^2 / 12 + k4^2 / 48 - k3^2 k4 / 8 + 7 k3^4 / 48.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> simbec.extract(X, 1, contrast=simbec.contrasts.Edgeworth()).contrast
+    'edgeworth'
+    """
 
     name = "edgeworth"
 
@@ -167,7 +241,21 @@ class Edgeworth(_Expansion):
 
 
 class GramCharlier(_Expansion):
-    """J = k3^2 / 12 + k4^2 / 48 - k3^2 k4 / 8 - k4^3 / 48. It is negative for a spiky source."""
+    """The Gram-Charlier series for negentropy, in nats. It holds only near the Gaussian.
+
+    With k3 the skewness and k4 the excess kurtosis,
+
+        J = k3^2 / 12 + k4^2 / 48 - k3^2 k4 / 8 - k4^3 / 48.
+
+    It is negative for a spiky source.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> simbec.extract(X, 1, contrast=simbec.contrasts.GramCharlier()).contrast
+    'gram-charlier'
+    """
 
     name = "gram-charlier"
 

@@ -23,10 +23,31 @@ USUAL_SPREAD = 0.07
 
 
 class Custom(HistogramContrast):
-    """|E[G(y)] - E[G(n)]| for any function G, with n a standard Gaussian.
+    """A contrast made from any function G of yours.
 
-    `function` maps an array to G of each entry. It is tabulated once, so it need not be quick, and
-    the table gives its derivative. If G is neither even nor odd, y takes the sign that scores more.
+    The index is |E[G(y)] - E[G(n)]|, with n a standard Gaussian. If G is neither even nor odd, y
+    takes the sign that scores more.
+
+    Parameters
+    ----------
+    function : callable
+        Maps an array to G of each entry. It is tabulated once, so it need not be quick, and the
+        table gives its derivative.
+
+    Raises
+    ------
+    ValueError
+        If the function jumps, is a quadratic, or is not finite somewhere between -10 and 10.
+    TypeError
+        If it does not return a real number for each entry.
+
+    Examples
+    --------
+    >>> import numpy as np, simbec
+    >>> X = simbec.datasets.mixture(["laplace", "uniform"], 4).data
+    >>> bell = simbec.contrasts.Custom(lambda y: np.exp(-(y**2) / 2))
+    >>> simbec.extract(X, 2, contrast=bell).quality.verdict
+    ('good', 'good')
     """
 
     name = "custom"

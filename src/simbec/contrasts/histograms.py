@@ -18,7 +18,7 @@ FINE_AXIS = Axis(0.02, 1001)
 
 
 class HistogramContrast(Contrast):
-    """Any function of the shares of an output's samples on the knots of an axis."""
+    """Any function of an output's histogram, which holds the share of its samples at each knot."""
 
     def axis(self, samples: Samples) -> Axis:
         return density_axis(samples)
@@ -27,7 +27,7 @@ class HistogramContrast(Contrast):
     def of_histograms(
         self, histogram: Float64, axis: Axis, samples: Samples
     ) -> tuple[Float64, Float64]:
-        """Each output's index, and its derivative with respect to each of the output's shares."""
+        """Each output's index, and its derivative with respect to each bin of its histogram."""
 
     def indices(self, samples: Samples, filters: Float64) -> Float64:
         axis = self.axis(samples)
@@ -74,7 +74,7 @@ def spline_histograms(masses: Float64, asinh_values: Float64, axis: Axis) -> Flo
 
 
 def gaussian_histogram(axis: Axis) -> Float64:
-    """The same for one standard Gaussian output."""
+    """What `Samples.histograms` would give for one standard Gaussian output."""
     histogram = np.exp(-(np.sinh(axis.knots[None]) ** 2) / 2) * np.cosh(axis.knots)
     histogram[:, 1:-1] += np.diff(histogram, 2) / 8
     return histogram / histogram.sum()

@@ -75,7 +75,7 @@ class Marginal:
 
 
 def mean_and_deviation(distribution: Any) -> tuple[float, float]:
-    """Of a frozen distribution, or of the random variables of SciPy 1.15 and later."""
+    """The mean and standard deviation of a SciPy distribution, in its old or its new interface."""
     deviation = getattr(distribution, "std", None) or distribution.standard_deviation
     try:
         mean, spread = distribution.mean(), deviation()
@@ -90,7 +90,7 @@ def mean_and_deviation(distribution: Any) -> tuple[float, float]:
 
 
 def _distribution_masses(distribution: Any) -> tuple[Float64, bool]:
-    """The masses, and whether the density is free of edges and atoms."""
+    """The probability at each knot, and whether the density is free of edges and atoms."""
     mean, deviation = mean_and_deviation(distribution)
     above = getattr(distribution, "sf", None) or distribution.ccdf
     edges, middle = mean + deviation * EDGES, len(EDGES) // 2
@@ -121,7 +121,10 @@ def _standardised_sample(source: Any) -> Float64:
 
 
 def logistic_kernel(distances: Float64, deviation: Float64 | float) -> Float64:
-    """Rows that sum to 1. Their tails are exponential, so log densities keep a bounded slope."""
+    """A smoothing kernel whose rows sum to 1.
+
+    Its tails are exponential, so that log densities keep a bounded slope.
+    """
     scaled = distances * (math.pi / math.sqrt(12) / deviation)
     kernel = np.cosh(scaled.clip(-40, 40)) ** -2
     return kernel / kernel.sum(axis=1, keepdims=True)
@@ -165,7 +168,33 @@ class KnownDensities(HistogramContrast):
 
 
 class EntropyLikelihood(KnownDensities):
-    """log(2 pi e) / 2 + E[log p_i(y_i)], in nats (eq. 54). Its activation is the score of p_i."""
+    """The likelihood of sources whose densities p_i you know (eq. 54).
+
+    The index of output i is log(2 pi e) / 2 + E[log p_i(y_i)], in nats, and its activation is the
+    score of p_i. Output i is the source that matches density i, even if stronger ones are present.
+
+    Parameters
+    ----------
+    densities : list
+        A SciPy distribution or a one-dimensional sample for each wanted source. Only its shape
+        counts, since it is standardised.
+
+    Raises
+    ------
+    ValueError
+        If a distribution is Gaussian or has infinite variance, or a sample has under 20 values.
+    TypeError
+        If `densities` is not a list or a tuple of distributions and samples.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> flat = simbec.contrasts.EntropyLikelihood([stats.uniform()])
+    >>> simbec.measures.kurtosis(simbec.extract(X, contrast=flat).sources).round(1)
+    array([-1.2])
+    """
 
     name = "entropy-likelihood"
 
@@ -188,11 +217,33 @@ class EntropyLikelihood(KnownDensities):
 
 
 class MarginalLikelihood(KnownDensities):
-    """-D(p(y_i) || p_i), in nats (eq. 45). It equals marginal infomax (eq. 50).
+    """Minus the divergence of each output from a density p_i that you know (eq. 45).
 
-    Both densities are smoothed with one kernel, so the index is zero at a match and below zero
-    elsewhere. That maximum is flat to fourth order, so by default the index only chooses the
-    sources, and negentropy sets their filters. With `polish=False` the solver climbs eq. 45 itself.
+    The index of output i is -D(p(y_i) || p_i), in nats, which equals marginal infomax (eq. 50).
+    Both densities are smoothed with one kernel, so it is zero at a match and below zero elsewhere.
+
+    Parameters
+    ----------
+    densities : list
+        A SciPy distribution or a one-dimensional sample for each wanted source. Only its shape
+        counts, since it is standardised.
+    polish : bool
+        The index's maximum is flat to fourth order, so by default it only chooses the sources, and
+        negentropy sets their filters. With False, the solver climbs eq. 45 itself.
+
+    Raises
+    ------
+    ValueError or TypeError
+        If a density cannot be used, as for `EntropyLikelihood`.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> flat = simbec.contrasts.MarginalLikelihood([stats.uniform()])
+    >>> simbec.measures.kurtosis(simbec.extract(X, contrast=flat).sources).round(1)
+    array([-1.2])
     """
 
     name = "marginal-likelihood"
@@ -225,7 +276,7 @@ def checked_marginals(densities: Iterable[Any]) -> list[Marginal]:
 
 @functools.lru_cache(maxsize=8)
 def kernel(axis: Axis) -> Float64:
-    """Row k spreads the share of knot k over all the knots."""
+    """The smoothing matrix, whose row k spreads bin k of a histogram over all the knots."""
     distances = axis.knots - axis.knots[:, None]
     narrow = logistic_kernel(distances, KERNEL_WIDTH * axis.spacing)
     return (1 - WIDE_SHARE) * narrow + WIDE_SHARE * logistic_kernel(distances, 1.0)

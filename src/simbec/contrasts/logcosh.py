@@ -15,7 +15,17 @@ LINEAR_PART = 0.6
 
 @dataclass(frozen=True)
 class LogCosh(Contrast):
-    """|E[log cosh y] - E[log cosh n]|, with n a standard Gaussian. It is blind to skew."""
+    """The contrast of FastICA and Picard. It is the quickest, but is blind to skew.
+
+    The index is |E[log cosh y] - E[log cosh n]|, with n a standard Gaussian.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> simbec.extract(X, "all", contrast=simbec.contrasts.LogCosh(), refine=False).n_sources
+    4
+    """
 
     name = "logcosh"
 

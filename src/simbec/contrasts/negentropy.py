@@ -22,10 +22,15 @@ GAUSSIAN_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 
 @dataclass(frozen=True)
 class Negentropy(HistogramContrast):
-    """J(y) = log(2 pi e E[y^2]) / 2 - h(y), in nats, with the density estimated from y itself.
+    """An output's divergence from a Gaussian, in nats. It is the default, and suits any source.
 
-    The estimate is made for u = asinh y, which draws in the tails. With c the shares of the samples
-    on the knots and p = K * c their smoothed density,
+    The index is J(y) = log(2 pi e E[y^2]) / 2 - h(y) (eq. 19), with the density estimated from y
+    itself. The estimate is smoothed, so it reads low where the density jumps.
+
+    Notes
+    -----
+    The estimate is made for u = asinh y, which draws in the tails. With c the histogram of u and p
+    = K * c its smoothed density,
 
         h(y) = -sum(c log p) + E[log cosh u].
 
@@ -35,6 +40,13 @@ class Negentropy(HistogramContrast):
 
     The activation is the exact derivative of this estimate, which a line search needs. Since p
     moves with c, one kernel contributes log p + K * (c / p), not log p alone.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["exponential", "uniform"], 4).data
+    >>> simbec.extract(X, contrast=simbec.contrasts.Negentropy()).n_sources
+    2
     """
 
     name = "negentropy"
@@ -57,10 +69,10 @@ class Negentropy(HistogramContrast):
 
 
 def _first_order_bias(gaussian: Float64, estimates: Float64, derivatives: Float64) -> Float64:
-    """What to take off for each sample so that an estimate is zero and flat at the Gaussian.
+    """The correction at each knot that makes an estimate zero and flat at the Gaussian.
 
-    Smoothing costs a flat density more than a peaked one, enough to hide a mildly flat source.
-    The correction is bounded, since it says nothing about tails that a Gaussian lacks.
+    Smoothing costs a flat density more than a peaked one, enough to hide a mildly flat source. The
+    correction is bounded, since it says nothing about tails that a Gaussian lacks.
     """
     centred = derivatives - (gaussian * derivatives).sum(axis=-1, keepdims=True)
     bias = MOST_BIAS * np.tanh(centred / MOST_BIAS)
@@ -68,7 +80,7 @@ def _first_order_bias(gaussian: Float64, estimates: Float64, derivatives: Float6
 
 
 class _Estimator:
-    """What stays the same for all outputs on one axis."""
+    """The kernels and tables of the estimate, which all outputs on one axis share."""
 
     def __init__(self, axis: Axis) -> None:
         u = axis.knots
@@ -85,7 +97,7 @@ class _Estimator:
         self.bias = _first_order_bias(gaussian, *self.at_each_bandwidth(gaussian))
 
     def at_each_bandwidth(self, histogram: Float64) -> tuple[Float64, Float64]:
-        """J for each bandwidth and output, and its derivative with respect to each share."""
+        """J for each bandwidth and output, and its derivative with respect to each bin."""
         # The floors matter only at knots that no sample touches, and for an output of all zeros.
         density = np.maximum(histogram @ self.kernels, 1e-30)
         variance = np.maximum(histogram @ self.square, 1e-3 * self.spacing**2)

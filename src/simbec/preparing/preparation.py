@@ -32,20 +32,30 @@ GLITCH_ROUNDS = 8
 
 
 class LeftOut(NamedTuple):
-    """Numbers of samples and channels, counted from 0."""
+    """The samples and channels that a fit did not use, by their numbers from 0.
+
+    Attributes
+    ----------
+    masked : ndarray
+        The samples that the mask excludes.
+    gaps : ndarray
+        The samples with a missing value.
+    glitches : ndarray
+        The samples that are huge, and unlike those of any source.
+    constant : ndarray
+        The channels that never change.
+    redundant : ndarray
+        Channels of which some are combinations of the others. They stay in, but lower the rank.
+    """
 
     masked: Array
-    """Samples that the mask excludes."""
     gaps: Array
-    """Samples with a missing value."""
     glitches: Array
-    """Samples that are huge, and unlike those of any source."""
     constant: Array
-    """Channels that never change."""
     redundant: Array
-    """Channels of which some are combinations of the others. They stay in, but lower the rank."""
 
     def notes(self, n_samples: int, rank: int, labels: Sequence[str]) -> list[str]:
+        """Say in sentences what was left out, for `Extraction.notes`."""
         reasons = {
             "that the mask excludes": self.masked,
             "with a missing value": self.gaps,

@@ -23,12 +23,21 @@ SMALLEST_VARIANCE = 1e-6
 
 
 class Replication(NamedTuple):
+    """How well P sources came out again in the refits of `Extraction.replicate`.
+
+    Attributes
+    ----------
+    agreement : ndarray
+        For each source, the median over the refits of its correlation with its refitted self.
+    lowest : ndarray
+        For each source, that correlation in its worst refit.
+    correlations : ndarray
+        Refits x P: every one of those correlations, from 0 to 1.
+    """
+
     agreement: Float64
-    """For each source, the median over refits of its correlation with its refitted self."""
     lowest: Float64
-    """The same for the worst refit."""
     correlations: Float64
-    """Refits x P."""
 
 
 def replicate(

@@ -33,7 +33,7 @@ AnyFit = TypeVar("AnyFit", bound=Fit)
 
 
 class Separation(NamedTuple):
-    """What the work on the whitened samples gives."""
+    """The outcome of the stages that work on the whitened samples."""
 
     solution: Solution
     quality: Quality | None
@@ -44,7 +44,10 @@ class Separation(NamedTuple):
 
 
 def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Float64:
-    """From the whitened space. Any projectors that the data went through become part of them."""
+    """Turn filters of the whitened space into filters of the channels.
+
+    Any MNE projectors that the data went through become part of the filters.
+    """
     filters, info = rows @ prepared.whitening.matrix, request.recording.info
     if info is None:
         return filters
@@ -57,7 +60,7 @@ def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Floa
 def fields_of(
     request: Request, prepared: Prepared, separation: Separation, filters: Float64, sources: Matrix
 ) -> dict[str, Any]:
-    """Those of a `Fit`. `filters` are the separation's, in the channels' units."""
+    """The fields of a `Fit`. `filters` are the separation's filters in the channels' units."""
     recording, covariance = request.recording, prepared.scatter.covariance
     solution, length = separation.solution, recording.data.shape[0]
     noise = noise_model(prepared, request.method.rank)._replace(whitening=filters)
@@ -111,9 +114,9 @@ def _measured(
     out: Any = None,
     leads: Sequence[Array] = (),
 ) -> AnyFit:
-    """These sources in another recording, with every figure of that one. It is only for show.
+    """Apply a fit to another recording, and measure all its figures again there.
 
-    `nearest` is then for the reference signals `leads`.
+    The result is for display only. Its `nearest` is for the reference signals `leads`.
     """
     destination, rank = Destination(out), fit._method["rank"]
     contrast = fit._contrast or NAMED.get(fit.contrast) or NAMED["negentropy"]
@@ -151,7 +154,7 @@ def _measured(
 
 
 def _elsewhere(fit: AnyFit, recording: Recording, note: str, notes: Sequence[str]) -> AnyFit:
-    """The model alone, with none of the fit's figures."""
+    """A copy of the fit without the figures that hold only for the fitted recording."""
     return dataclasses.replace(
         fit,
         channel_names=recording.names,
@@ -170,7 +173,10 @@ def applied(
     out: Any = None,
     leads: Sequence[Array] = (),
 ) -> AnyFit:
-    """The same, or just the sources if the recording is too short or flat to be judged."""
+    """Apply a fit to another recording, and measure its figures there if that can be done.
+
+    A recording that is too short or flat to be judged gets only its sources.
+    """
     try:
         return _measured(fit, recording, placement, out, leads)
     except ValueError as error:

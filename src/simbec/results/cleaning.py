@@ -21,10 +21,11 @@ LEVEL_ROWS = 256
 
 @dataclasses.dataclass
 class Cleaner:
-    """x - (x - mean) W' A', for one recording. All that cleans, or shows a cleaning, uses it.
+    """Computes x - (x - mean) W' A' for one recording, with W the filters and A the patterns.
 
-    The formula alone would copy what is wrong in one channel into all the others. So a sample with
-    a gap or a glitch is left as it was, and so is the offset of a segment.
+    Every cleaning, and every picture of one, goes through this class. The formula alone would copy
+    what is wrong in one channel into all the others. So a sample with a gap or a glitch is left as
+    it was, and so is the offset of a segment.
     """
 
     mean: Float64
@@ -32,9 +33,9 @@ class Cleaner:
     patterns: Float64
     deviation: Float64
     edges: Array
-    """Of the segments."""
+    """Each segment's first sample, and then the number of samples."""
     offsets: Float64
-    """Segments x sources: the part of each output that is no part of its source."""
+    """Segments x sources: the constant level of each output, which cleaning must leave alone."""
     n_gaps: int = 0
     n_glitches: int = 0
 
@@ -69,7 +70,7 @@ class Cleaner:
             return raw.rebuild(self.mean, self.filters, patterns, removing, self._adjust, first_row)
 
     def sources(self, data: Matrix) -> Float64:
-        """As they are taken out of the first rows of the recording."""
+        """The sources as cleaning subtracts them, for `data` that starts at the first sample."""
         with open_recording(data) as raw:
             outputs = to_numpy(raw.project(self.mean, self.filters)).astype(np.float64)
             dataclasses.replace(self)._adjust(outputs, raw, 0)
@@ -119,6 +120,6 @@ class Cleaner:
 
 
 def _median(values: Float64) -> Float64:
-    """Along axis 1, of the values that are there. NumPy's own is many times slower with a NaN."""
+    """The median along axis 1, ignoring NaN. NumPy's `nanmedian` is many times slower."""
     middle = np.isfinite(values).sum(axis=1, keepdims=True) // 2
     return np.take_along_axis(np.sort(values, axis=1), middle, axis=1)[:, 0]

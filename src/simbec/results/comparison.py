@@ -11,19 +11,57 @@ from simbec.results.result import Extraction
 
 
 class Pairs(NamedTuple):
+    """The pairs that `match_sources` found, in the order of the first result's sources.
+
+    Attributes
+    ----------
+    first : ndarray
+        The number of each pair's source in the first result.
+    second : ndarray
+        The number of its partner in the second result.
+    similarity : ndarray
+        The absolute correlation or cosine of each pair, from 0 to 1.
+    sign : ndarray
+        1 or -1: what to multiply the second source by so that it agrees with the first.
+    """
+
     first: Array
     second: Array
     similarity: Float64
-    """From 0 to 1."""
     sign: Float64
-    """What to multiply the second source by so that it agrees with the first."""
 
 
 def match_sources(first: Extraction, second: Extraction, X: Any = None) -> Pairs:
-    """Pair the sources of two results one to one. Those left over get no pair.
+    """Pair the sources of two results one to one, for the largest summed similarity.
 
-    With `X`, the similarity is the correlation of their sources in X. Without, it is the cosine of
-    their patterns on the channels that they share, so they may come from different recordings.
+    Parameters
+    ----------
+    first, second : Extraction
+        The two results. If one has more sources, those left over get no pair.
+    X : array, DataFrame, Raw or Epochs, optional
+        With a recording, the similarity is the correlation of the sources in it. Without, it is the
+        cosine of their patterns on the channels that they share, so the results may come from
+        different recordings.
+
+    Returns
+    -------
+    Pairs
+        The numbers, the similarity and the relative sign of each pair.
+
+    Raises
+    ------
+    ValueError
+        If the channels of the two results cannot be matched.
+    TypeError
+        If either is not an Extraction.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> pairs = simbec.match_sources(simbec.extract(X[:9000], 2), simbec.extract(X[9000:], 2))
+    >>> pairs.similarity > 0.99
+    array([ True,  True])
     """
     if not (isinstance(first, Extraction) and isinstance(second, Extraction)):
         raise TypeError("Both results must come from simbec.extract.")

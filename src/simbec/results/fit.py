@@ -19,39 +19,29 @@ from simbec.solvers.climbing import History
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Unmixing):
-    """P sources of a recording with N channels, strongest first. Its arrays are read-only."""
+    """The part of a result that holds the sources, their figures and the fit's settings.
+
+    `Extraction` describes the public fields.
+    """
 
     index: Float64
-    """Each source's value of the contrast."""
     closeness: Float64 | None
-    """Each source's correlation with its reference signal, or cosine with its pattern."""
     nearest: Array | None
-    """For each reference, the number of its source. It is -1 if no source was left to give it."""
     contrast: str
-    """The contrast's name."""
     rank: int
-    """How many dimensions were searched."""
     n_samples: int
-    """How many samples the fit used."""
     converged: bool
-    """Whether the gradient fell to `tol`, or by default, the refinement stopped gaining."""
     n_iter: int
-    """Iterations on all the samples, after the search."""
     gradient: float
-    """The largest entry of the final gradient, which `tol` bounds."""
     history: History
-    """The `indices`, `gradients` and `steps` of the contrast's last climb."""
     excluded: Float64
-    """The filters of earlier groups of sources, outside which these were sought."""
     left_out: LeftOut
-    """The numbers of the samples and channels that the fit did not use."""
     version: str | None
-    """The release of simbec that made the fit. Model files of format 1 do not say."""
     _notes: tuple[str, ...]
     _method: dict[str, Any]
     _asked: dict[str, Any]
     _contrast: Contrast | None
-    """The contrast, if its name does not stand for it."""
+    """The contrast object, if `NAMED` cannot give it back from its name."""
     _quality: Quality | Callable[[], Quality] | None
     _sources: Any
     _info: Any = None
@@ -65,14 +55,21 @@ class Fit(Unmixing):
 
     @property
     def sources(self) -> Any:
-        """Samples x P, with unit variance, in X's type of array. float32 if X is, or float64."""
+        """The sources, samples x P, with unit variance and in the same kind of array as X.
+
+        They are float32 if X is, and otherwise float64. A result that holds no samples, such as a
+        stream's, raises an AttributeError; use `transform`.
+        """
         if self._sources is None:
             raise AttributeError("This model holds no sources; use transform(X).")
         return self._sources
 
     @property
     def quality(self) -> Quality:
-        """How well each source was separated."""
+        """How well each source was separated, estimated without the true sources.
+
+        A stream's result has none and raises an AttributeError; use `simbec.assess`.
+        """
         if self._quality is None:
             raise AttributeError(
                 "A stream keeps no samples to judge; use simbec.assess(X, result)."
@@ -83,7 +80,7 @@ class Fit(Unmixing):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was left out and why, what to try if the fit did not converge, and any flags."""
+        """Sentences on what was left out and why, what to try next, and what any flags mean."""
         return self._notes + (self.quality.notes if self._quality else ())
 
     @property
@@ -146,7 +143,7 @@ class Fit(Unmixing):
 
     @contextmanager
     def _prepared(self, X: Any) -> Iterator[Prepared]:
-        """The recording of the fit, with the same samples and dimensions left out."""
+        """Prepare the fit's recording again, with the same samples and dimensions left out."""
         recording = self._recording(X, like_the_fit=True)
         if self.mask is not None and recording.data.shape[0] != len(self.mask):
             raise ValueError(

@@ -28,7 +28,7 @@ def checked_display(
     image_shape: Any,
     audio: bool = False,
 ) -> Display:
-    """`shape` is the recording's."""
+    """Check the user's display options against the recording's `shape`, samples x channels."""
     rate = None if rate is None else options.positive_number("rate", rate)
     if audio and not rate:
         raise ValueError("audio=True needs the sampling rate. Pass rate=.")
@@ -52,7 +52,7 @@ def checked_display(
 def cleaning_of(
     model: Unmixing, recording: Recording, which: Which, keeping: bool, whole: bool
 ) -> Cleaning:
-    """Before and after, in the channels that hold most of those sources.
+    """The traces before and after a cleaning, for the channels that hold most of those sources.
 
     With `whole`, as for a picture, a long recording is not cut short.
     """
@@ -93,7 +93,10 @@ def findings_of(
 def findings_for(
     fit: AnyFit, X: Any, remove: Which | None, keep: Which | None, rate: float | None, *known: Any
 ) -> tuple[AnyFit, Findings]:
-    """What is shown, and its panels. `known` is what `checked_display` takes of the user."""
+    """The fit as it applies to X, and what its panels are drawn from.
+
+    `known` holds the user's positions, image_shape and audio, for `checked_display`.
+    """
     which, cleaning = keep if remove is None else remove, None
     if which is not None and (X is None or (remove is not None and keep is not None)):
         raise ValueError("To show a cleaning, pass the recording as X, and one of remove and keep.")

@@ -18,15 +18,38 @@ BLOCK_ROWS = 16_384
 
 
 class PursuitDensity:
-    """The sources' own densities, and a Gaussian in all other directions (eq. 10 and 17).
+    """The density of the channels that an extraction implies (eq. 10 and 17).
+
+    It has the sources' own densities p_i, and is Gaussian in all other directions:
 
         p(x) = N(x; mean, C) * product of p_i(y_i) / N(y; 0, Cov(y))
 
-    `X` is the recording that `result` was fitted on. By default each p_i is estimated from its
-    source, which is the marginal negentropy estimate (eq. 18). With `densities`, a SciPy
-    distribution or a sample for each source, it is the entropy-likelihood estimate (eq. 51).
+    Here C is the covariance of the channels, and y holds the sources. Below full rank, the density
+    is that of the position within the space that X spans.
 
-    Below full rank, the density is that of the position within the space that X spans.
+    Parameters
+    ----------
+    X : array, DataFrame, Raw or Epochs
+        The recording that was fitted, samples x channels.
+    result : Extraction
+        The fit.
+    densities : list, optional
+        A SciPy distribution or a sample for each source, which gives the entropy-likelihood
+        estimate (eq. 51). By default each p_i is estimated from its source, which gives the
+        marginal negentropy estimate (eq. 18).
+
+    Raises
+    ------
+    ValueError
+        If there is not one density for each source.
+    TypeError
+        If `result` is not an Extraction, or `densities` is not a list or a tuple.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> density = simbec.PursuitDensity(X, simbec.extract(X))
     """
 
     def __init__(self, X: Any, result: Extraction, densities: Iterable[Any] | None = None) -> None:
@@ -56,7 +79,25 @@ class PursuitDensity:
         self._constant = -log_volume - len(rest) * math.log(2 * math.pi) / 2
 
     def log_density(self, X: Any) -> Float64:
-        """log p(x) of each sample, in nats, for x in the channels' own units. A gap gives NaN."""
+        """Give the log of the density at each sample.
+
+        Parameters
+        ----------
+        X : array, DataFrame, Raw or Epochs
+            Samples x channels, in the units of the fit's recording.
+
+        Returns
+        -------
+        ndarray
+            log p(x) in nats, with one value a sample. It is NaN for a sample with a gap.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> simbec.PursuitDensity(X, simbec.extract(X)).log_density(X[:100]).shape
+        (100,)
+        """
         data = filtered(self._result._recording(X), self._mean)
         totals = np.full(data.shape[0], self._constant)
         for start in range(0, len(totals), BLOCK_ROWS):

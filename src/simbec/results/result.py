@@ -30,15 +30,112 @@ PLOTTED = 10
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Extraction(Fit):
-    """P sources of a recording with N channels, strongest first. Its arrays are read-only."""
+    """The P sources that were found in a recording of N channels, strongest first.
+
+    `extract` and `load` make these; do not build one yourself. It cannot be changed, its arrays are
+    read-only, and it prints as a table.
+
+    Attributes
+    ----------
+    filters : ndarray
+        P x N, so that `sources = (X - mean) @ filters.T` after any high-pass or low-pass.
+    patterns : ndarray
+        N x P: what one unit of each source adds to each channel, in the channel's units.
+    mean : ndarray
+        Each channel's mean, in its own units.
+    deviation : ndarray
+        Each channel's standard deviation, after any filter.
+    index : ndarray
+        Each source's value of the contrast.
+    contrast : str
+        The contrast's name.
+    closeness : ndarray or None
+        Each source's correlation with its reference signal, or its cosine with its reference
+        pattern. It is None for a fit with no reference.
+    nearest : ndarray or None
+        For each reference, the number of its source, or -1 if no source was left to give it.
+    excluded : ndarray
+        The filters of earlier groups of sources, which were not to be found again.
+    rank : int
+        How many dimensions were searched.
+    n_samples : int
+        How many samples the fit used.
+    left_out : LeftOut
+        The numbers of the samples and channels that the fit did not use.
+    converged : bool
+        Whether the gradient fell to `tol`. With no `tol`, a refinement that stopped gaining also
+        counts.
+    n_iter : int
+        How many iterations ran on all the samples, after the search.
+    gradient : float
+        The largest entry of the final gradient, which `tol` bounds.
+    history : History
+        The course of the contrast's last climb.
+    channel_names : tuple of str or None
+        The channels' names, if they had any.
+    units : tuple of str or None
+        The channels' units, if the recording stated them.
+    rate : float or None
+        The recording's samples a second, if that was known.
+    highpass : float or None
+        The cut-off of the fit's high-pass, in Hz, or in cycles a sample if there is no rate.
+    lowpass : float or None
+        The cut-off of the fit's low-pass, in Hz.
+    mask : ndarray or None
+        False for each sample that the user or the recording's annotations kept out of the fit.
+    breaks : ndarray
+        The numbers of the samples that follow a join or a pause, or that start an epoch.
+    version : str or None
+        The release of simbec that made the fit. Model files of format 1 do not record it.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> result = simbec.extract(X)
+    >>> result.sources.shape, result.patterns.shape
+    ((20000, 2), (8, 2))
+    """
 
     _extract: Callable[..., "Extraction"]
-    """`extract`, which lies in a higher layer."""
+    """The function `extract`. It lies in a higher layer, so it cannot be imported here."""
 
     def replicate(
         self, X: Any, n_refits: int = 20, random_state: int | np.random.Generator | None = None
     ) -> Replication:
-        """How well each source agrees with itself when refitted on random halves of X."""
+        """Measure how well each source comes out again when it is refitted on half of X.
+
+        Each refit starts from this result and uses a random half of the blocks of time. The halves
+        share samples with the fit, so even noise agrees somewhat: trust a source whose `lowest` is
+        above about 0.95.
+
+        Parameters
+        ----------
+        X : array, DataFrame, Raw or Epochs
+            The recording that was fitted, samples x channels.
+        n_refits : int
+            How many halves to refit on.
+        random_state : int or Generator, optional
+            Seeds the choice of halves. The default is a fixed seed.
+
+        Returns
+        -------
+        Replication
+            Each source's correlations with its refitted self.
+
+        Raises
+        ------
+        ValueError
+            If X lacks a channel of the fit, or is not as long as the fit's mask.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> result = simbec.extract(X)
+        >>> result.replicate(X, n_refits=5).lowest > 0.95
+        array([ True,  True])
+        """
         n_refits = options.positive_integer("n_refits", n_refits)
         generator = options.checked_generator(random_state)
         if not self.n_sources:
@@ -52,11 +149,37 @@ class Extraction(Fit):
             )
 
     def next(self, X: Any, n_sources: options.Count = "auto", **settings: Any) -> "Extraction":
-        """The next group of sources in X, after these and all earlier groups.
+        """Extract the next group of sources, leaving out these and all earlier groups.
 
-        It keeps this fit's contrast, refine, solver, step, rank, tol, max_iter, random_state, mask,
-        filter, breaks, device and max_memory. `settings` are parameters of `extract`, and override
-        those.
+        Parameters
+        ----------
+        X : array, DataFrame, Raw or Epochs
+            Samples x channels, usually the recording that was fitted.
+        n_sources : int, "all" or "auto"
+            How many further sources, as in `extract`.
+        **settings
+            Any parameters of `extract`. By default the new fit keeps this one's contrast, refine,
+            solver, step, rank, tol, max_iter, random_state, mask, filter, breaks, device and
+            max_memory.
+
+        Returns
+        -------
+        Extraction
+            The new sources alone. Its `excluded` holds the filters of the earlier groups.
+
+        Raises
+        ------
+        ValueError
+            As `extract` does, or if a loaded model was fitted with a contrast object and `contrast`
+            is not given again.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> second = simbec.extract(X, 1).next(X, 1)
+        >>> second.n_sources, second.excluded.shape
+        (1, (1, 8))
         """
         contrast = settings.get("contrast") or self._contrast_object()
         kept = {"contrast": contrast, "mask": self.mask, "exclude": self, **self._method}
@@ -77,9 +200,39 @@ class Extraction(Fit):
         positions: Any = None,
         image_shape: tuple[int, ...] | None = None,
     ) -> "Figure":
-        """The report's panels as a Matplotlib figure, for the sources `which` or the first ten.
+        """Draw the panels of the report with Matplotlib.
 
-        The other parameters are those of `report`.
+        Parameters
+        ----------
+        X : array, DataFrame, Raw or Epochs, optional
+            The recording whose sources are drawn. By default they are those of the fit.
+        which : int or sequence of int, optional
+            The numbers of the sources to draw, in order. By default they are the first ten.
+        remove, keep : int or sequence of int, optional
+            Also show X before and after a cleaning, as in `report`.
+        rate : float, optional
+            Samples a second, for axes in seconds and Hz.
+        positions : array, optional
+            Channels x 2 or 3, for scalp maps, as in `report`.
+        image_shape : tuple of int, optional
+            The shape of a picture, as in `report`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure, which is neither shown nor saved.
+
+        Raises
+        ------
+        ValueError
+            If a source does not exist, or as `report` does.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> result = simbec.extract(X)
+        >>> result.plot(which=[0], rate=250).savefig("source.png")
         """
         # Matplotlib is slow to load.
         from simbec.report import rows
@@ -105,20 +258,47 @@ class Extraction(Fit):
         title: str = "simbec report",
         overwrite: bool = False,
     ) -> None:
-        """Write one HTML page that needs no other file and no network.
+        """Write one HTML page about the sources, which needs no other file and no network.
 
-        Args:
-            path: Where to write it.
-            X: The recording whose sources are drawn. By default, those of the fit.
-            remove: Show X before and after these sources are removed.
-            keep: Show X before and after all but these sources are removed.
-            rate: Samples a second. An MNE object gives its own.
-            positions: Channels x 2 or 3, for scalp maps, with x to the right and y to the nose. By
-                default they come from an MNE object, or from names such as Fp1 and Cz.
-            image_shape: Draw the sources as pictures of this shape, or else the patterns.
-            audio: Add a player for each source.
-            title: The page's heading.
-            overwrite: Replace an existing file.
+        Parameters
+        ----------
+        path : str or path
+            Where to write the page.
+        X : array, DataFrame, Raw or Epochs, optional
+            The recording whose sources are drawn. By default they are those of the fit.
+        remove : int or sequence of int, optional
+            Show X before and after these sources are removed.
+        keep : int or sequence of int, optional
+            Show X before and after all but these sources are removed.
+        rate : float, optional
+            Samples a second, for axes in seconds and Hz. By default it is the recording's own.
+        positions : array, optional
+            Channels x 2 or 3, for scalp maps, with x to the right and y to the nose. By default
+            they come from an MNE object, or from names such as Fp1 and Cz.
+        image_shape : tuple of int, optional
+            (height, width) or (height, width, 3). The sources are drawn as pictures of this shape,
+            or the patterns are if the channels are the pixels.
+        audio : bool
+            Add a player for each source. It needs a rate.
+        title : str
+            The page's heading.
+        overwrite : bool
+            Replace an existing file.
+
+        Raises
+        ------
+        FileExistsError
+            If the file exists and `overwrite` is False.
+        ValueError
+            If `remove` or `keep` comes without X or with the other, or a shape does not suit the
+            data.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> result = simbec.extract(X)
+        >>> result.report("report.html", X, remove=[0], rate=250)
         """
         with drafting_one(path, overwrite) as draft:
             shown, findings = findings_for(
@@ -127,11 +307,36 @@ class Extraction(Fit):
             write_report(draft, title, shown, findings)
 
     def to_mne(self, X: Any = None) -> Any:
-        """A fitted `mne.preprocessing.ICA` whose first components are these sources.
+        """Convert the result to a fitted ICA object of MNE.
 
-        Its other components, listed in `labels_["residual"]`, are not separated, so it never finds
-        them bad or removes them. Unless the fit was made on an MNE object, and not loaded since,
-        pass the fit's Raw or Epochs as `X`.
+        MNE needs as many components as the rank, so these sources are followed by unseparated ones,
+        listed in `labels_["residual"]`. The object never finds those bad or removes them.
+
+        Parameters
+        ----------
+        X : Raw or Epochs, optional
+            The recording that was fitted. It is needed if the fit was not made on an MNE object, or
+            was loaded from a file.
+
+        Returns
+        -------
+        mne.preprocessing.ICA
+            An object whose first P components are these sources.
+
+        Raises
+        ------
+        ValueError
+            If X is needed and is not an MNE object, or the data have a rank below 2.
+        ModuleNotFoundError
+            If MNE is not installed.
+
+        Examples
+        --------
+        >>> import mne, simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 4).data
+        >>> raw = mne.io.RawArray(1e-6 * X.T, mne.create_info(4, 250, "eeg"), verbose="error")
+        >>> simbec.extract(raw, 2).to_mne().labels_
+        {'residual': [2, 3]}
         """
         require("mne", "to_mne")
         from simbec.results.to_mne import to_ica
@@ -152,7 +357,32 @@ class Extraction(Fit):
     def save(
         self, path: str | os.PathLike[str], *, sources: bool = True, overwrite: bool = False
     ) -> None:
-        """Write a file for `simbec.load`. Without `sources` it is small and holds no samples."""
+        """Write the result to a file for `simbec.load`. The file is written whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it. It is a NumPy .npz archive, whatever its name.
+        sources : bool
+            False leaves out the sources and any reference signals, so that the file is small and
+            holds no samples.
+        overwrite : bool
+            Replace an existing file.
+
+        Raises
+        ------
+        FileExistsError
+            If the file exists and `overwrite` is False.
+
+        Examples
+        --------
+        >>> import simbec
+        >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+        >>> result = simbec.extract(X)
+        >>> result.save("small.npz", sources=False)
+        >>> simbec.load("small.npz").transform(X).shape
+        (20000, 2)
+        """
         quality = self.quality if self._quality else None
         held = to_numpy(self._sources) if sources and self._sources is not None else None
         stored: dict[str, Any] = {"_quality": quality, "_sources": held}

@@ -21,23 +21,66 @@ SMALLEST_GAIN = 1e-7
 
 
 class SensorChoice(NamedTuple):
+    """The channels that `choose_sensors` chose, and how it ranked them all.
+
+    Attributes
+    ----------
+    channels : ndarray
+        The numbers of the chosen channels, from 0 and in their original order.
+    names : tuple of str or None
+        The names of the chosen channels, if the channels have names.
+    ranking : ndarray
+        The numbers of all the channels that vary, the most needed first.
+    sinr_db : ndarray
+        Entry n - 1 is the SINR to expect, in dB, from the first n channels of the ranking.
+    """
+
     channels: Array
-    """The chosen channels' numbers, in their original order."""
     names: tuple[str, ...] | None
     ranking: Array
-    """All channels that vary, the most needed first."""
     sinr_db: Float64
-    """At [n - 1], the quality to expect from the first n of the ranking."""
 
 
 def choose_sensors(
     X: Any, result: Extraction, source: int, count: int | None = None
 ) -> SensorChoice:
-    """The best `count` channels of X for one source of `result`; by default, the best number too.
+    """Choose the channels that would extract one source best, without the true source.
 
-    Leaving a sensor out costs what it told about the source, which the covariance gives. It gains
+    Leaving a sensor out loses what it told about the source, which the covariance gives. It saves
     the sampling error of one dimension, which the source's quality gives. The least useful sensor
-    goes first, and the best number is where cost overtakes gain.
+    goes first, and the best number is where the loss overtakes the saving.
+
+    Parameters
+    ----------
+    X : array, DataFrame, Raw or Epochs
+        The recording that was fitted, samples x channels.
+    result : Extraction
+        The fit that holds the source.
+    source : int
+        The number of the source, from 0.
+    count : int, optional
+        How many channels to choose. By default it is the best number.
+
+    Returns
+    -------
+    SensorChoice
+        The chosen channels, a ranking of all of them, and the quality to expect.
+
+    Raises
+    ------
+    ValueError
+        If there is no such source, or `count` exceeds the channels that vary.
+    TypeError
+        If `result` is not an Extraction, or `source` is not one integer.
+
+    Examples
+    --------
+    >>> import simbec
+    >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
+    >>> result = simbec.extract(X)
+    >>> choice = simbec.choose_sensors(X, result, source=0, count=5)
+    >>> X[:, choice.channels].shape
+    (20000, 5)
     """
     if not isinstance(result, Extraction):
         raise TypeError(f"result must come from simbec.extract; got {type(result).__name__}.")

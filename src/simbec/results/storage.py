@@ -93,7 +93,10 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _from_format_1(
     arrays: dict[str, Any], description: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """It has no units, breaks, seed or references, and a command's filter only in a note."""
+    """Bring the contents of a format 1 file up to the present format.
+
+    Format 1 has no units, breaks, seed or references, and records a filter only in a note.
+    """
     n_sources = len(arrays["filters"])
     left_out = np.concatenate([arrays[f"left_out_{name}"] for name in LeftOut._fields[:3]])
     arrays = arrays | {"breaks": np.empty(0, int), "sizes": np.tile(arrays["deviation"], (2, 1))}

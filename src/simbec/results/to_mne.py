@@ -25,7 +25,10 @@ def _sources_only(find: Any) -> Any:
 
 
 class GuardedICA(ICA):  # type: ignore[misc]
-    """A residual component mixes all that was not extracted, so removing one costs brain signal."""
+    """MNE's ICA, except that it never picks or removes a residual component.
+
+    Such a component mixes all that was not extracted, so removing one costs brain signal.
+    """
 
     find_bads_ecg = _sources_only(ICA.find_bads_ecg)
     find_bads_eog = _sources_only(ICA.find_bads_eog)
@@ -33,7 +36,7 @@ class GuardedICA(ICA):  # type: ignore[misc]
     find_bads_ref = _sources_only(ICA.find_bads_ref)
 
     def _check_exclude(self, exclude: Any) -> list[int]:
-        """MNE passes all that it is to remove through this."""
+        """Drop the residual components. MNE calls this with all that it is about to remove."""
         asked = super()._check_exclude(exclude)
         if len(sources := self._without_residual(asked)) < len(asked):
             kept = sorted(int(number) for number in set(asked) - set(sources))
@@ -55,10 +58,11 @@ def to_ica(
     n_samples: int,
     n_iter: int,
 ) -> Any:
-    """The sources, then even mixtures of what they leave, up to the rank.
+    """Build an ICA object: the sources, then even mixtures of what they leave, up to the rank.
 
     MNE inverts a square unmixing matrix to get its patterns. They equal ours only if the further
-    rows are blind to our patterns. `rank` is None for all the dimensions that the data vary in.
+    rows are orthogonal to our patterns. `rank` is None for all the dimensions that the data vary
+    in.
     """
     scale = _type_deviations(info, scatter.covariance)
     covariance = scatter.covariance / np.outer(scale, scale)

@@ -23,36 +23,28 @@ PROBE_ROWS = 256
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Unmixing:
-    """What it takes to find P sources in N channels, and to take them out."""
+    """The part of a result that finds P sources in N channels, and takes them out.
+
+    `Extraction` describes the public fields.
+    """
 
     filters: Float64
-    """P x N, so that sources = (X - mean) @ filters.T, after any high-pass or low-pass."""
     patterns: Float64
-    """N x P: what one unit of each source adds to each channel, in the channel's units."""
     mean: Float64
-    """Each channel's mean."""
     deviation: Float64
-    """Each channel's standard deviation, after any filter."""
     channel_names: tuple[str, ...] | None
-    """The channels' names, if they had any."""
     units: tuple[str, ...] | None
-    """The channels' units, if the recording stated them."""
     rate: float | None
-    """The recording's samples a second, if that was known."""
     highpass: float | None
-    """The fit's high-pass, if it had one. It is in Hz, or with no rate in cycles a sample."""
     lowpass: float | None
-    """The fit's low-pass in Hz, if it had one."""
     mask: Array | None
-    """False for the samples that the user or the recording's annotations kept out of the fit."""
     breaks: Array
-    """The numbers of the samples that follow a join or a pause, or that start an epoch."""
     _length: int
-    """Of the fit's recording, with the samples that were left out."""
+    """How many samples the fit's recording had, counting those that were left out."""
     _sizes: Float64 | None
-    """The typical sizes of the unfiltered channels, which show a slip of units."""
+    """The typical sizes of the unfiltered channels, which reveal a recording in other units."""
     _covariance: Float64 | None
-    """Kept for an MNE object, whose projectors may change."""
+    """The channels' covariance. It is kept for an MNE object, whose projectors may change."""
 
     @property
     def n_sources(self) -> int:
@@ -98,7 +90,8 @@ class Unmixing:
     ) -> Any:
         """Give the recording without some sources.
 
-        The unfiltered recording is cleaned. A sample with a gap or a glitch stays as it was.
+        It subtracts `sources @ patterns.T` of those sources from the unfiltered recording. A sample
+        with a gap or a glitch stays as it was.
 
         Parameters
         ----------
@@ -106,10 +99,12 @@ class Unmixing:
             Samples x channels, as for `transform`. It is not changed.
         which : int or sequence of int
             The numbers of the sources, from 0.
-        breaks, out
-            As in `transform`.
+        breaks : sequence of int, optional
+            The samples of X that follow a join or a pause, as in `extract`.
         force : bool
             Go on in spite of any refusal below.
+        out : path or array, optional
+            A new .npy file, or an array, to write the cleaned channels to.
 
         Returns
         -------
@@ -133,14 +128,31 @@ class Unmixing:
     def keep(
         self, X: Any, which: Which, *, breaks: Any = None, force: bool = False, out: Any = None
     ) -> Any:
-        """Give what some sources add to each channel, which is X - remove(X, which).
+        """Give what some sources add to each channel, which is `X - remove(X, which)`.
 
-        It takes what `remove` does, and is zero in the samples that `remove` leaves as they were.
+        Parameters
+        ----------
+        X : array, DataFrame, Raw, Epochs or Evoked
+            Samples x channels, as for `transform`. It is not changed.
+        which : int or sequence of int
+            The numbers of the sources, from 0.
+        breaks : sequence of int, optional
+            The samples of X that follow a join or a pause, as in `extract`.
+        force : bool
+            Go on in spite of any refusal below.
+        out : path or array, optional
+            A new .npy file, or an array, to write the channels to.
 
         Returns
         -------
         array, DataFrame, Raw, Epochs or Evoked
-            Like X, in the channels' own units.
+            An object like X, in the channels' own units. It is zero in the samples that `remove`
+            leaves as they were.
+
+        Raises
+        ------
+        ValueError
+            If a source has the verdict "no match", or X is in other units.
 
         Examples
         --------
@@ -157,7 +169,7 @@ class Unmixing:
 
     @property
     def _correlations(self) -> Float64:
-        """The patterns, free of the channels' units."""
+        """The patterns over each channel's standard deviation, which frees them of units."""
         return self.patterns / np.where(self.deviation > 0, self.deviation, 1)[:, None]
 
     def _recording(self, X: Any, breaks: Any = None, like_the_fit: bool = False) -> Recording:
@@ -173,7 +185,7 @@ class Unmixing:
         return recording.seen_through(Band(self.highpass, self.lowpass, self.rate))
 
     def _suited(self, recording: Recording, force: bool) -> Self:
-        """The same sources' filters, for this recording's units and projectors."""
+        """A copy of this model, adjusted to the recording's units and projectors."""
         model, n_samples = self, recording.data.shape[0]
         if (factors := channels.conversion(self.units, recording.units)) is not None:
             model = model._rescaled(factors)
@@ -221,7 +233,7 @@ class Unmixing:
         return Cleaner.of(recording, self.mean, *chosen, self.deviation)
 
     def _check_cleaning(self, numbers: Array, removing: bool) -> None:
-        """Refuse sources that must not be used so. Only their quality can tell."""
+        """Refuse a harmful cleaning. `Fit` overrides this, since only the quality can tell."""
 
     def _rebuild(
         self, X: Any, which: Which, breaks: Any, force: bool, out: Any, removing: bool

@@ -32,17 +32,24 @@ class Stopping(NamedTuple):
 
 
 class History(NamedTuple):
-    """The solver's last climb, before any refinement. Row 0 is its start.
+    """The course of the solver's last climb, before any refinement. Row 0 is its start.
 
-    It is on all the samples, unless the refinement took over from a subsample.
+    The climb is on all the samples, unless the refinement took over from a subsample.
+
+    Attributes
+    ----------
+    indices : ndarray
+        (Iterations + 1) x P: each output's value of the contrast that was climbed.
+    gradients : ndarray
+        The size of the gradient, which `tol` bounds, at the start and after each iteration.
+    steps : ndarray
+        Each iteration's step mu for the natural gradient, and otherwise its largest turn in
+        radians.
     """
 
     indices: Float64
-    """(Iterations + 1) x P: each output's value of the contrast that was climbed."""
     gradients: Float64
-    """The size that `tol` bounds."""
     steps: Float64
-    """Each iteration's mu for the natural gradient, and otherwise its largest turn in radians."""
 
 
 @dataclass(frozen=True)
