@@ -15,10 +15,7 @@ from simbec.inputs.recording import Band, Recording, as_recording
 from simbec.inputs.request import Method, checked_request
 from simbec.preparing.filtering import with_band
 from simbec.preparing.preparation import prepare
-from simbec.quality.judging import (
-    assess_recording,
-    measure,
-)
+from simbec.quality.judging import assess_recording, measure
 from simbec.quality.verdicts import Quality
 from simbec.results.building import Separation, fields_of
 from simbec.results.result import Extraction

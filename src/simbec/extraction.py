@@ -241,6 +241,17 @@ def _separate(
     return Separation(solution.reordered(kept), quality.take(kept), notes, closeness, nearest)
 
 
+def _warn(separation: Separation) -> None:
+    if advice := separation.solution.advice:
+        warnings.warn(" ".join(advice), ConvergenceWarning, stacklevel=3)
+    if separation.quality and len(unmatched := np.flatnonzero(separation.quality.unmatched)):
+        message = f"Nothing in X is like what was asked for as source {unmatched.tolist()}."
+        warnings.warn(message, NoMatchWarning, stacklevel=3)
+    elif separation.nearest is not None and (separation.nearest < 0).any():
+        message = f"Nothing in X is like reference {separation.nearest.argmin()}."
+        warnings.warn(message, NoMatchWarning, stacklevel=3)
+
+
 def load(path: str | os.PathLike[str]) -> Extraction:
     """Read a model that `Extraction.save` wrote. Nothing in the file is ever run.
 
@@ -268,14 +279,3 @@ def load(path: str | os.PathLike[str]) -> Extraction:
     (2, 8)
     """
     return Extraction(**read_model(path), _extract=extract)
-
-
-def _warn(separation: Separation) -> None:
-    if advice := separation.solution.advice:
-        warnings.warn(" ".join(advice), ConvergenceWarning, stacklevel=3)
-    if separation.quality and len(unmatched := np.flatnonzero(separation.quality.unmatched)):
-        message = f"Nothing in X is like what was asked for as source {unmatched.tolist()}."
-        warnings.warn(message, NoMatchWarning, stacklevel=3)
-    elif separation.nearest is not None and (separation.nearest < 0).any():
-        message = f"Nothing in X is like reference {separation.nearest.argmin()}."
-        warnings.warn(message, NoMatchWarning, stacklevel=3)

@@ -13,14 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simbec import metrics
-from simbec.backends import (
-    Activation,
-    Averages,
-    Axis,
-    Samples,
-    Scatter,
-    open_recording,
-)
+from simbec.backends import Activation, Averages, Axis, Samples, Scatter, open_recording
 from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.contrasts import Contrast
 from simbec.extraction import ConvergenceWarning, extract
@@ -35,7 +28,7 @@ from simbec.preparing.whitening import (
 from simbec.results.result import Extraction
 from simbec.solvers.natural_gradient import natural_step
 
-# Histograms can be averaged only on one axis, so what sets the axis must not follow the block.
+# A fixed bound on the outputs. Histograms can be averaged only if every block gets the same axis.
 REACH = 100.0
 
 # An output with less curvature than this is close to noise, and must not leap.

@@ -21,7 +21,7 @@ LARGE = 256
 EIGENVALUE_RESOLUTION = 1e-13
 
 accelerator: ContextVar[Any] = ContextVar("accelerator", default=None)
-"""For the length of a job: takes a function of this module and a matrix, and runs it elsewhere."""
+"""While a job has a GPU, a callable that runs a function of this module on a matrix there."""
 
 
 def _placed(function: Callable[[Any, Any], Result]) -> Callable[[Float64], Result]:
@@ -41,13 +41,13 @@ def eigh(linalg: Any, matrix: Float64) -> tuple[Float64, Float64]:
 
 @_placed
 def qr(linalg: Any, matrix: Float64) -> tuple[Float64, Float64]:
-    """With a square Q."""
+    """The complete QR decomposition, whose Q is square."""
     return linalg.qr(matrix, mode="complete")
 
 
 @_placed
 def polar(linalg: Any, rows: Float64) -> Float64:
-    """(M M')^-1/2 M."""
+    """The orthonormal rows nearest to M, which are its polar factor (M M')^-1/2 M."""
     eigenvalues, eigenvectors = linalg.eigh(rows @ rows.T)
     if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
         return (eigenvectors * eigenvalues**-0.5) @ eigenvectors.T @ rows
@@ -58,7 +58,7 @@ def polar(linalg: Any, rows: Float64) -> Float64:
 
 @_placed
 def gram_schmidt(linalg: Any, rows: Float64) -> Float64:
-    """By Cholesky's factor, so the rows must be far from dependent."""
+    """Make the rows orthonormal in order. It uses Cholesky, so they must be far from dependent."""
     if linalg is not np.linalg:
         return linalg.solve_triangular(linalg.cholesky_ex(rows @ rows.T).L, rows, upper=False)
     # NumPy has no triangular solver, and the wrappers in scipy.linalg cost more than the work.

@@ -19,7 +19,7 @@ MOST_BLOCKS = 32
 
 
 Adjust = Callable[[Float64, "RawSamples", int], object]
-"""Changes outputs in place, given the samples that they are of and the first one's number."""
+"""Changes outputs in place. It also gets their raw samples, and the number of the first row."""
 
 
 class Averages(NamedTuple):
@@ -87,22 +87,22 @@ class RowSamples(Sized, Protocol):
         """
 
     def outputs(self, filters: Float64) -> Float32:
-        """y itself, samples x P."""
+        """The outputs y, samples x P."""
 
 
 class TimedSamples(Sized, Protocol):
     """The passes that depend on the order of the rows."""
 
     breaks: Array
-    """The rows that do not follow on from the one before. A subsample has no time, and none."""
+    """The rows that do not follow on from the one before. A subsample has none."""
 
     def block_averages(
         self, filters: Float64, activation: Activation, edges: Array
     ) -> tuple[Averages, Float64]:
-        """The same, and E[y z], for each run of samples between `edges`, along a new first axis."""
+        """`Samples.averages` and E[y z] for each run between `edges`, along a new first axis."""
 
     def block_regressions(self, signal: Array, edges: Array) -> Float64:
-        """E[r z] for each such run, where `signal` gives r for every sample."""
+        """E[r z] for each run between `edges`, where `signal` gives r for every sample."""
 
     def lagged_moments(self, rows: Array) -> Float64:
         """The mean of z(t) z(t + 1)' over these rows t."""
@@ -134,12 +134,12 @@ class Scatter(NamedTuple):
 
 
 class Footprint(NamedTuple):
-    """For how many samples a job holds something in this process's memory."""
+    """How many whitened samples, and how many rows of outputs, a job holds in this process."""
 
     whitened: int
     outputs: int
     pilot: int | None = None
-    """If each pass reads the data anew: how many whitened samples there is room for."""
+    """How many whitened samples there is room for, or None unless each pass reads the data anew."""
 
 
 class RawSamples(Protocol):
@@ -205,7 +205,7 @@ def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
 
 
 class Mapped:
-    """The samples matrix @ x, for the passes that a climb makes: the map goes into the filters."""
+    """A view of whitened samples x as matrix @ x. No copy is made: the filters take the matrix."""
 
     def __init__(self, inner: WhitenedSamples, matrix: Float64, reach: float) -> None:
         self.inner, self.matrix, self.reach = inner, matrix, reach

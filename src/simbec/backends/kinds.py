@@ -30,7 +30,7 @@ class Columns:
 
 
 def is_elsewhere(data: Any) -> bool:
-    """Whether NumPy would have to load or move it."""
+    """Whether the array is in a file, on a device or lazy, so that NumPy would have to load it."""
     if isinstance(data, np.ndarray) or not hasattr(data, "dtype"):
         return False
     libraries = "torch", "dask", "h5py", "zarr"
@@ -55,5 +55,5 @@ def stored_type(data: Matrix) -> np.dtype[Any]:
 
 
 def sized(data: Matrix) -> Matrix:
-    """A Dask array does not know its length after a selection of rows."""
+    """The array with a known shape, which a Dask array lacks after a selection of rows."""
     return data[...].compute_chunk_sizes() if np.isnan(data.shape).any() else data

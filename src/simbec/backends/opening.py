@@ -18,7 +18,7 @@ NUMBA_DEVICES = ("cpu",)
 
 
 class Placement(NamedTuple):
-    """The user's word on where the work is done. These are parameters of `extract`."""
+    """Where the user wants the work done. These are parameters of `extract`."""
 
     device: Any = None
     max_memory: float | None = None
@@ -44,7 +44,7 @@ def open_recording(data: Matrix, placement: Placement | None = None) -> Iterator
 
 @contextmanager
 def open_standardised(outputs: Array) -> Iterator[WhitenedSamples]:
-    """Columns that are outputs already, each brought to zero mean and unit variance."""
+    """Open columns as whitened samples, with each only brought to zero mean and unit variance."""
     with open_recording(outputs) as recording:
         mean, covariance = recording.scatter()
         yield recording.whiten(mean, covariance.diagonal() ** -0.5, True)

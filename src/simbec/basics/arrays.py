@@ -15,7 +15,7 @@ Matrix = Any
 
 
 def to_numpy(value: Any) -> Array:
-    """Wherever it is. A large value is loaded whole."""
+    """Convert any array to NumPy's, from any device or store. A large one is loaded whole."""
     if type(value) is not np.ndarray and comes_from("torch", value):
         # NumPy has no bfloat16.
         return (value.float() if "bfloat" in str(value.dtype) else value).numpy(force=True)

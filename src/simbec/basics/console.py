@@ -9,14 +9,16 @@ import numpy as np
 
 from simbec.basics.arrays import Float64
 
+# How many rows a printed table shows, and how many names a message lists.
 MOST_ROWS = 20
+MOST_NAMED, MOST_CHANNELS = 8, 20
 
 Status = Callable[[str], object]
 
-MOST_NAMED, MOST_CHANNELS = 8, 20
-
 
 class Summary(NamedTuple):
+    """A small table of sources with a title and notes, to print as text or as HTML."""
+
     title: str
     rows: list[tuple[str, ...]]
     """The headings, then the sources."""
@@ -26,7 +28,7 @@ class Summary(NamedTuple):
     def of(
         cls, title: str, columns: Mapping[str, Sequence[str]], notes: Sequence[str]
     ) -> "Summary":
-        """`columns` has a cell a source under each heading."""
+        """Make the table from `columns`, which has one cell a source under each heading."""
         rows = [(str(n), *row) for n, row in enumerate(zip(*columns.values(), strict=True))]
         return cls(title, [("source", *columns), *rows], notes)
 
@@ -54,7 +56,10 @@ class Summary(NamedTuple):
 def source_cells(
     contrast: str, index: Float64, correlations: Float64, labels: Sequence[str]
 ) -> dict[str, list[str]]:
-    """`correlations` is channels x sources. Using them keeps the table free of units."""
+    """The columns that describe each source: its index, its variance and its clearest channel.
+
+    `correlations` is channels x sources. Using them keeps the table free of the channels' units.
+    """
     # A recording that could not be judged has no figures, and the fit's are not its own.
     if np.isnan(index).any():
         return {}
@@ -72,7 +77,7 @@ def printable(text: str) -> str:
 
 @contextmanager
 def status_line(progress: bool | Status) -> Iterator[Status | None]:
-    """The function to tell about each step, if there is one."""
+    """Give the function that takes status messages, or None if no progress is to be shown."""
     if callable(progress):
         yield progress
     elif progress:
@@ -87,7 +92,7 @@ def status_line(progress: bool | Status) -> Iterator[Status | None]:
 
 
 def channel_notes(names: Sequence[str], reasons: Sequence[str | None]) -> list[str]:
-    """What to say of a recording's channels that are no part of the data."""
+    """A note that lists the channels that were left out, grouped by reason."""
     pairs = list(zip(names, reasons, strict=True))
     groups = [
         f"{listed([name for name, reason in pairs if reason == why], MOST_CHANNELS)} ({why})"

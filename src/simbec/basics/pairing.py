@@ -9,7 +9,7 @@ from simbec.basics.arrays import Array, Float64
 
 
 def best_pairs(merit: Float64) -> tuple[Array, Array]:
-    """The rows, in order, and their own columns, for the largest total."""
+    """Pair rows with columns for the largest total merit, and give the indices of both, by row."""
     best = merit.argmax(axis=1) if merit.size else np.empty(0, int)
     # This nearly always serves, and SciPy's solver takes longer to load than a small fit to run.
     if len(set(best.tolist())) == len(merit):

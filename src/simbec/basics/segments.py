@@ -13,7 +13,7 @@ def segment_edges(breaks: Array, n_samples: int) -> Array:
 
 
 def cut_to_length(edges: Array, longest: int) -> Array:
-    """The same edges, and more that cut each long segment into equal parts."""
+    """Add edges that cut each segment longer than `longest` into equal parts."""
     lengths = np.diff(edges)
     counts = -(-lengths // longest)
     segment = np.arange(len(counts)).repeat(counts)
@@ -37,10 +37,10 @@ def block_edges(n_samples: int, n_blocks: int, breaks: Array) -> Array:
 
 
 def spread_rows(edges: Array, count: int) -> Array:
-    """Stretches x `count`: rows in order, at uneven places so that they alias no period."""
+    """Choose `count` rows of each stretch, in order and at uneven steps that alias no period."""
     jitter = (np.arange(count) ** 2 * (5**0.5 - 1) / 2) % 1
-    places = (np.arange(count) + jitter) / count
-    return edges[:-1, None] + (np.diff(edges)[:, None] * places).astype(int)
+    fractions = (np.arange(count) + jitter) / count
+    return edges[:-1, None] + (np.diff(edges)[:, None] * fractions).astype(int)
 
 
 def breaks_without(breaks: Array, dropped: Array, n_samples: int) -> Array:
@@ -52,7 +52,7 @@ def breaks_without(breaks: Array, dropped: Array, n_samples: int) -> Array:
 
 
 def unbroken_starts(wanted: Array, length: int, breaks: Array, n_samples: int) -> Array:
-    """Starts at or just before these, of runs of `length` that cross no break. Some may be lost."""
+    """Move each start back until its run of `length` crosses no break, or drop it if none fits."""
     edges = segment_edges(breaks, n_samples)
     segment = np.searchsorted(edges, wanted, "right") - 1
     starts = np.minimum(wanted, edges[segment + 1] - length)

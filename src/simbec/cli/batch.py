@@ -31,7 +31,7 @@ class Job(NamedTuple):
     name: str
     """The folder for its results within the output, which is empty if it is the only recording."""
     all_paths: list[Path]
-    """Those of every recording in the call."""
+    """The files of every recording in the command, none of which may be overwritten."""
     status: Status
 
 
@@ -64,7 +64,7 @@ def run(files: Sequence[Path], as_json: bool, work: Callable[[Job], Outcome]) ->
 
 
 def as_options(message: str) -> str:
-    """Advice that names a parameter of Python's, with the command's option in its place."""
+    """Reword a message for the command line, so that `max_iter=` becomes `--max-iter`."""
 
     def option(found: re.Match[str]) -> str:
         return f"--{found[1].replace('_', '-')} {found['word'] or found['value'] or ''}".rstrip()
@@ -74,7 +74,7 @@ def as_options(message: str) -> str:
 
 @contextmanager
 def plain_errors(as_json: bool = False) -> Iterator[None]:
-    """A failure ends the command with one line."""
+    """Turn any error into a one-line message, and end the command."""
     try:
         yield
     except Exception as error:
@@ -105,7 +105,7 @@ def _tell_failure(
 
 
 def _names(recordings: list[list[Path]]) -> list[str]:
-    """Each file's stem, or where stems repeat, as much of its path as tells it from the others."""
+    """Name each recording's folder by its file's stem, or by its path where stems repeat."""
     if len(recordings) == 1:
         return [""]
     paths = [paths[0].absolute() for paths in recordings]

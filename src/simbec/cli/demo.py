@@ -1,4 +1,4 @@
-"""`simbec demo`."""
+"""The command `simbec demo`, which extracts the sources of a simulated recording."""
 
 import itertools
 import sys
@@ -51,19 +51,19 @@ def demo(
 
 
 def _simulated(seed: int) -> tuple[Float64, Float64, Float64]:
-    """The data, the sources, and the sensors' places on a disc, where each source has a patch."""
+    """The data, the sources, and the sensors' positions on a disc. Each source has a patch."""
     data, sources, patterns, _ = simbec.datasets.mixture(
         FAMILIES, N_CHANNELS, N_SAMPLES, random_state=seed
     )
     turns = np.arange(N_CHANNELS)
-    picks = np.sqrt((turns + 0.5) / N_CHANNELS) * np.exp(1j * GOLDEN_ANGLE * turns)
+    sensors = np.sqrt((turns + 0.5) / N_CHANNELS) * np.exp(1j * GOLDEN_ANGLE * turns)
     centres = 0.65 * np.exp(2j * np.pi * (0.25 + np.arange(len(FAMILIES)) / len(FAMILIES)))
-    patches = 4 * np.exp(-4 * abs(picks[:, None] - centres) ** 2)
-    return data + sources @ (patches - patterns).T, sources, np.c_[picks.real, picks.imag]
+    patches = 4 * np.exp(-4 * abs(sensors[:, None] - centres) ** 2)
+    return data + sources @ (patches - patterns).T, sources, np.c_[sensors.real, sensors.imag]
 
 
 def _free_name(output: Path | None) -> Path:
-    """A folder gets a name that is not taken, so that the demo can be run again."""
+    """The report's path. In a folder it gets an unused name, so that the demo can be run again."""
     if output and output.suffix and not output.is_dir():
         if output.exists():
             raise FileExistsError(f"{output} already exists. Choose another --output.")

@@ -1,4 +1,4 @@
-"""From a command's files and options to a recording, or to another tool's filters."""
+"""Loading what a command names: a recording, or another tool's filters."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -26,10 +26,10 @@ from simbec.results.storage import read_model
 class Loaded(NamedTuple):
     file: RecordingFile
     picks: list[int]
-    """Of the chosen channels, among the file's."""
+    """The indices of the chosen channels among the file's."""
     recording: Recording
     band: dict[str, Any]
-    """The user's word on the filter, as `extract` takes it."""
+    """The user's `highpass` and `lowpass`, as `extract` takes them."""
 
     @property
     def display(self) -> Display:
@@ -45,7 +45,10 @@ class Loaded(NamedTuple):
         )
 
     def with_band(self, fitted: Band | None = None) -> Recording:
-        """For a job with no fit. An earlier fit's filter serves, unless options replace it."""
+        """The recording with its filter settled, for a job that does not call `extract`.
+
+        The filter of an earlier fit is used, unless the options replace it.
+        """
         recording = self.recording.seen_through(fitted) if fitted else self.recording
         return with_band(recording, **self.band, has_lead=False)
 
@@ -66,7 +69,7 @@ def open_job(job: Job, reading: Reading) -> RecordingFile:
 def load(
     file: RecordingFile, reading: Reading, fitted: tuple[Sequence[str] | None, int] | None = None
 ) -> Loaded:
-    """`fitted` has the names and the number of the channels of an earlier fit."""
+    """Read the chosen channels. `fitted` holds the names and the count of an earlier fit's."""
     picks = chosen_picks(file, reading.channels, reading.skip)
     if fitted:
         picks = fitted_picks(file, picks, *fitted)
@@ -123,7 +126,7 @@ class Decomposition(NamedTuple):
     """Sources x channels."""
     names: tuple[str, ...] | None
     band: Band | None = None
-    """The filter of the fit, if that is known."""
+    """The high-pass and low-pass that the filters were fitted behind, if those are known."""
 
 
 def read_decomposition(path: Path) -> Decomposition:
@@ -146,7 +149,7 @@ def read_decomposition(path: Path) -> Decomposition:
 
 
 def _numbers_the_rows(column: Float64) -> bool:
-    """As pandas writes its index."""
+    """Whether a column is 0, 1, 2 and so on, as pandas writes its index."""
     return len(column) > 1 and np.array_equal(column.ravel(), np.arange(len(column)))
 
 

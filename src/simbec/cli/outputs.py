@@ -22,21 +22,22 @@ from simbec.files.writing import Maker, drafting, refuse_existing
 from simbec.preparing.memory import scratch_array
 from simbec.results.presenting import cleaning_of, cleaning_title, findings_of, write_report
 
-NAME = ".simbec-files.json"
-
+LEDGER_NAME = ".simbec-files.json"
+# The sources of a recording with this many values are kept on disk until they are written.
 LARGE_VALUES = 100_000_000
 
 
 class Ledger:
-    """A file counts as simbec's own only while it holds the bytes that simbec wrote.
+    """The record of the files that simbec wrote in a folder, which alone it may overwrite.
 
-    Each run has a ledger of its own, by its prefix, so that runs can share a folder at one time.
+    A file counts only while it holds the bytes that simbec wrote. Each prefix has a ledger of its
+    own, so that several runs can write to one folder at the same time.
     """
 
     def __init__(self, folder: Path, prefix: str) -> None:
-        self.path = folder / NAME.replace("simbec", f"{prefix}simbec")
+        self.path = folder / LEDGER_NAME.replace("simbec", f"{prefix}simbec")
         self.entries: dict[str, list[str]] = {}
-        """For each name, its role and its digest."""
+        """For each file's name, its role (such as "sources") and the hash of its bytes."""
         try:
             entries = json.loads(self.path.read_text("utf-8"))
             self.entries = {name: [role, digest] for name, (role, digest) in entries.items()}
@@ -68,7 +69,7 @@ def _digest(path: Path) -> str:
 
 @dataclasses.dataclass
 class Outputs:
-    """The names of a job's files, or None for those that it does not write."""
+    """Writes a job's files. `sources` and `cleaned` are their names, or None if not wanted."""
 
     job: Job
     file: RecordingFile
@@ -82,7 +83,7 @@ class Outputs:
     written: list[Path] = dataclasses.field(default_factory=list)
 
     def __enter__(self) -> "Outputs":
-        """Refuse before any work is spent, as far as the names are known."""
+        """Make the folder, and refuse names that are taken before any work is spent."""
         if self.folder.is_file():
             raise ValueError(f"{self.folder} is a file, and --output must be a folder.")
         self.ledger = Ledger(self.folder, self.prefix)
@@ -101,7 +102,7 @@ class Outputs:
         self._ending.close()
 
     def scratch(self, loaded: Loaded) -> Maker | None:
-        """Where the sources of a large file wait, since they may not fit in memory either."""
+        """For a large recording, a maker of arrays on disk, since its sources may not fit."""
         if math.prod(loaded.recording.data.shape) < LARGE_VALUES:
             return None
         return partial(scratch_array, self.folder)
@@ -111,7 +112,7 @@ class Outputs:
         result, roles = found.shown, dict[str, str]()
 
         def record(role: str) -> None:
-            """Libraries name a format's further files themselves."""
+            """Give this role to every new file, since libraries add files of their own."""
             roles.update({path.name: role for path in draft.iterdir() if path.name not in roles})
 
         with drafting(self.folder, self._check) as draft:
@@ -163,7 +164,7 @@ class Outputs:
             )
 
     def _remove_leftovers(self) -> None:
-        """An earlier run's sources or report would pass for this one's."""
+        """Delete an earlier run's sources and report, which would pass for this run's."""
         for path in self.ledger.having(["judgement", *["sources"] * bool(self.sources)]):
             if path not in self.written and not self._is_input(path) and self.ledger.owns(path):
                 path.unlink()

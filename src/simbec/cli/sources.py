@@ -27,11 +27,11 @@ NUMBERS = re.compile(r"all|none|\d+(-\d+)?(,\d+(-\d+)?)*")
 
 class Found(NamedTuple):
     model: simbec.Extraction
-    """What cleans, in the recording's units."""
+    """The model to clean with, in the recording's units."""
     shown: simbec.Extraction
-    """Its sources and its figures in this recording."""
+    """The model's sources and their figures in this recording."""
     recording: Recording
-    """With the filter that those are behind."""
+    """The recording, with the high-pass and low-pass that those sources were taken behind."""
 
     @classmethod
     def in_fit(cls, result: simbec.Extraction, recording: Recording) -> "Found":
@@ -39,7 +39,7 @@ class Found(NamedTuple):
 
 
 def checked_count(fitting: Fitting) -> options.Count:
-    """It checks the other options too, so that a typo costs no reading."""
+    """Parse -n, and check the contrast and solver too, so that a typo fails before any reading."""
     options.checked_contrast(fitting.contrast)
     options.check_solver(fitting.solver, step=fitting.step)
     word = fitting.n_sources
@@ -47,7 +47,7 @@ def checked_count(fitting: Fitting) -> options.Count:
 
 
 def checked_placement(placing: Placing) -> Placement:
-    """A missing GPU is refused here, before any file is read."""
+    """Check --device and --max-memory, so that a missing GPU fails before any file is read."""
     placement = Placement(placing.device, options.checked_memory(placing.max_memory))
     if placing.device:
         with open_recording(np.zeros((1, 1)), placement):
@@ -94,7 +94,7 @@ def transfer(
 class Removal(NamedTuple):
     numbers: Array
     keeping: bool
-    """Whether it is all the other sources that go."""
+    """Whether `numbers` are the sources to keep, and not those to remove."""
     cleaner: Cleaner
     level: Array
 
@@ -106,7 +106,7 @@ class Removal(NamedTuple):
         return values
 
     def notes(self) -> list[str]:
-        """Of the samples that could not be cleaned so far."""
+        """Notes on the samples that `clean` has so far had to skip."""
         fate = "hold each channel's mean" if self.keeping else "are left as they were"
         counts = {"a gap": self.cleaner.n_gaps, "a glitch": self.cleaner.n_glitches}
         return [
@@ -130,7 +130,10 @@ def check_choice(choosing: Choosing, required: bool) -> None:
 
 
 def chosen_sources(choosing: Choosing, result: Extraction, nearest: Any = ()) -> Array:
-    """If there are sources `nearest` to references, "all" means those, and they go by default."""
+    """The numbers of the sources that --remove or --keep names. With neither, it means "all".
+
+    If some sources are `nearest` to references, "all" means only those.
+    """
     word, numbers = (choosing.remove or choosing.keep or "all").replace(" ", ""), []
     if word == "all":
         numbers = list(nearest if len(nearest) else range(result.n_sources))
@@ -142,7 +145,7 @@ def chosen_sources(choosing: Choosing, result: Extraction, nearest: Any = ()) ->
 
 
 def removal_of(choosing: Choosing, found: Found, words: list[str] | None = None) -> Removal:
-    """`words` name the reference channels, if there are any."""
+    """Check the chosen sources, and prepare to clean. `words` name any reference channels."""
     model, shown, recording = found
     nearest = shown.nearest if words and shown.nearest is not None else np.empty(0, int)
     numbers = chosen_sources(choosing, model, nearest[nearest >= 0])

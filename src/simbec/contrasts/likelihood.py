@@ -20,7 +20,7 @@ from simbec.contrasts.histograms import (
 )
 from simbec.contrasts.negentropy import GAUSSIAN_ENTROPY, Negentropy
 
-# In knots.
+# The width of the kernel that smooths histograms, in knots.
 KERNEL_WIDTH = 1.5
 # This share of the kernel is very wide, so that a few stray samples cannot decide a divergence.
 WIDE_SHARE = 1e-3

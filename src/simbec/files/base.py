@@ -1,4 +1,8 @@
-"""What every kind of recording file offers, and choosing among its channels."""
+"""The interface of every file format, and the helpers that the formats share.
+
+The helpers choose among a file's channels, and find the other files that belong to it. As in MNE, a
+pick is the index of a channel among all those of the file.
+"""
 
 import contextlib
 import dataclasses
@@ -25,12 +29,12 @@ NUMBERED = re.compile(r"(column|channel) \d+")
 
 class Clean(Protocol):
     def __call__(self, values: Array, first_row: int = 0, /) -> Array:
-        """What is to be written in place of these consecutive rows of the chosen channels."""
+        """Give the cleaned values of these consecutive rows of the chosen channels."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Hints:
-    """The user's word on what a file leaves open."""
+    """The options with which the user settles what a file leaves ambiguous."""
 
     variable: str | None = None
     transpose: bool = False
@@ -39,18 +43,18 @@ class Hints:
 
 
 class RecordingFile(ABC):
-    """A format's `__init__` reads the file and sets what it knows of these attributes."""
+    """One recording on disk. A format's `__init__` reads it and sets the attributes it knows."""
 
     kind: str
     names: list[str]
-    """Of all its channels or columns."""
+    """The names of all the file's channels or columns."""
     reasons: list[str | None]
-    """For each, why it is not a signal, or None if it is one."""
+    """For each channel, why it is not a signal, or None if it is one."""
     named = True
     """Whether the names can be relied on to match channels between files."""
     rate: float | None = None
     exact_rate = False
-    """Whether the rate comes from a header, so that the user's word cannot replace it."""
+    """Whether the rate comes from a header, so that --rate cannot replace it."""
     units: list[str] | None = None
     """For each channel, the unit of the values that `read` gives, or "" if it has none."""
     breaks: Sequence[int] | Array = ()
@@ -66,13 +70,13 @@ class RecordingFile(ABC):
     def __init__(self, paths: Sequence[Path]) -> None:
         self.path = paths[0]
         self.paths = list(paths)
-        """Every file that it is stored in."""
+        """Every file that the recording is stored in."""
         self.suffix = self.path.suffix
         self.notes: list[str] = []
 
     @abstractmethod
     def read(self, picks: list[int]) -> Array:
-        """Samples x the channels at these picks."""
+        """Read the picked channels, as samples x channels."""
 
     @abstractmethod
     def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
@@ -83,13 +87,13 @@ class RecordingFile(ABC):
         """Write samples x sources, at `path` or under names that start like it."""
 
     def choose(self, picks: list[int]) -> None:  # noqa: B027
-        """Hear which channels are the signals, before any is read."""
+        """Set the attributes that depend on which channels are used. It is called before `read`."""
 
     def output_name(self, stem: str) -> str:
         return stem + self.suffix
 
     def endings(self) -> tuple[str, ...]:
-        """Those that the user may give a cleaned file."""
+        """The endings that the name of a cleaned file may have."""
         name = self.output_name("cleaned")
         return (name[name.index(".") :] if "." in name else "",)
 
@@ -101,14 +105,17 @@ class RecordingFile(ABC):
         return None
 
     def _parts(self, path: Path, suffixes: Sequence[str]) -> list[Path]:
-        """Where the cleaned versions of several files go."""
+        """The paths of the cleaned files, for a recording that is stored in several."""
         names = [each.stem + suffix for each, suffix in zip(self.paths, suffixes, strict=True)]
         if len(set(names)) < len(names):
-            names = [f"{pick + 1}-{name}" for pick, name in enumerate(names)]
+            names = [f"{number + 1}-{name}" for number, name in enumerate(names)]
         return [path.with_name(f"{path.stem}-{name}") for name in names]
 
     def _without_gaps(self, values: Array, path: Path | None) -> Array:
-        """For formats that cannot mark a missing value. The sources may have no one `path`."""
+        """Replace missing values with zeros and add a note, for formats that cannot mark them.
+
+        `path` is the file that the note names, or None for sources that go to several files.
+        """
         if not (count := np.count_nonzero(gaps := ~np.isfinite(values))):
             return values
         where = path.name if path else "the sources"
@@ -127,24 +134,14 @@ class RecordingFile(ABC):
         )
 
     def _number(self, count: int, word: str = "column") -> None:
-        """For channels that have no names, and are all signals."""
+        """Give numbers as names to channels that have none, and count them all as signals."""
         self.names = [f"{word} {pick + 1}" for pick in range(count)]
         self.reasons, self.named = [None] * count, False
 
 
-def source_names(sources: Array) -> list[str]:
-    return [f"source {number}" for number in range(sources.shape[1])]
-
-
-def stored_as(values: Array, dtype: np.dtype) -> Array:
-    """Rounded and limited to the type's range, if it is one of whole numbers."""
-    if dtype.kind == "f":
-        return values.astype(dtype)
-    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return np.nan_to_num(values).round().clip(low, high).astype(dtype)
-
-
 class ManyRates(RecordingFile):
+    """A format in which each channel may have its own sampling rate."""
+
     exact_rate = True
     rates: list[float]
 
@@ -152,7 +149,7 @@ class ManyRates(RecordingFile):
         self.rate = self.rates[picks[0]]
 
     def _leave_out_other_rates(self) -> None:
-        """Those of all but the most signals."""
+        """Leave out the channels whose rate is not the commonest among the signals."""
         pairs = list(zip(self.rates, self.reasons, strict=True))
         signals = Counter(rate for rate, reason in pairs if reason is None) or Counter(self.rates)
         usual = max(signals, key=lambda rate: (signals[rate], rate))
@@ -168,8 +165,20 @@ class ManyRates(RecordingFile):
             )
 
 
+def source_names(sources: Array) -> list[str]:
+    return [f"source {number}" for number in range(sources.shape[1])]
+
+
+def stored_as(values: Array, dtype: np.dtype) -> Array:
+    """Convert values to a type. For an integer type, they are rounded and clipped to its range."""
+    if dtype.kind == "f":
+        return values.astype(dtype)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.nan_to_num(values).round().clip(low, high).astype(dtype)
+
+
 def chosen_picks(file: RecordingFile, channels: str | None, skip: str | None) -> list[int]:
-    """By default, all that are signals."""
+    """The channels that --channels and --skip choose. By default they are all the signals."""
     if channels is None:
         picks = [pick for pick, reason in enumerate(file.reasons) if reason is None]
     else:
@@ -183,7 +192,11 @@ def chosen_picks(file: RecordingFile, channels: str | None, skip: str | None) ->
 
 
 def find_picks(file: RecordingFile, words: str) -> list[int]:
-    """Between commas: names, numbers from 1, ranges such as 3-10, or patterns such as EEG*."""
+    """The channels that an option's text names.
+
+    Its parts, between commas, are names, numbers from 1, ranges such as 3-10, or patterns such as
+    EEG*.
+    """
     parts = [words] if words in file.names else [word.strip() for word in words.split(",")]
     return list(dict.fromkeys(pick for word in parts if word for pick in _find(file, word)))
 
@@ -207,7 +220,7 @@ def _find(file: RecordingFile, word: str) -> Sequence[int]:
 def fitted_picks(
     file: RecordingFile, chosen: list[int], names: Sequence[str] | None, count: int
 ) -> list[int]:
-    """Where a fit's channels are: by name if both sides have names, or else those `chosen`."""
+    """Find a fit's channels in the file: by name if both have names, or else as those `chosen`."""
     if names and list(names) == [file.names[pick] for pick in chosen]:
         return chosen
     by_name = names and file.named and not all(map(NUMBERED.fullmatch, names))
@@ -222,7 +235,7 @@ def fitted_picks(
 
 
 def find(*candidates: Path) -> Path | None:
-    """The first that exists. Old systems and memory cards put names in capitals."""
+    """The first of these files that exists, ignoring case, since some devices write capitals."""
     for path in candidates:
         if path.is_file():
             return path
@@ -254,7 +267,10 @@ def staged(files: Mapping[str, Path]) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def under_names(files: Mapping[str, Path]) -> Iterator[Path]:
-    """The first of the files, in a folder where each has the name given. It may be their own."""
+    """Give the path of the first file, in a folder where all the files have the names given.
+
+    That is their own folder if the names are right already, and otherwise a temporary one.
+    """
     name, first = next(iter(files.items()))
     if all((first.parent / each).is_file() for each in files):
         yield first.with_name(name)

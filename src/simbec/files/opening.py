@@ -35,7 +35,7 @@ HEADERS = {".dat": ".hea", ".xyz": ".hea", ".eeg": ".vhdr", ".vmrk": ".vhdr", ".
 
 
 def group_paths(paths: Sequence[Path]) -> list[list[Path]]:
-    """The files of each recording. Mono sounds, or single images, are the channels of one."""
+    """Group paths by recording. Mono sounds, or single images, are the channels of one."""
     listed = [each for path in paths for each in (_contents(path) if path.is_dir() else [path])]
     headers = list(dict.fromkeys(map(_header, listed)))
     for kind in SPLIT:
@@ -79,7 +79,7 @@ def known_formats() -> str:
 
 
 def is_recording_name(path: Path) -> bool:
-    """Other text files are not known to be tables."""
+    """Whether the name ends as a known format does. Of text files, only .csv and .tsv count."""
     return _format(path) != TABLE or path.suffix.lower() in TABLES
 
 
@@ -89,7 +89,7 @@ def _format(path: Path) -> tuple[str, str]:
 
 
 def _cause(error: Exception) -> str:
-    """Each library has its own ways to fail on a damaged file, some as bare as an IndexError."""
+    """Say why reading failed. A library may meet a damaged file with a bare IndexError."""
     if isinstance(error, OSError) and error.filename:
         return f"{Path(error.filename).name}: {error.strerror}"
     words = " ".join(str(error).split()).rstrip(".")
@@ -106,7 +106,7 @@ def _header(path: Path) -> Path:
 
 
 def _contents(folder: Path) -> list[Path]:
-    """Text files are passed over, since a folder's notes and credits would count as tables."""
+    """The recordings in a folder. A .txt file is skipped, since it is likely to be a note."""
     visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     known = [path for path in visible if is_recording_name(path)]
     if not known:

@@ -28,7 +28,10 @@ def refuse_existing(paths: Iterable[Path], remedy: str) -> None:
 
 @contextlib.contextmanager
 def hidden_folder(parent: Path) -> Iterator[Path]:
-    """It is gone afterwards. On Windows, files made in one of `mkdtemp`'s stay owner-only."""
+    """A temporary folder inside `parent`, which is deleted afterwards.
+
+    `mkdtemp` would not do, since on Windows the files made in its folder stay owner-only.
+    """
     folder = parent / f".simbec-{secrets.token_hex(8)}.part"
     try:
         folder.mkdir()
@@ -46,11 +49,11 @@ def drafting(
     check: Callable[[list[Path]], object],
     passing: tuple[type[Exception], ...] = (ImportError, MemoryError),
 ) -> Iterator[Path]:
-    """A place to write files. If all goes well and `check` lets their paths, they move to `folder`.
+    """Give a temporary folder to write in, and move its files to `folder` if all goes well.
 
-    Libraries name a format's further files themselves, so a temporary name for each would not do.
-    A failure becomes an OSError with the user's path, unless it is one of `passing` and the disk
-    is not at fault.
+    `check` gets the final paths first, and may refuse them. A folder is used because libraries name
+    a format's companion files themselves. A failure becomes an OSError with the user's path, unless
+    its type is in `passing` and the disk is not at fault.
     """
     with hidden_folder(folder) as draft:
         with _explaining(draft, passing):
@@ -74,7 +77,10 @@ def drafting_one(
     overwrite: bool,
     remedy: str = "Pass overwrite=True to replace it.",
 ) -> Iterator[Path]:
-    """The same for a single file, with the caller's own errors left as they are."""
+    """Give a temporary path that becomes `path` if all goes well.
+
+    Unlike `drafting`, it leaves the caller's own errors as they are.
+    """
 
     def check(paths: list[Path]) -> None:
         refuse_existing([] if overwrite else paths, remedy)
@@ -87,7 +93,7 @@ def drafting_one(
 
 @contextlib.contextmanager
 def _explaining(draft: Path, passing: tuple[type[Exception], ...]) -> Iterator[None]:
-    """The user has never heard of the draft, and a full disk names no file at all."""
+    """Reword errors so that they name the user's folder, and not the temporary one or none."""
 
     def shown(text: object) -> str:
         return str(text).replace(str(draft.absolute()), str(draft)).replace(str(draft), folder)
@@ -107,7 +113,10 @@ def _explaining(draft: Path, passing: tuple[type[Exception], ...]) -> Iterator[N
 
 
 def _refusal(draft: Path) -> OSError | None:
-    """Why the newest file can grow no more. NumPy, libsndfile and HDF5 do not pass that on."""
+    """Try to extend the newest file, and return the system's error, such as a full disk.
+
+    NumPy, libsndfile and HDF5 do not pass that error on.
+    """
     for path in sorted(draft.iterdir(), key=os.path.getmtime)[-1:]:
         try:
             with path.open("ab") as file:
@@ -118,7 +127,7 @@ def _refusal(draft: Path) -> OSError | None:
 
 
 class NewNpy:
-    """A new file that takes slices. Windows can neither move nor delete it until it is closed."""
+    """A new .npy file that is filled by slices. On Windows it must be closed before it is moved."""
 
     def __init__(self, path: Path, shape: tuple[int, ...], dtype: Any) -> None:
         check_disk(path.parent, math.prod(shape) * np.dtype(dtype).itemsize)
@@ -128,13 +137,15 @@ class NewNpy:
         self.array[rows] = values
 
     def close(self) -> None:
-        """Let go of the map, even if a traceback still holds this object."""
+        """Release the memory map, even if a traceback still holds this object."""
         del self.array
 
 
 class Destination:
-    """The user's `out`: None, the path of a new .npy file, an array that takes slices, or a
-    `Maker` of one."""
+    """Where outputs are written, as the user's `out` says.
+
+    That is None, the path of a new .npy file, an array that takes slices, or a `Maker` of one.
+    """
 
     def __init__(self, out: Any) -> None:
         self.out = out
@@ -149,7 +160,7 @@ class Destination:
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Maker | None]:
-        """What `Placement.out` takes. A file appears only when this ends well."""
+        """Give the function for `Placement.out`. A file appears only if no error is raised."""
         if not self.is_path:
             yield self.out if self.out is None or callable(self.out) else self._checked
             return

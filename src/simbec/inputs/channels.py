@@ -11,7 +11,7 @@ from simbec.basics.segments import spread_rows
 
 PREFIXES = {"": 1, "k": 1e3, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 PREFIXED_UNIT = re.compile(r"([kmunpf]?)([Vv]|T|T/m)")
-# Two sittings, or two people, differ by less than this. A slip of units is by 100 or more.
+# Recordings of two days or two people differ by less than this factor, wrong units by 100 or more.
 UNIT_SLIP = 20
 STRETCHES, STRETCH_LENGTH, ROWS_EACH = 32, 256, 8
 FEWEST_SAMPLES = 100
@@ -42,7 +42,7 @@ def check_not_bad(fitted: Sequence[str], bad: Sequence[str], holder: object = "X
 
 
 def conversion(fitted: Sequence[str] | None, given: Sequence[str] | None) -> Float64 | None:
-    """For each channel, what turns a value in the fit's units into one in the given units."""
+    """Each channel's factor from the fit's unit to the given one, or None if none is needed."""
     if not (fitted and given) or fitted == given:
         return None
     return np.array([*map(_factor, fitted, given)])
@@ -72,7 +72,10 @@ def typical_sizes(peek: Callable[[Array], Float64], n_samples: int) -> Float64:
 
 
 def check_sizes(fitted: Float64, given: Float64, is_excerpt: bool) -> None:
-    """Both are from `typical_sizes`. A short excerpt may well be of a quiet passage."""
+    """Refuse a recording whose `typical_sizes` show that its units differ from the fit's.
+
+    A short excerpt is allowed to be small, since it may be of a quiet passage.
+    """
     if not (known := ((fitted > 0) & (given > 0) & np.isfinite(given)).all(axis=0)).any():
         return
     ratios = np.median(given[:, known] / fitted[:, known], axis=1)

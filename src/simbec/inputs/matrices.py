@@ -12,7 +12,7 @@ from simbec.inputs.channels import find_channels
 
 
 def as_matrix(data: Any) -> Matrix:
-    """The data as a real samples x channels array. One that is elsewhere is not loaded."""
+    """The data as a real samples x channels array. One on disk or on a device is not loaded."""
     if hasattr(data, "toarray"):
         raise TypeError("X is a sparse matrix. Pass X.toarray(), since centring fills it anyway.")
     if mne_objects.is_mne(data):
@@ -67,7 +67,7 @@ def _frame_values(frame: Any) -> Any:
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
-    """The names of the channels of `as_matrix(data)`. Numbers are pandas' stand-in for none."""
+    """The names of the channels of `as_matrix(data)`, or None unless they are all strings."""
     if mne_objects.is_mne(data):
         return mne_objects.signal_names(data)
     columns = getattr(data, "columns", None)
@@ -121,7 +121,7 @@ def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> An
 
 
 def _with_lazy_columns(frame: Any, names: tuple[str, ...] | None, values: Matrix) -> Any:
-    """`values` has a block for each partition of the Dask frame."""
+    """`with_channels` for a Dask frame. `values` has a block for each of its partitions."""
     matched = list(names if names and column_names(frame) else frame.columns)
     new = values.to_dask_dataframe(columns=matched, index=frame.index)
     return frame.map_partitions(_with_columns, new, align_dataframes=False)

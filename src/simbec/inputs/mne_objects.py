@@ -32,7 +32,10 @@ def is_mne(value: Any) -> bool:
 
 
 def reasons_to_leave_out(recording: Any) -> list[str | None]:
-    """For each channel. As in MNE's own ICA, the fit takes the good channels of brain signals."""
+    """For each channel, why the fit leaves it out, or None.
+
+    As in MNE's own ICA, the fit takes the good channels of brain signals.
+    """
     kinds = recording.get_channel_types()
     try:
         wanted = set(recording.get_channel_types(only_data_chs=True)) - {"ref_meg"}
@@ -74,7 +77,7 @@ def fitted_picks(recording: Any, names: Sequence[str] | None) -> list[int]:
 
 
 def samples(recording: Any, picks: Sequence[int]) -> Array:
-    """Epochs follow each other."""
+    """The picked channels as samples x channels, with any epochs joined end to end."""
     with require("mne", "An MNE recording").use_log_level("error"):
         values = recording.get_data(list(picks))
     return (np.hstack(values) if values.ndim == 3 else values).T
@@ -147,7 +150,7 @@ def projected_out(info: Any) -> Float64:
 
 
 def annotations_from_start(raw: Any) -> Any:
-    """Timed from the first sample and tied to no channel, so that another Raw can take them."""
+    """A copy of the annotations for another Raw: timed from the first sample, with no channels."""
     spans = raw.annotations
     onsets = spans.onset - raw.first_time
     return require("mne", "An MNE recording").Annotations(onsets, spans.duration, spans.description)
@@ -177,7 +180,7 @@ def picked_info(recording: Any, picks: Sequence[int]) -> Any:
 
 
 def ica_filters(ica: Any) -> Float64:
-    """Components x channels, in the channels' own units."""
+    """The filters of MNE's ICA object, components x channels, in the channels' own units."""
     if ica.current_fit == "unfitted":
         raise ValueError("The ICA object has not been fitted.")
     filters = ica.unmixing_matrix_ @ ica.pca_components_[: ica.n_components_]
@@ -187,7 +190,10 @@ def ica_filters(ica: Any) -> Float64:
 
 
 def are_absent(patterns: Float64, covariance: Float64) -> np.ndarray:
-    """A header's word is not enough, since a channel that is dropped later breaks a projector."""
+    """Whether the data have no variance along each pattern.
+
+    A header may list a projector that no longer holds, since dropping a channel breaks it.
+    """
     variances = np.einsum("ij,ij->i", patterns @ covariance, patterns)
     return variances <= ABSENT * (patterns**2 @ covariance.diagonal())
 

@@ -109,7 +109,7 @@ def checked_contrast(contrast: Any) -> Contrast:
 
 
 def check_outputs(contrast: Contrast, n_sources: int) -> None:
-    """That the contrast works for this many sources, and that a user's has the right gradient."""
+    """Check that the contrast suits this many sources, and that a user's has the right gradient."""
     if contrast.n_outputs not in (None, n_sources):
         raise ValueError(
             f"The contrast has {contrast.n_outputs} densities for {n_sources} sources."
@@ -130,7 +130,7 @@ def checked_generator(random_state: Any) -> np.random.Generator:
 
 
 def whole_seed(random_state: Any) -> int | None:
-    """None for a generator, whose state no number stands for."""
+    """The seed as an integer that can be saved, or None for a Generator."""
     seed = 0 if random_state is None else random_state
     return int(seed) if isinstance(seed, Integral) else None
 
@@ -182,7 +182,7 @@ def checked_filters(
 
 
 def checked_exclusion(exclude: Any, n_channels: int, names: tuple[str, ...] | None) -> Float64:
-    """A result stands for its own sources and for those that were excluded before it."""
+    """The filters to exclude. A result gives its own, and those that were excluded before it."""
     nothing = np.empty((0, n_channels))
     if exclude is None:
         return nothing

@@ -31,31 +31,31 @@ class Recording(NamedTuple):
     """The samples that do not follow on from the one before, in order."""
     in_epochs: bool = False
     units: tuple[str, ...] | None = None
-    """For each channel, or "" where it is not known."""
+    """The unit of each channel, or "" where it is not known."""
     info: Any = None
     """MNE's description of these channels, if they came with one."""
     lead: Callable[[str], Array] | None = None
     """Gives any channel by its name, including those that are no part of `data`."""
     band: Band | None = None
-    """The filter to look at it through, or None while that is still to be chosen."""
+    """The high-pass and low-pass to apply, or None while those are still to be chosen."""
 
     def peek(self, rows: Array) -> Float64:
         """The values of some rows, with a last axis for the channel. The others are not loaded."""
-        ordered, picks = np.unique(rows, return_inverse=True)
-        return to_numpy(self.data[ordered]).astype(np.float64)[picks.reshape(rows.shape)]
+        ordered, inverse = np.unique(rows, return_inverse=True)
+        return to_numpy(self.data[ordered]).astype(np.float64)[inverse.reshape(rows.shape)]
 
     def seen_through(self, band: Band) -> "Recording":
-        """With an earlier fit's filter, which keeps its cut-offs in Hz at another rate."""
+        """A copy with an earlier fit's filter, whose cut-offs stay the same in Hz at any rate."""
         rate = self.rate or band.rate
         return self._replace(rate=rate, band=self.band or band._replace(rate=band.rate and rate))
 
     def broken_at(self, breaks: Any) -> "Recording":
-        """With these breaks as well as its own."""
+        """A copy with these breaks added to its own."""
         both = np.r_[self.breaks, np.asarray(breaks, int)]
         return self._replace(breaks=segment_edges(both, self.data.shape[0])[1:-1])
 
     def described_by(self, source: Any, picks: Sequence[int]) -> "Recording":
-        """With what an MNE object says of its time, and of its channels at these picks."""
+        """A copy with an MNE object's rate, breaks and bad spans, and its picked channels' info."""
         info, notes, mask = mne_objects.picked_info(source, picks), list(self.notes), self.mask
         if (good := mne_objects.good_samples(source)) is not None and not good.all():
             notes.append(f"Annotations mark {(~good).sum():,} samples as bad, so they are masked.")
@@ -79,7 +79,11 @@ def as_recording(
     rate: Any = None,
     breaks: Any = None,
 ) -> Recording:
-    """`fitted` has the names and the number of an earlier fit's channels."""
+    """Check the user's data, and join it to what the user's parameters say of it.
+
+    `fitted` holds the names and the count of an earlier fit's channels, which are then the ones
+    taken.
+    """
     if isinstance(X, Recording):
         recording = X
     elif mne_objects.is_mne(X):

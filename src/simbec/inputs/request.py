@@ -1,4 +1,7 @@
-"""From whitened samples to the filters that the options ask for."""
+"""The checked parameters of one call of `extract`, gathered in a `Request`.
+
+Most are checked before any work. Those that depend on the rank are checked once it is known.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -48,7 +51,7 @@ class Request(NamedTuple):
 
     @property
     def most_outputs(self) -> int:
-        """As far as is known before the fit."""
+        """How many sources to plan memory for, as far as that is known before the fit."""
         count = self.n_sources
         return (
             {"all": self.recording.data.shape[1], "auto": 1}[count]
@@ -61,7 +64,7 @@ class Sized(NamedTuple):
     """The parameters that can be checked only once the rank is known."""
 
     n_sources: int | None
-    """None leaves it to significance."""
+    """How many sources to find, or None for those that are significant."""
     weights: Float64 | None
     init: Float64 | Literal["random"] | None
 
@@ -125,7 +128,7 @@ def checked_request(
 
 
 def check_against_rank(request: Request, rank: int, notes: Sequence[str]) -> Sized:
-    """`notes` say why the rank is what it is."""
+    """Check the parameters that depend on the rank. `notes` explain the rank in any error."""
     n_channels = request.recording.data.shape[1]
     count, init, weights = _count(request, rank, notes), request.init, request.weights
     options.check_references(request.references, count, request.contrast, init)
@@ -157,8 +160,8 @@ def _count(request: Request, rank: int, notes: Sequence[str]) -> int | None:
 def _check_dimensions(solver: str, rank: int) -> None:
     if solver == "jade" and rank > options.MOST_JADE_DIMENSIONS:
         raise ValueError(
-            f"solver='jade' takes at most {options.MOST_JADE_DIMENSIONS} dimensions, and X has {rank}."
-            " Pick channels, set rank, or use the default solver."
+            f"solver='jade' takes at most {options.MOST_JADE_DIMENSIONS} dimensions, and X has"
+            f" {rank}. Pick channels, set rank, or use the default solver."
         )
 
 

@@ -35,24 +35,26 @@ SENSOR_NAME = re.compile(
 BAND = re.compile(r"\b(delta|theta|alpha|beta|gamma)( [lh]\b)?\b")
 # A column that changes often enough in this many rows is judged by them, and the rest is not read.
 GLANCE, ENOUGH_CHANGES = 4000, 100
-# A marker changes in fewer rows than this, and so many times less often than any signal.
+# A marker changes in under this share of the rows, and this many times less often than any signal.
 MARKER_CHANGES, MARKER_MARGIN = 0.02, 4
 
 
 class Behaviour(NamedTuple):
+    """How a column's values change from row to row."""
+
     changes: float
     """The share of its values that differ from the one before."""
     filled: float = 1.0
     """The share of rows with a value. A long gap does not count against it."""
     hold: float = 1.0
-    """For how many rows nearly every value stands."""
+    """For how many rows, at least, nearly every value is repeated."""
     coarse: bool = False
-    """It moves by single steps of its grid, so rounding may be all that holds it."""
+    """Whether it moves by single steps of its grid, so that rounding may explain the repeats."""
     coded: bool = False
-    """It jumps among a few codes, and rests between the jumps."""
+    """Whether it jumps among a few codes, and rests between the jumps."""
     clock: bool = False
     sawtooth: bool = False
-    """It wraps like a signed counter, which a source may do as well."""
+    """Whether it wraps like a signed counter, which a source may do as well."""
 
 
 def reasons_to_leave_out(names: Sequence[str], columns: Iterable[Array | None]) -> list[str | None]:
@@ -79,13 +81,16 @@ def reasons_to_leave_out(names: Sequence[str], columns: Iterable[Array | None]) 
 
 
 def words(name: str) -> str:
-    """`EEG.RawCq (uV)` gives `eeg raw cq`."""
+    """Split a name into lower-case words with no unit: `EEG.RawCq (uV)` gives `eeg raw cq`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", re.sub(r"(?<=.)[(\[].*", "", name))
     return " ".join(spaced.lower().split())
 
 
 def _by_name(names: Sequence[str], behaviours: dict[int, Behaviour]) -> dict[int, str]:
-    """In a recording of accelerometers, or of band powers, they are the signals."""
+    """The columns whose names mark them as status, band powers or other sensors, with reasons.
+
+    They stay in if too little else is left, as in a recording of accelerometers alone.
+    """
     plain = {pick: words(names[pick]) for pick in behaviours}
     sites = {pick: BAND.sub("", name) for pick, name in plain.items() if BAND.search(name)}
     bands = Counter(sites.values())
@@ -147,7 +152,7 @@ def _is_mixed_in(steps: Array, signals: list[Array]) -> bool:
 
 
 def _behaviour(values: Array, axis: bool) -> Behaviour | None:
-    """None if it is empty. `axis` says that its name would suit a clock."""
+    """Measure a column, or give None if it is empty. `axis` says that its name suits a clock."""
     opening = values[:GLANCE].astype(float)
     if len(opening) > 1 and np.isfinite(opening).all():
         steps = np.diff(opening)
@@ -195,7 +200,7 @@ def _measured(values: Float64, axis: bool) -> Behaviour | None:
 
 
 def _share_between_zeros(values: Float64) -> float:
-    """Some devices write 0 between a slow sensor's readings, which come at a steady pace."""
+    """The share of rows with a reading, if a device wrote zeros between regular readings, or 1."""
     spacing = np.diff(np.flatnonzero(values))
     if len(spacing) < 10 or (usual := np.median(spacing)) < 3:
         return 1.0
@@ -204,7 +209,7 @@ def _share_between_zeros(values: Float64) -> float:
 
 
 def _is_clock(values: Float64, steps: Float64, may_be_uneven: bool) -> bool:
-    """It rises at an even pace, and falls only to start again.
+    """Whether a column rises at an even pace, and falls only to start again.
 
     The column by which a table was sorted rises too, but faster in its tails.
     """

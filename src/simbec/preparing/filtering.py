@@ -21,7 +21,7 @@ from simbec.preparing.memory import check_room, scratch_array
 USUAL_HIGHPASS = 1.0
 # Below this rate, what lies under 1 Hz is likely to be the signal itself.
 LOWEST_RATE = 50
-# Where no rate is known, it stands in for those of EEG and ECG, which lie within 4 times of it.
+# The rate that is assumed where none is known. Those of EEG and ECG lie within 4 times of it.
 LIKELY_RATE = 500
 # The mean under a Hann window of this many periods of the cut-off holds what is far below it.
 PERIODS = 4
@@ -41,9 +41,10 @@ SHORT_HOLE = 0.1
 
 
 def with_band(recording: Recording, highpass: Any, lowpass: Any, has_lead: bool) -> Recording:
-    """Settle the user's `highpass` and `lowpass`. A band that is settled already is their default.
+    """Choose the recording's filter from the user's `highpass` and `lowpass`.
 
-    With no rate, rows may be pixels or tokens, so only a fit that follows a lead is filtered.
+    A filter that it has already is the default. With no rate, the rows may be pixels or tokens, so
+    "auto" filters only a fit that has a reference signal (`has_lead`).
     """
     automatic, rate = isinstance(highpass, str) and highpass == "auto", recording.rate
     if automatic and lowpass is None and recording.band:
@@ -105,23 +106,23 @@ def _has_drift(recording: Recording, rate: float, least_share: float) -> bool:
 
 
 class Filter(NamedTuple):
-    """It has no delay, and the gain of a Butterworth filter run both ways.
+    """A zero-phase filter, with the gain of a Butterworth filter that is run both ways.
 
     It acts on the cosine transform, which mirrors each end of a segment.
     """
 
     highpass: float
-    """In cycles a sample, or 0."""
+    """The high-pass's cut-off in cycles a sample, or 0 for none."""
     lowpass: float
-    """The same, or infinity."""
+    """The low-pass's cut-off in cycles a sample, or infinity for none."""
     edges: Array
-    """Of the pieces that are filtered apart."""
+    """The first row of each piece that is filtered on its own, and then the number of rows."""
     bridged: Array
-    """Rows that the filter passes over, and that then get their own departure back."""
+    """Rows that are interpolated so as not to ring. What that takes off is added back after."""
 
     @classmethod
     def of(cls, recording: Recording, gaps: Array, glitches: Array) -> "Filter":
-        """A gap or a masked span is a piece of its own, since the level may differ beyond it."""
+        """Plan the filter. It splits at gaps and masked spans, where the level may jump."""
         assert recording.band
         low, high, rate = recording.band
         highpass, lowpass = (low or 0) / (rate or 1), (high or math.inf) / (rate or 1)
@@ -139,14 +140,14 @@ class Filter(NamedTuple):
         return cls(highpass, lowpass, edges, np.union1d(np.flatnonzero(hole), glitches))
 
     def gain(self, length: int) -> Float64:
-        """For each term of the cosine transform of this many samples."""
+        """The gain of each term of the cosine transform of this many samples."""
         frequencies = np.arange(1, length) / (2 * length)
         gain = 1 / (1 + (self.highpass / frequencies) ** (2 * ORDER))
         gain /= 1 + (frequencies / self.lowpass) ** (2 * ORDER)
         return np.r_[0.0 if self.highpass else 1.0, gain]
 
     def applied(self, data: Matrix, level: Float64, max_memory: float | None = None) -> Matrix:
-        """In the same kind of array. A high-pass leaves each channel varying about its `level`."""
+        """A filtered copy of the data. After a high-pass, each channel varies about its `level`."""
         dtype, spans = output_type(stored_type(data)), self._spans()
         if comes_from("dask", data):
             import dask.array
@@ -171,7 +172,11 @@ class Filter(NamedTuple):
         return out
 
     def _spans(self) -> list[tuple[slice, slice, slice]]:
-        """Rows to fill, the rows around them that the filter needs, and the first within those."""
+        """Cut the work into spans, each given by three slices.
+
+        They are the rows to fill, the wider rows that the filter must read, and where the former
+        lie within the latter.
+        """
         margin = math.ceil(REACH / (self.highpass or self.lowpass))
         edges, spans = cut_to_length(self.edges, max(SPAN_ROWS, 16 * margin)).tolist(), []
         pieces = np.searchsorted(self.edges, edges[:-1], "right").tolist()
@@ -192,7 +197,7 @@ class Filter(NamedTuple):
 def _filtered_span(
     band: Filter, data: Matrix, kept: slice, level: Float64, dtype: Any, out: Array | None = None
 ) -> Array:
-    """`data` is one piece, or as much of one as the rows `kept` depend on."""
+    """Filter `data`, which lies within one piece, and return its rows `kept`."""
     # Numba's and SciPy's BLAS are slow to load, and only a job needs to know its threads.
     from simbec.backends.cpu.threads import MOVE_WORK, blocks, team
 
@@ -216,8 +221,8 @@ def _filtered_span(
             spectra *= gain
             channels = scipy.fft.idct(spectra, overwrite_x=True)[:, :length]
             channels += level[columns, None] if band.highpass else zero
-            for row, (places, departures) in faults.items():
-                channels[row, places] += departures
+            for row, (indices, departures) in faults.items():
+                channels[row, indices] += departures
             result[:, columns] = channels[:, kept].T
 
     with team() as threads:
@@ -226,7 +231,10 @@ def _filtered_span(
 
 
 def _bridge(channels: Float64, bridged: Array) -> dict[int, tuple[Array, Float64]]:
-    """Draw lines over these samples and the missing ones. It gives what each channel lost."""
+    """Interpolate in place over these samples and the missing ones.
+
+    For each channel, it returns those samples' numbers and how far they lay from the line.
+    """
     faults = {}
     for row in np.flatnonzero(~np.isfinite(channels.sum(axis=1)) | bool(len(bridged))).tolist():
         channel, good = channels[row], np.isfinite(channels[row])
@@ -238,7 +246,7 @@ def _bridge(channels: Float64, bridged: Array) -> dict[int, tuple[Array, Float64
 
 
 def _empty(data: Matrix, dtype: Any, max_memory: float | None) -> Array:
-    """In memory, unless the recording is too large for it too."""
+    """An array for the filtered copy: in memory if the budget allows, and otherwise on disk."""
     shape, size = tuple(data.shape), np.dtype(dtype).itemsize * math.prod(data.shape)
     if size <= memory_budget(data, max_memory):
         check_room(size, "That is for a filtered copy. Pass max_memory=1e9 to keep it on disk.")

@@ -24,7 +24,7 @@ COINCIDENCE = 0.12
 
 
 def find_glitches(samples: WhitenedSamples) -> Array:
-    """Their rows. It costs no pass, since the sizes are known from whitening."""
+    """The rows of the glitches. It needs no pass, since whitening gave the samples' sizes."""
     rows = _suspects(samples)
     if not len(rows):
         return rows
@@ -35,7 +35,10 @@ def find_glitches(samples: WhitenedSamples) -> Array:
 
 
 def belong_to_sources(samples: WhitenedSamples, glitches: Float64) -> Array:
-    """A second look at whitened samples that were left out, now that they dwarf no others."""
+    """Whether each suspected glitch lies on a source's line after all.
+
+    This second look uses the whitening without the glitches, in which smaller samples stand out.
+    """
     return _has_company(glitches, samples.peek(_suspects(samples)), itself=False)
 
 

@@ -1,4 +1,4 @@
-"""Refusing a job that cannot fit, before any work is spent on it."""
+"""Refusing a job that cannot fit in memory or on disk, and making scratch arrays on disk."""
 
 import errno
 import math
@@ -25,7 +25,7 @@ OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def needed_bytes(footprint: Footprint, n_channels: int, rank: int, n_outputs: int) -> int:
-    """The peak, beyond the data. The whitened copy is gone by the time the sources are made."""
+    """A job's peak memory beyond the data. The whitened copy and the sources never coexist."""
     fit = footprint.whitened * (BYTES_PER_VALUE * rank + BYTES_PER_SAMPLE)
     fit += 8 * FILTER_MATRICES * n_outputs * rank
     return int(max(fit, 8 * footprint.outputs * n_outputs) + 8 * CHANNEL_MATRICES * n_channels**2)
@@ -53,13 +53,13 @@ def check_room(needed: int, remedy: str) -> None:
 
 
 def check_disk(folder: Path, needed: int) -> None:
-    """Writing to a memory map on a full disk kills the process, so the room is checked first."""
+    """Check for room first, since writing to a memory map on a full disk kills the process."""
     if shutil.disk_usage(folder).free < needed:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def scratch_array(folder: Path | None, shape: tuple[int, ...], dtype: Any) -> Array:
-    """On disk. The system deletes it with its last view, which even Windows allows."""
+    """An array in a temporary file, which the system deletes when the last view is gone."""
     if not (size := math.prod(shape) * np.dtype(dtype).itemsize):
         return np.empty(shape, dtype)
     check_disk(folder or Path(tempfile.gettempdir()), size)
@@ -68,7 +68,7 @@ def scratch_array(folder: Path | None, shape: tuple[int, ...], dtype: Any) -> Ar
 
 
 def _group_limit() -> int | None:
-    """A container's or a scheduler's. The limit of any group above the process's own binds it."""
+    """The memory limit of a container or scheduler: the least over this cgroup and its parents."""
     files = [GROUPS / "memory.max"]
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.is_file() else ():
         _, controllers, name = line.split(":", 2)

@@ -80,13 +80,16 @@ class LeftOut(NamedTuple):
 
 @dataclass
 class Prepared:
+    """A recording that is ready for a fit, with its whitening and what was left out."""
+
     whole: RawSamples
     """Every sample, after any filter."""
     usable: RawSamples
+    """The samples that are not masked, missing or glitches."""
     dropped: Array
-    """The rows of the others."""
+    """The rows of `whole` that `usable` lacks."""
     breaks: Array
-    """Among the usable samples."""
+    """The breaks in time, as rows of `usable`."""
     scatter: Scatter
     mean: Float64
     """The channels' levels. A high-pass keeps those of the unfiltered data."""
@@ -107,7 +110,7 @@ class Prepared:
         return samples
 
     def lead(self, values: Array) -> Float64:
-        """Another signal, on the usable samples and filtered as they are."""
+        """Filter a reference signal as the data were, and keep only its usable samples."""
         values = values.astype(np.float64)
         if self.filter:
             values = self.filter.applied(values[:, None], np.zeros(1))[:, 0]
@@ -125,7 +128,8 @@ def prepare(
         if not is_filtered(recording):
             yield prepared
             return
-        # What must not ring is found first, and the grid of the stored numbers while it shows.
+        # Gaps, glitches and the rounding of the stored numbers are found first: a filter would
+        # smear the first two and hide the last.
         band, level = Filter.of(recording, *prepared.left_out[1:3]), prepared.mean
         # Rounding errors are white, so this share of them passes.
         rounding = prepared.rounding * np.sqrt(np.mean(band.gain(4096) ** 2))
@@ -163,7 +167,10 @@ def _survey(
     n_outputs: int,
     known_rounding: Float64 | None = None,
 ) -> Prepared:
-    """Gaps show in the covariance and glitches in the whitening, so clean data cost no more."""
+    """Find the gaps, the glitches and the whitening.
+
+    Gaps show in the covariance and glitches in the whitening, so clean data cost no extra pass.
+    """
     n_samples, n_channels = recording.data.shape
     most = min(rank or n_channels, n_channels)
     check_memory(whole.footprint, n_channels, most, n_outputs)

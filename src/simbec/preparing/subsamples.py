@@ -20,7 +20,7 @@ NARROW = 16
 
 
 class Ladder:
-    """Level 0 is the smallest subsample, and level `top` is all the samples."""
+    """Subsamples that grow by `GROWTH`. Level 0 is the smallest, and `top` is all the samples."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Ladder:
         return level + 1 + (narrow and level + 2 == self.top)
 
     def subsamples(self, level: int, n_outputs: int) -> Iterator[WhitenedSamples]:
-        """Those that are worth a climb, from this level on."""
+        """The subsamples that are worth a climb, from this level up."""
         while level < self.top:
             yield self[level]
             level = self.after(level, n_outputs)
@@ -83,7 +83,10 @@ class Ladder:
 def random_directions(
     samples: RowSamples, excluded: Float64, count: int, generator: np.random.Generator
 ) -> Float64:
-    """Random mixtures of samples, which turn with the data as plain random numbers do not."""
+    """Random orthonormal filters, orthogonal to `excluded`.
+
+    They are mixtures of samples, so that rotating the data rotates them too.
+    """
     rows = samples.peek(generator.integers(samples.n_samples, size=2 * count + 16))
     mixtures = generator.standard_normal((count, len(rows))) @ rows
     return nearest_orthonormal(without(mixtures, excluded))

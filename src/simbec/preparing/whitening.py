@@ -20,7 +20,7 @@ GRID_STEPS = 0.45
 COARSEST_GRID = 0.2
 # This many of the smallest gaps between a channel's values must be whole steps.
 GAPS = 24
-# Enough that two values of a 16-bit channel are one step apart.
+# Among this many rows, some two values of a 16-bit channel are one step apart.
 PROBE_ROWS = 640
 
 

@@ -14,7 +14,7 @@ class Display(NamedTuple):
     rate: float | None = None
     positions: Float64 | None = None
     image_shape: tuple[int, ...] | None = None
-    """Of the samples, or else of the channels."""
+    """The shape of the picture whose pixels are the samples, or else the channels."""
     audio: bool = False
     info: Any = None
     by_columns: bool = False
@@ -24,9 +24,9 @@ class Display(NamedTuple):
 
 class Cleaning(NamedTuple):
     what: str
-    """Such as "Removed sources 0, 2"."""
+    """A heading, such as "Removed sources 0, 2"."""
     channels: dict[str, tuple[Array, Array]]
-    """Before and after, for the channels that hold most of those sources."""
+    """The traces before and after, for the channels that hold most of those sources."""
 
 
 class Findings(NamedTuple):

@@ -45,10 +45,10 @@ class Chart(NamedTuple):
     bands: list[Band]
     ticks: list[tuple[float, str]]
     width: int = 1
-    """Against the other panels of its row."""
+    """The width, relative to the other panels of its row."""
 
     def limits(self) -> tuple[float, float, float, float]:
-        """Left, right, bottom and top."""
+        """The ends of the axes: left, right, bottom and top."""
         x = np.concatenate([band.x for band in self.bands])
         y = np.concatenate([edge for band in self.bands for edge in (band.low, band.high)])
         y = y[np.isfinite(y)] if np.isfinite(y).any() else np.zeros(1)
@@ -86,7 +86,7 @@ def round_ticks(low: float, high: float, most: int = MOST_TICKS) -> list[tuple[f
 
 
 def signed_pixels(values: Float64) -> Array:
-    """Blue for -1, white for 0, red for 1, and nothing for NaN."""
+    """Colour values as RGBA: blue for -1, white for 0, red for 1, and transparent for NaN."""
     stops = np.linspace(-1, 1, len(SIGNED_COLOURS))
     # A few dozen levels look the same as many, and compress far better.
     levels = np.round(np.nan_to_num(values) * 24) / 24
@@ -103,7 +103,7 @@ def envelope(values: Array, rate: float | None, first: int = 0, colour: str = MA
 
 
 def traces(signals: dict[str, Array], rate: float | None, centre: int) -> list[Chart | Picture]:
-    """The whole of some signals, by their colours, and a close-up of those around one sample."""
+    """Chart some signals whole, and close up around one sample. Their keys are their colours."""
     length = len(next(iter(signals.values())))
     span = int(np.clip(CLOSE_UP_SECONDS * (rate or 0), CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP))
     first = max(0, min(centre - span // 2, length - span))
@@ -150,7 +150,7 @@ def spectrum(values: Array, rate: float | None, breaks: Array = NO_BREAKS) -> Ch
 
 
 def histogram(values: Array) -> Chart:
-    """The logarithm of the counts, so that the tails show, under those of a Gaussian."""
+    """Chart the log of the counts, so that the tails show, with a Gaussian's for comparison."""
     generator = np.random.default_rng(0)
     if len(values) > HISTOGRAM_SAMPLES:
         values = values[np.sort(generator.integers(len(values), size=HISTOGRAM_SAMPLES))]
@@ -171,7 +171,7 @@ def bars(edges: Array, heights: Array) -> Band:
 
 
 def picture(title: str, image: Array) -> Picture:
-    """Grey, or colour if the image has a third axis."""
+    """Show an image in grey, or in colour if it has a third axis."""
     stride = -(-max(image.shape[:2]) // LONGEST_SIDE)
     image = np.atleast_3d(image)[::stride, ::stride].astype(float)
     present = image[np.isfinite(image)]

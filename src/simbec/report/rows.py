@@ -27,7 +27,7 @@ from simbec.report.scalp import Scalp, find_scalp
 
 LEAKAGE_RANGE_DB = 50
 DIAGONAL = 180, 185, 192, 255
-# Smaller leaks are not worth a word.
+# The report does not mention smaller leaks than this.
 NOTABLE_LEAK = 1e-3
 
 

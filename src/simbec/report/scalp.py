@@ -48,7 +48,7 @@ class Scalp:
 
 
 def find_scalp(positions: Any, info: Any, names: Sequence[str] | None) -> Scalp | None:
-    """From the user's positions, or else MNE's, or else the names of the 10-20 system."""
+    """Build a map from the user's positions, or else MNE's, or else names of the 10-20 system."""
     if positions is None and info is not None:
         positions = _recorded_positions(info)
     if positions is None and names:
@@ -65,7 +65,7 @@ def find_scalp(positions: Any, info: Any, names: Sequence[str] | None) -> Scalp 
 
 
 def _recorded_positions(info: Any) -> Float64 | None:
-    """Of one sensor type, since the types' units and shapes differ."""
+    """MNE's positions for one type of sensor only, since the types' units and patterns differ."""
     positions = np.array([channel["loc"][:3] for channel in info["chs"]])
     kinds = np.array(info.get_channel_types())
     known = np.isfinite(positions).all(axis=1) & positions.any(axis=1)
@@ -87,7 +87,7 @@ def _standard_positions(names: Sequence[str]) -> Float64 | None:
 
 
 def _flattened(points: Float64) -> Float64:
-    """Points on a head keep their angle from its top, as their distance from the middle."""
+    """Project sensors onto a disc, with the angle from the top of the head as the radius."""
     if points.shape[1] == 3 and np.linalg.matrix_rank(points - points.mean(axis=0)) == 3:
         # |p|^2 = 2 p'c + constant holds on a sphere with centre c.
         terms = np.column_stack([2 * points, np.ones(len(points))])

@@ -107,6 +107,27 @@ def fields_of(
     )
 
 
+def applied(
+    fit: AnyFit,
+    recording: Recording,
+    placement: Placement | None = None,
+    out: Any = None,
+    leads: Sequence[Array] = (),
+) -> AnyFit:
+    """Apply a fit to another recording, and measure its figures there if that can be done.
+
+    A recording that is too short or flat to be judged gets only its sources.
+    """
+    try:
+        return _measured(fit, recording, placement, out, leads)
+    except ValueError as error:
+        if leads:
+            raise
+        note = f"The quality in this recording could not be judged. {error}"
+        bare = _elsewhere(fit, recording, note, recording.notes)
+        return dataclasses.replace(bare, _sources=fit._sources_in(recording, out))
+
+
 def _measured(
     fit: AnyFit,
     recording: Recording,
@@ -164,24 +185,3 @@ def _elsewhere(fit: AnyFit, recording: Recording, note: str, notes: Sequence[str
         _notes=(*notes, note),
         _quality=None,
     )
-
-
-def applied(
-    fit: AnyFit,
-    recording: Recording,
-    placement: Placement | None = None,
-    out: Any = None,
-    leads: Sequence[Array] = (),
-) -> AnyFit:
-    """Apply a fit to another recording, and measure its figures there if that can be done.
-
-    A recording that is too short or flat to be judged gets only its sources.
-    """
-    try:
-        return _measured(fit, recording, placement, out, leads)
-    except ValueError as error:
-        if leads:
-            raise
-        note = f"The quality in this recording could not be judged. {error}"
-        bare = _elsewhere(fit, recording, note, recording.notes)
-        return dataclasses.replace(bare, _sources=fit._sources_in(recording, out))

@@ -12,8 +12,8 @@ from simbec.preparing.glitches import GLITCH_SIZE
 
 # A sample is compared with the median of a few rows of the stretch that it lies in.
 STRETCH, STRETCH_ROWS = 256, 9
-# In standard deviations: a source that is smaller than the first can do little harm, and a cell is
-# harmed if cleaning moves it outwards by the second.
+# In standard deviations. A source that is smaller than LARGE_SOURCE can do little harm, and a value
+# is harmed if cleaning moves it outwards by HARM.
 LARGE_SOURCE, HARM = 6, 3
 VALUES_AT_ONCE = 500_000
 LEVEL_ROWS = 256

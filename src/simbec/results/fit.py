@@ -125,7 +125,7 @@ class Fit(Unmixing):
                 "The recording has one channel, or one dimension, and nothing can be separated in"
                 " that. Removing its source would leave a flat line; force=True does it anyway."
             )
-        # A quality that is still to be found is that of a fit with nothing to match.
+        # The quality is put off only for fits with no reference, so nothing there is unmatched.
         if isinstance(self._quality, Quality) and self._quality.unmatched[numbers].any():
             number = numbers[self._quality.unmatched[numbers].argmax()]
             asked = self._asked["reference"] or ()

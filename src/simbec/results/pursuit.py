@@ -101,10 +101,10 @@ class PursuitDensity:
         data = filtered(self._result._recording(X), self._mean)
         totals = np.full(data.shape[0], self._constant)
         for start in range(0, len(totals), BLOCK_ROWS):
-            place = slice(start, start + BLOCK_ROWS)
-            with open_recording(to_numpy(data[place])) as recording:
+            rows = slice(start, start + BLOCK_ROWS)
+            with open_recording(to_numpy(data[rows])) as recording:
                 outputs = recording.project(self._mean, self._unmixing).astype(np.float64)
-            totals[place] -= (outputs[:, len(self._marginals) :] ** 2).sum(axis=1) / 2
+            totals[rows] -= (outputs[:, len(self._marginals) :] ** 2).sum(axis=1) / 2
             for marginal, source in zip(self._marginals, outputs.T, strict=False):
-                totals[place] += marginal.log_density(source)
+                totals[rows] += marginal.log_density(source)
         return totals

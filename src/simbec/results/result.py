@@ -9,21 +9,19 @@ import numpy as np
 
 from simbec.backends import Scatter
 from simbec.basics.arrays import to_numpy
+from simbec.basics.extras import require
 from simbec.files.writing import drafting_one
 from simbec.inputs import mne_objects, options
+from simbec.models import choose_model
 from simbec.preparing.whitening import unit_rows
 from simbec.quality.replication import Replication, replicate
+from simbec.results.fit import Fit
+from simbec.results.presenting import findings_for, write_report
 from simbec.results.storage import write_model
 from simbec.results.unmixing import Which
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-from simbec.basics.extras import require
-from simbec.models import choose_model
-from simbec.results.fit import Fit
-from simbec.results.presenting import findings_for, write_report
 
 PLOTTED = 10
 

@@ -14,7 +14,7 @@ from simbec.quality.judging import CEILING_DB
 from simbec.quality.noise import sensor_noise
 from simbec.results.result import Extraction
 
-# It lets channels that repeat each other be dropped at no loss.
+# This ridge lets channels that repeat each other be dropped at no loss.
 RIDGE = 1e-9
 # A sensor must remove at least this much interference to be worth having.
 SMALLEST_GAIN = 1e-7

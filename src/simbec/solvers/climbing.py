@@ -24,11 +24,11 @@ class Stopping(NamedTuple):
     tol: float
     max_iter: int
     status: Callable[[str], object] | None = None
-    """Is told how each iteration went."""
+    """A function that gets a message after each iteration."""
     reduction: float = 0.0
-    """It also stops once the gradient is down to this share of its first size."""
+    """The climb also stops once the gradient is down to this share of its first size."""
     least_gain: float = -math.inf
-    """And once a window of iterations has raised the value by less than this."""
+    """The climb also stops once a window of iterations has raised the value by less than this."""
 
 
 class History(NamedTuple):
@@ -56,7 +56,7 @@ class History(NamedTuple):
 class Solution:
     filters: Float64
     index: Float64
-    """NaN once the filters have been moved by anything but the contrast."""
+    """Each output's index, or NaN once anything but the contrast has moved the filters."""
     history: History
     n_iter: int
     gradient: float
@@ -77,7 +77,7 @@ class Solution:
 def climb(
     objective: Objective, filters: Float64, stopping: Stopping, advance: Advance, if_slow: str
 ) -> Solution:
-    """Advance until the gradient is within `tol`. `if_slow` is the advice for running out."""
+    """Advance until the gradient is within `tol`. `if_slow` is the advice at `max_iter`."""
     point = objective.at(filters)
     indices, values, sizes = [point.index], [point.value], [objective.gradient_size(point)]
     steps: list[float] = []

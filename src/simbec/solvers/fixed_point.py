@@ -1,4 +1,4 @@
-"""Bold steps for the start of a climb, far from any maximum."""
+"""Fixed-point steps, as in FastICA, for the start of a climb, far from any maximum."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.solvers.stiefel import nearest_orthonormal, without
 
-# The cosine of a turn so small that a careful solver does better from there.
+# Once a step turns a filter so little (as a cosine), a solver with a line search does better.
 SETTLED = 0.995
 
 

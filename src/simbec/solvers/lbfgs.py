@@ -46,7 +46,7 @@ class _Secant(NamedTuple):
 
 
 class Lbfgs:
-    """It keeps what it learnt of the Hessian from one climb to the next."""
+    """The L-BFGS solver. It keeps its estimate of the Hessian from one climb to the next."""
 
     last: Point
 
@@ -102,7 +102,7 @@ class Lbfgs:
             reached = self._try(self.objective.moved(point, step), turn)
             rise, promised = reached.value - value, float(np.vdot(step, point.gradient))
             if abs(rise) < ROUNDING * max(1, abs(value)):
-                # The values cannot tell, but the trapezium rule on the slopes still can.
+                # The rise is lost in rounding, so take it from the slopes, by the trapezium rule.
                 rise = (promised + float(np.vdot(step, reached.gradient))) / 2
             if rise > 0:
                 return step.ravel(), turn, reached

@@ -11,7 +11,7 @@ from simbec.solvers.climbing import Solution, Stopping, climb
 from simbec.solvers.stiefel import Objective, Point, nearest_orthonormal
 
 IF_SLOW = "Raise max_iter, set another step, or use solver='lbfgs', which needs fewer iterations."
-# Enough to place the maximum that a run was circling.
+# This is enough to locate the maximum that an unstable run was circling.
 LOCATING = Stopping(tol=1e-4, max_iter=100)
 
 

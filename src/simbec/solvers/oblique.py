@@ -33,7 +33,7 @@ class Oblique(Objective):
     def __init__(self, samples: Samples, contrast: Contrast) -> None:
         super().__init__(samples, contrast, None)
         self.idle: Array | None = None
-        """Outputs of noise. They shed the other outputs, but seek no maximum of their own."""
+        """The outputs that are noise. They are unmixed from the others, but climb no further."""
 
     def at(self, filters: Float64, paired: bool = False) -> Point:
         evaluation = self.contrast.evaluate(self.samples, filters, paired)
@@ -62,10 +62,10 @@ class Oblique(Objective):
         return Point(filters, evaluation.index, evaluation, gradient, curvature, value)
 
     def moved(self, point: Point, step: Float64) -> Float64:
-        """By the exponential of [[E, B], [-B', 0]], to second order.
+        """Move the filters by the exponential of [[E, B], [-B', 0]], to second order.
 
-        A straight step would leave weak outputs that turn far together correlated, which costs
-        more than the turn gains.
+        A straight step would leave weak outputs that turn far together correlated, which costs more
+        than the turn gains.
         """
         filters, (n_outputs, rank) = point.filters, point.filters.shape
         among = step[:, :n_outputs]
@@ -78,7 +78,10 @@ class Oblique(Objective):
         return moved / np.sqrt(np.vecdot(moved, moved))[:, None]
 
     def trust_ratio(self, point: Point, step: Float64, turn: float) -> float:
-        """A fitted density means nothing beyond its own samples, which a sharp one soon leaves."""
+        """The size of a step, against the most that is safe.
+
+        A fitted density holds only near its own samples, which a step soon leaves if it is sharp.
+        """
         blur = largest_turn(step * np.sqrt(point.curvature)) / MOST_BLUR
         return max(blur, super().trust_ratio(point, step, turn))
 
@@ -86,11 +89,12 @@ class Oblique(Objective):
         return newton_step(point.curvature, gradient)
 
     def gradient_size(self, point: Point) -> float:
-        """Each entry is divided by the root of its curvature, which is its spread in one sample.
+        """The largest entry of the gradient, in units of its spread in one sample.
 
-        The remainder has no basis of its own, so the mean square of its entries is used.
-        At a maximum so sharp that this would ask for more than float32 resolves, it is the angle
-        still to turn, on a scale that makes the default tolerance `SMALLEST_TURN`.
+        That spread is the root of the entry's curvature. The remainder has no basis of its own, so
+        the mean square of its entries is used. At a maximum so sharp that this would ask for more
+        than float32 resolves, the size is the angle still to turn, on a scale that makes the
+        default tolerance `SMALLEST_TURN`.
         """
         (n_outputs, rank), curvature = point.filters.shape, point.curvature
         finest = SMALLEST_TURN / default_tolerance(self.samples)

@@ -20,7 +20,7 @@ OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "no_cfunc_wr
 
 
 def inner(function: Function) -> Function:
-    """For what only compiled code calls. Python cannot call it, and so it compiles sooner."""
+    """Compile a function that only compiled code calls. With no Python wrapper, that is quicker."""
     return cast("Function", numba.njit(**OPTIONS, no_cpython_wrapper=True)(function))
 
 

@@ -37,7 +37,7 @@ def add_stripes(values: Float32, totals: Float64) -> None:
 
 @inner
 def apply_tanh(y: Float32, linear: single, out: Float32, slope: Float32, value: Float64) -> None:
-    """Also adds up log cosh y = |y| - log(1 + |tanh y|), with one logarithm for many samples."""
+    """Apply tanh, and add up log cosh y = |y| - log(1 + |tanh y|) with one log for many samples."""
     width = value.size
     total, product = np.empty(width, single), np.empty(width, single)
     for j in range(y.size):
@@ -60,7 +60,7 @@ def apply_tanh(y: Float32, linear: single, out: Float32, slope: Float32, value: 
 
 @inner
 def apply_polynomial(y: Float32, coefficients: Float32, out: Float32, slope: Float32) -> None:
-    """Horner's rule. `coefficients` has a stripe for each power, highest first."""
+    """Apply polynomials by Horner's rule. `coefficients` has a stripe a power, highest first."""
     width = coefficients.shape[1]
     highest, second = coefficients[0], coefficients[1]
     for start in range(0, y.size, width):
@@ -126,7 +126,7 @@ def empty_tallies(tallies: Array, powers: Float64) -> None:
 
 @inner
 def look_up(knot: Array, pieces: Array, rows: Array) -> None:
-    """Each piece is four float32 numbers, which move as one complex128."""
+    """Fetch each sample's spline piece. Its four float32 numbers move as one complex128."""
     for j in range(knot.size):
         rows[j] = pieces[knot[j]]
 

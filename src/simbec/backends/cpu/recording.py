@@ -151,7 +151,7 @@ class CpuRecording:
         return out
 
     def _visit(self, centre: Float64, dtype: type, task: Task, n_outputs: int) -> None:
-        """Hand `task` each block of x - centre, with its place."""
+        """Call `task` with the slice of rows, and the values of x - centre, for each block."""
         narrow = n_outputs < PANEL_COLUMNS <= self.n_channels
         # With few outputs the cost is in moving the block, so it should stay in the cache.
         block_rows = max(TILED_ROWS, CACHED_VALUES // self.n_channels) if narrow else LONG_ROWS
@@ -191,7 +191,7 @@ def _order(array: Array) -> Literal["C", "F"]:
 
 
 def _read_only(array: Array) -> Array:
-    """Numba compiles writable and read-only arrays separately, and one version is enough."""
+    """A read-only view. Numba compiles writable arrays separately, and one version is enough."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -124,7 +124,7 @@ class CpuSamples:
         return CpuSamples(z, self.squared_norms[rows], self.team)
 
     def __sizeof__(self) -> int:
-        """Dask goes by this to keep large parts where they are."""
+        """The bytes held, which Dask reads so as not to move large parts between workers."""
         return self.z.nbytes + self.squared_norms.nbytes
 
     def _each_sample(
@@ -161,7 +161,10 @@ class CpuSamples:
     def _activating(
         self, filters: Float64, activation: Activation, paired: bool, linear: bool
     ) -> tuple[RunTask, int]:
-        """The pass as a function from the edges of runs to their totals, and its work for a row."""
+        """Build the pass of an activation, and estimate its work for one row.
+
+        The pass is a function from the edges of runs of rows to their totals.
+        """
         n_outputs, columns = len(filters), np.ascontiguousarray(filters.T, np.float32)
         settings = columns, _block_rows(filters), *_activation_settings(activation, n_outputs)
         shapes = (
@@ -181,7 +184,7 @@ class CpuSamples:
     def _means(
         self, kernel: Kernel, filters: Float64, shape: tuple[int, int], *settings: object
     ) -> Float64:
-        """From a kernel that adds to one array of this shape."""
+        """Average over the samples with a kernel that adds its totals to an array of this shape."""
         columns, block_rows = np.ascontiguousarray(filters.T, np.float32), _block_rows(filters)
 
         def task(rows: slice) -> tuple[Float64]:
@@ -231,7 +234,7 @@ def _block_rows(filters: Float64) -> int:
 
 @functools.lru_cache(maxsize=64)
 def _stripe(n_outputs: int) -> Array:
-    """The output at each place of a stripe, which is a whole number of vectors wide."""
+    """Which output each entry of a stripe belongs to. It is a whole number of SIMD vectors wide."""
     width = math.lcm(n_outputs, 32)
     return np.arange(width * (1 + 255 // width)) % n_outputs
 

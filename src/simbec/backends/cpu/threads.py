@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 # Work is counted in float32 multiply-adds. Less than this does not repay waking a thread.
 SMALLEST_SHARE = 16_000_000
-# About as much as this is done in the time that a thread takes to wake.
+# About this much work is done in the time that a thread takes to wake.
 HEAD_START = 5_000_000
 # More than this would keep Ctrl-C waiting, since compiled code cannot be interrupted.
 LARGEST_SHARE = 20_000_000_000
@@ -79,7 +79,7 @@ class _SerialBlas:
                 self.limit.__exit__(None, None, None)
 
     def forget_other_threads(self) -> None:
-        """A forked child has none of the jobs that were running, but has their lock and limit."""
+        """Reset after a fork, since the child inherits the lock and limit but not the jobs."""
         if self.holder is not None:
             self.limit.restore_original_limits()
         self.lock, self.holder = threading.Lock(), None
@@ -113,7 +113,7 @@ class Team:
         if count <= 1:
             yield task(slice(0, n_rows))
             return
-        # The caller works while its helpers wake, and had better not be the one who waits.
+        # The caller takes a larger slice, since it can start while its helpers wake.
         lead = min(HEAD_START // row_work, n_rows - count)
         edges = [0, *(lead + (n_rows - lead) * i // count for i in range(1, count + 1))]
         slices = [*itertools.starmap(slice, itertools.pairwise(edges))]
@@ -140,7 +140,7 @@ class Team:
         return totals
 
 
-# For work that another scheduler shares out. It can be pickled.
+# A team with no helpers, for work that another scheduler shares out. It can be pickled.
 ALONE = Team(None, 1, None)
 
 

@@ -25,7 +25,7 @@ POOLED_AT_ONCE = 16
 
 @dataclass(frozen=True)
 class Tasks:
-    """See `Parts`."""
+    """`Parts` that are Dask tasks."""
 
     items: list[Any]
     """A `dask.delayed` for each part."""
@@ -36,7 +36,7 @@ class Tasks:
         return list(dask.compute(*self._called(calls), optimize_graph=False))
 
     def reduce(self, calls: Calls, weights: Array, pool: Pool) -> Any:
-        """The workers pool all but the last few, so the client's share does not grow."""
+        """Pool most results on the workers, so that the client's work does not grow with them."""
         results: list[Any] = list(zip(weights.tolist(), self._called(calls), strict=True))
         while len(results) > POOLED_AT_ONCE:
             groups = (
@@ -83,7 +83,7 @@ class DaskRecording(PartedRecording):
 
     @property
     def footprint(self) -> Footprint:
-        """Only a fit asks for it, so this is also where a cluster that cannot work is refused."""
+        """What a fit holds locally. Only a fit asks, so an unusable cluster is refused here."""
         return Footprint(0 if _has_cluster(self.data) else self.n_samples, 0)
 
     def _assemble(self, call: Callable[[int, RawSamples], Matrix], width: int) -> Matrix:
@@ -99,7 +99,7 @@ class DaskRecording(PartedRecording):
 
 @dataclass(frozen=True)
 class _Sealed:
-    """Dask would take a bare callable for a task."""
+    """A wrapper that stops Dask from taking a callable for a task and running it."""
 
     call: Callable[..., Any]
 

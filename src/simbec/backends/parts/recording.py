@@ -44,7 +44,7 @@ FEWEST_PER_CHANNEL = 60
 
 @dataclass(frozen=True)
 class PartedRecording(ABC):
-    """See `simbec.backends.RawSamples`."""
+    """`RawSamples` that are held in parts."""
 
     data: Matrix
     parts: Parts
@@ -122,13 +122,13 @@ def _rebuilt(arguments: Any, first_row: int, start: int, part: RawSamples) -> Ma
 
 @np.errstate(all="ignore")
 def _pool_scatters(first: Scatter, second: Scatter, share: float) -> Scatter:
-    """Gaps and overflow are looked for in the result."""
+    """Pool two parts' moments with no warnings, since the caller looks for gaps and overflow."""
     return first.pooled(second, share)
 
 
 @dataclass(frozen=True)
 class Stream:
-    """See `Parts`. Each part is made when it is needed, and then let go."""
+    """`Parts` that are each made when needed, and then let go."""
 
     make: Callable[[int], Any]
     sizes: Array
@@ -143,14 +143,14 @@ class Stream:
 
     def derive(self, calls: Calls, sizes: Array, *, keep: bool) -> "Stream":
         numbers = list(calls)
-        return Stream(lambda span: calls[numbers[span]](self.make(numbers[span])), sizes)
+        return Stream(lambda part: calls[numbers[part]](self.make(numbers[part])), sizes)
 
 
 @dataclass(frozen=True)
 class StreamedRecording(PartedRecording):
     opener: Callable[[Matrix], RawSamples]
     budget: float | None
-    """Bytes. None says that the whitened samples fit, and only the outputs must be streamed."""
+    """The bytes to work in, or None if the whitened samples fit and only outputs are streamed."""
     out: Callable[[tuple[int, int], type], Any] | None
 
     @classmethod
@@ -175,7 +175,7 @@ class StreamedRecording(PartedRecording):
         return Footprint(pilot, outputs, pilot)
 
     def peek(self, rows: Array) -> Float64:
-        """Straight from the data, since making a part reads all of it."""
+        """Read rows straight from the data, since making a part would read all of that part."""
         ordered, indices = np.unique(original_rows(rows, self.dropped), return_inverse=True)
         return to_numpy(self.data[ordered] if len(rows) else self.data[:0])[indices].astype(float)
 

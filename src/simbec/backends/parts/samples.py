@@ -34,7 +34,7 @@ class Parts(Protocol):
         """The calls' results, pooled into one."""
 
     def derive(self, calls: Calls, sizes: Array, *, keep: bool) -> "Parts":
-        """The calls' results as new parts. `keep` says that they are dear and much used."""
+        """The calls' results as new parts. `keep` says that they are worth holding in memory."""
 
 
 def for_all(parts: Parts, call: Callable[[Any], Any]) -> Calls:
@@ -47,7 +47,7 @@ def starts_of(parts: Parts) -> Array:
 
 
 def split_rows(parts: Parts, rows: Array) -> Iterator[tuple[int, Array]]:
-    """Rows that are in order, as each part's number and its own numbers for them."""
+    """Split sorted rows among the parts, giving each part's number and its local rows."""
     starts = starts_of(parts)
     for number, local in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
         yield number, local - starts[number]
@@ -62,7 +62,7 @@ def pooled(pool: Pool, first: Weighed, *others: Weighed) -> Weighed:
 
 
 def pool_averages(first: Any, second: Any, share: float) -> Any:
-    """For arrays, and tuples of them."""
+    """The weighted mean of two arrays, or two tuples of arrays. `share` is the second's weight."""
     if isinstance(first, tuple):
         each = [pool_averages(*pair, share) for pair in zip(first, second, strict=True)]
         return first._make(each) if hasattr(first, "_make") else tuple(each)
@@ -70,7 +70,7 @@ def pool_averages(first: Any, second: Any, share: float) -> Any:
 
 
 def peek(parts: Parts, rows: Array, width: int) -> Array:
-    """Rows in any order, from parts that can each peek."""
+    """Read rows in any order, from parts that each have a `peek`."""
     ordered, indices = np.unique(rows, return_inverse=True)
     calls = {
         n: methodcaller("peek", local) for n, local in split_rows(parts, ordered) if len(local)
@@ -79,7 +79,7 @@ def peek(parts: Parts, rows: Array, width: int) -> Array:
 
 
 class PartedSamples:
-    """See `WhitenedSamples`. Without a `reach`, it makes a pass to find the far samples."""
+    """`WhitenedSamples` in parts. Given no `reach`, it makes a pass to find the largest samples."""
 
     breaks = NO_BREAKS
 
@@ -125,7 +125,7 @@ class PartedSamples:
         return self._average("fourth_moments")
 
     def lagged_moments(self, rows: Array) -> Float64:
-        """The few pairs that straddle two parts are skipped."""
+        """The mean of z(t) z(t + 1)', without the few pairs that straddle two parts."""
         inner = {
             n: local[local < self.parts.sizes[n] - 1] for n, local in split_rows(self.parts, rows)
         }
@@ -159,7 +159,10 @@ class PartedSamples:
         return self.parts.reduce(calls, self.parts.sizes, pool_averages)
 
     def _by_block(self, edges: Array, make: Callable[[slice, Array], Any]) -> list[Float64]:
-        """`make` takes a part's rows and the edges within it, and gives the call for that part."""
+        """Average over each block between `edges`, though a block may straddle parts.
+
+        `make` takes a part's rows and the edges within it, and gives the call for that part.
+        """
         cuts = list(self._cuts(edges))
         calls = {number: make(rows, local) for number, (rows, local) in enumerate(cuts)}
         totals: list[Float64] = []

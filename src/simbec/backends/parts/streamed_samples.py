@@ -56,7 +56,7 @@ class StreamedSamples(PartedSamples):
 
     @property
     def edges(self) -> Array:
-        """Of the blocks of time that a long recording is judged on."""
+        """The edges of the blocks of time that a long recording is judged on."""
         n_samples = self.n_samples
         return block_edges(n_samples, min(MOST_BLOCKS, n_samples), self.breaks)
 
@@ -106,19 +106,19 @@ class StreamedSamples(PartedSamples):
         calls = for_all(
             parts, lambda part: (part.histograms(mapped, axis), part.moments(mapped, 3))
         )
-        shares, moments = parts.reduce(calls, parts.sizes, pool_averages)
+        histograms, moments = parts.reduce(calls, parts.sizes, pool_averages)
         self.last_moments = filters, moments
-        return shares
+        return histograms
 
     def _from_kept(self, filters: Float64) -> Float64 | None:
-        """These filters as mixtures of the kept outputs, if they are."""
+        """The weights that make these filters' outputs from the kept ones, or None if none do."""
         if not self.last:
             return None
         weights: Any = np.linalg.lstsq(self.last[0].T, filters.T)[0].T
         return weights if np.allclose(weights @ self.last[0], filters, rtol=0, atol=1e-9) else None
 
     def _kept(self) -> WhitenedSamples:
-        """For passes that need no norms."""
+        """The kept outputs as samples. Their norms are not real, so no pass may use those."""
         assert self.last
         return CpuSamples(self.last[1], np.zeros(1, np.float32), ALONE)
 

@@ -24,7 +24,7 @@ def checked_device(device: Any) -> torch.device:
         chosen = torch.device(device)
     except (RuntimeError, TypeError) as error:
         raise ValueError(
-            f"device must be such as 'cpu', 'cuda' or 'cuda:1'; got {device!r}."
+            f"device must be a name such as 'cpu', 'cuda' or 'cuda:1'; got {device!r}."
         ) from error
     if chosen.type not in ("cpu", "cuda"):
         raise ValueError(
@@ -61,7 +61,7 @@ def moved(block: Matrix, device: torch.device) -> Tensor:
 
 
 def fetched(*tensors: Tensor) -> list[Float64]:
-    """In one transfer, since each makes the host wait for the device."""
+    """Copy tensors to the host in one transfer, since each transfer waits for the device."""
     flat = torch.cat([tensor.double().reshape(-1) for tensor in tensors]).cpu().numpy()
     pieces = np.split(flat, np.cumsum([tensor.numel() for tensor in tensors])[:-1])
     return [piece.reshape(tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
@@ -111,6 +111,6 @@ class GivingBack:
 
 
 def _run_on(device: torch.device, function: Callable[[Any, Tensor], Any], matrix: Float64) -> Any:
-    """See `simbec.backends.algebra`."""
+    """Run a function of `simbec.backends.algebra` on the device, and fetch its result."""
     result = function(torch.linalg, moved(matrix, device))
     return fetched(result)[0] if isinstance(result, Tensor) else fetched(*result)

@@ -31,13 +31,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def worth_fusing(y: Tensor) -> bool:
-    """Torch's GPU compiler needs Triton, which its builds for Windows lack."""
+    """Whether to compile the work on this block. That needs Triton, which Windows builds lack."""
     return y.is_cuda and y.numel() >= SMALLEST_FUSED and bool(importlib.util.find_spec("triton"))
 
 
 @kernel
 def tanh(y: Tensor, linear: Tensor, paired: bool) -> Activated:
-    """log cosh y = |y| - log(1 + |tanh y|)."""
+    """The tanh activation. Its value uses log cosh y = |y| - log(1 + |tanh y|)."""
     bent = y.tanh()
     slope = 1 - linear - bent * bent
     value = y.abs() - bent.abs().log1p() - linear * y * y / 2
@@ -46,7 +46,7 @@ def tanh(y: Tensor, linear: Tensor, paired: bool) -> Activated:
 
 @kernel
 def polynomial(y: Tensor, coefficients: Tensor, paired: bool) -> Activated:
-    """Horner's rule. `coefficients` has a row for each power, highest first."""
+    """The polynomial activation, by Horner's rule. `coefficients` has the highest power first."""
     out, slope = coefficients[0].expand_as(y), torch.zeros_like(y)
     for power in range(1, len(coefficients)):
         out, slope = out * y + coefficients[power], slope * y + out
@@ -55,7 +55,10 @@ def polynomial(y: Tensor, coefficients: Tensor, paired: bool) -> Activated:
 
 @kernel
 def table(y: Tensor, spline: Tensor, spacing: Tensor, paired: bool) -> Activated:
-    """`spline` is 3 x P x knots: its value and two derivatives in u = asinh y at each knot."""
+    """The spline activation.
+
+    `spline` is 3 x P x knots: its value and two derivatives in u = asinh y at each knot.
+    """
     knot, offset = _locate(y, spacing, spline.shape[2])
     level, first, second = (each.reshape(-1)[knot] for each in spline.unbind())
     distance, stretch = spacing * offset, (y * y + 1).rsqrt()

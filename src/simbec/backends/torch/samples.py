@@ -30,7 +30,7 @@ def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
 
 
 class TorchSamples:
-    """See `WhitenedSamples`. A subsample only starts a climb, so it may use TF32."""
+    """`WhitenedSamples` on a device. A subsample only starts a climb, so it may use TF32."""
 
     breaks = NO_BREAKS
 
@@ -163,7 +163,7 @@ class TorchSamples:
         ]
 
     def _average_blocks(self, totals: Totals, width: int, edges: Array) -> list[Float64]:
-        """`width` is that of the largest array that `totals` makes for each row."""
+        """Average `totals` over each run. `width` is the most values that it makes for a row."""
         runs = []
         for start, stop in itertools.pairwise(edges.tolist()):
             blocks = map(totals, row_blocks(start, stop, width))

@@ -34,7 +34,7 @@ class Encoding(NamedTuple):
 
     @property
     def bits(self) -> int | None:
-        """For whole numbers that are stored without loss."""
+        """The bits a sample, if the samples are integers that are stored without loss."""
         return int(found[1]) if (found := WHOLE_NUMBERS.fullmatch(self.subtype)) else None
 
     @property
@@ -42,12 +42,12 @@ class Encoding(NamedTuple):
         return not (self.bits or self.subtype in FLOATS)
 
     def lossless(self) -> "Encoding":
-        """Floats hold all that any decoder gives."""
+        """This encoding, or if it is lossy, floats, which hold all that any decoder gives."""
         container = "WAV" if self.format in LOSSY_FORMATS else self.format
         return Encoding("FLOAT", "FILE", container) if self.is_lossy else self
 
     def excess(self, values: Array) -> float:
-        """The factor by which the values are too loud for it."""
+        """The values' peak over the most that this encoding can hold. Above 1, they would clip."""
         if self.subtype in FLOATS:
             return 0
         if not self.bits:
@@ -64,7 +64,7 @@ class Sound(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        """That of a lossless copy."""
+        """The ending of a lossless copy of this file."""
         return ".wav" if self.encoding.format in LOSSY_FORMATS else self.path.suffix
 
 

@@ -125,13 +125,13 @@ class EdfFile(ManyRates):
 
 
 def _ranges(signal: Any) -> Ranges:
-    """edfio gives the levels themselves for a signal that has no calibration."""
+    """A signal's calibration, or the identity if it has none, since edfio then gives raw levels."""
     (low, high), (first, last) = signal.physical_range, signal.digital_range
     return Ranges(0, 1, 0, 1) if low == high or first == last else Ranges(low, high, first, last)
 
 
 def _widened(old: Ranges, levels: Array, bits: int) -> Ranges:
-    """With the old step if the levels span no more than the bits can, wherever they lie."""
+    """A calibration that holds these levels. It keeps the old step if their span fits the bits."""
     least, most, room = int(levels.min()), int(levels.max()), 2**bits - 1
     # The unused part of the old range gives way before the step does.
     first = min(least, max(old.digital_min, most - room))

@@ -66,7 +66,7 @@ class Header:
         self.content[self._span(name, signal)] = text.encode("ascii").ljust(WIDTHS[name])
 
     def anonymize(self) -> None:
-        """edfio's own way fails on annotations that are not in UTF-8."""
+        """Blank what identifies the patient. edfio's own method fails on non-UTF-8 annotations."""
         reserved = self.content[RESERVED]
         variant = reserved[:5] if reserved.startswith(VARIANTS) else b""
         self.content[IDENTITY], self.content[RESERVED] = NOBODY, variant.ljust(len(reserved))
@@ -96,7 +96,7 @@ def bound_text(value: float, upper: bool) -> str:
 
 
 class Timeline(NamedTuple):
-    """All in seconds."""
+    """When each record starts, and where the bad spans and joins are, all in seconds."""
 
     record_starts: Float64
     bad_spans: list[tuple[float, float]]
@@ -130,7 +130,7 @@ class Timeline(NamedTuple):
 
 
 def read_timeline(header: Header, n_records: int) -> Timeline | None:
-    """None if the file marks nothing."""
+    """Read the timeline from the annotations, or give None if no bad span or break is marked."""
     starts, spans = [], []
     joins: list[float] = []
     for number, signal in enumerate(_annotation_bytes(header, n_records)):

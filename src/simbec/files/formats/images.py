@@ -14,7 +14,7 @@ TIFF = (".tif", ".tiff")
 
 
 def holds_several_channels(path: Path) -> bool:
-    """Colour planes do not count, since a set of photographs is one recording."""
+    """Whether one image is a recording by itself. A photograph's colours do not count."""
     try:
         return path.suffix.lower() in TIFF and not Tiff(path).is_photograph
     except (OSError, ValueError, IndexError, RuntimeError):
@@ -69,7 +69,7 @@ class ImageFiles(MatrixFile):
             self._write(target, picture, whole)
 
     def write_sources(self, path: Path, sources: Array) -> None:
-        """TIFF holds their values. Other formats get a picture each, from black to white."""
+        """Write the sources' values to one TIFF, or for other formats a scaled PNG for each."""
         maps = sources.T.reshape(-1, *(self.image_shape or self.outer))
         if isinstance(first := self.pictures[0], Tiff):
             first.write_maps(path, maps)
@@ -131,7 +131,7 @@ class ImageFiles(MatrixFile):
 
 
 def _gaps(picture: Picture) -> Array:
-    """In the pixels' shape: those that hold the no-data value, or are wholly transparent."""
+    """A mask of the pixels that hold the no-data value, or are wholly transparent."""
     pixels = picture.pixels
     gaps = np.zeros(pixels.shape, bool) if picture.fill is None else pixels == picture.fill
     # Views with the bands last.

@@ -26,7 +26,7 @@ class Variable(NamedTuple):
     parts: list[Array]
     field: str
     struct: dict[str, Any]
-    """The fields beside it."""
+    """The struct that holds the variable, whose other fields may describe it."""
 
     @property
     def in_toolbox(self) -> bool:
@@ -34,7 +34,7 @@ class Variable(NamedTuple):
 
     @property
     def usual_axis(self) -> int | None:
-        """That of the channels. Outside toolboxes there is no custom, so it is the shorter one."""
+        """The axis that custom gives the channels. Outside toolboxes it is the shorter one."""
         shapes = np.array([part.shape for part in self.parts])
         if shapes.shape[1] != 2:
             return 0 if self.in_toolbox and self.field == "data" else None
@@ -44,7 +44,7 @@ class Variable(NamedTuple):
 
     @property
     def time_axis(self) -> int:
-        """Along which the trials are joined."""
+        """The axis along which the trials are joined."""
         stated = Neighbours.among(self.struct).channel_axis(self.parts[0].shape)
         alike = len({part.shape for part in self.parts}) == 1
         return int((stated if stated is not None and alike else self.usual_axis) == 0)
@@ -93,14 +93,14 @@ class MatlabFile(MatrixFile):
         replace_values(self.path, path, {self.variable: parts})
 
     def write_sources(self, path: Path, sources: Array) -> None:
-        """Those of trials, or of a recording with breaks, are a cell array of its segments."""
+        """Write the sources. With trials or breaks, they are a cell array of the segments."""
         shaped = self._shaped(sources)
         if self.array.ndim == 2:
             length = self.epoch_length
             segments = np.split(sources, len(sources) // length if length else list(self.breaks))
             shaped = np.empty(len(segments), object)
-            for pick, segment in enumerate(segments):
-                shaped[pick] = segment.T if self.axis == 0 else segment
+            for number, segment in enumerate(segments):
+                shaped[number] = segment.T if self.axis == 0 else segment
             shaped = shaped if len(segments) > 1 else shaped[0]
         with path.open("wb") as file:
             scipy.io.savemat(file, {"sources": shaped} | ({"fs": self.rate} if self.rate else {}))
@@ -117,7 +117,7 @@ class MatlabFile(MatrixFile):
 
 
 def _boundaries(events: Any, n_samples: int) -> list[int]:
-    """EEGLAB counts from 1, and puts a boundary half way between two samples."""
+    """The breaks that EEGLAB's events mark. Those count from 1, and lie between two samples."""
     if not (isinstance(events, dict) and {"type", "latency"} <= events.keys()):
         return []
     kinds, latencies = (
@@ -129,7 +129,7 @@ def _boundaries(events: Any, n_samples: int) -> list[int]:
 
 
 def _variables(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Variable]]:
-    """However deep in structs."""
+    """Every variable that could be a recording, with its dotted name, however deep in structs."""
     for name, value in struct.items():
         parts = value if isinstance(value, list) and value else [value]
         if isinstance(value, dict):
@@ -139,7 +139,7 @@ def _variables(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _are_trials(parts: list[Array]) -> bool:
-    """Matrices that agree in one of their lengths."""
+    """Whether these are all matrices that agree in the length of one axis."""
     return all(part.ndim == 2 for part in parts) and any(
         len({part.shape[axis] for part in parts}) == 1 for axis in (0, 1)
     )

@@ -20,17 +20,17 @@ NATIVE_MARK = b"IM" if sys.byteorder == "little" else b"MI"
 
 
 def replace_values(original: Path, path: Path, values: Mapping[str, Any]) -> None:
-    """Absent names are passed over.
+    """Copy `original` to `path` with these values replaced. Names that it lacks are skipped.
 
     A value is a text, None for an empty matrix, a list of an array's parts (several for the cells
-    of a cell array, or a field of an array of structs), or a function from the old value to one
-    of those.
+    of a cell array, or a field of an array of structs), or a function from the old value to one of
+    those.
     """
     (_replace_in_hdf5 if h5py.is_hdf5(original) else _replace_in_classic)(original, path, values)
 
 
 def _replace_in_hdf5(original: Path, path: Path, values: Mapping[str, Any]) -> None:
-    """For version 7.3."""
+    """Replace values in a file of version 7.3, which is HDF5."""
     shutil.copyfile(original, path)
     with h5py.File(path, "r+") as file:
         for name, value in values.items():
@@ -76,7 +76,10 @@ def _replace_dataset(node: Any, text: str | None) -> None:
 
 
 def _replace_in_classic(original: Path, path: Path, values: Mapping[str, Any]) -> None:
-    """The other variables are copied as bytes, since SciPy cannot write all that it reads."""
+    """Replace values in a file from before version 7.3.
+
+    The other variables are copied as bytes, since SciPy cannot write all that it reads.
+    """
     tops = {name.split(".")[0] for name in values}
     with original.open("rb") as source, path.open("wb") as file:
         header = bytearray(source.read(HEADER_BYTES))
@@ -114,25 +117,25 @@ def _replaced(old: Array, fields: list[str], value: Any) -> Any:
         if fields[0] in (old.dtype.names or ()):
             cells = old[fields[0]]
             shares = [value] if cells.size == 1 else [[part] for part in value]
-            for pick, share in zip(np.ndindex(cells.shape), shares, strict=True):
-                cells[pick] = _replaced(cells[pick], fields[1:], share)
+            for index, share in zip(np.ndindex(cells.shape), shares, strict=True):
+                cells[index] = _replaced(cells[index], fields[1:], share)
         return old
     new = value(old) if callable(value) else value
     if not isinstance(new, list):
         return np.empty((0, 0)) if new is None else new
     if old.dtype.kind != "O":
         return new[0].reshape(old.shape)
-    for pick, part in zip(np.ndindex(old.shape), new, strict=True):
-        old[pick] = part
+    for index, part in zip(np.ndindex(old.shape), new, strict=True):
+        old[index] = part
     return old
 
 
 def _with_complex(typed: Any, plain: Any) -> Any:
-    """SciPy keeps either each array's MATLAB class or its imaginary part, so both readings join."""
+    """Merge two readings, since SciPy keeps either an array's class or its imaginary part."""
     if not isinstance(plain, np.ndarray) or plain.dtype.kind == "c":
         return plain
     for name in plain.dtype.names or ():
         _with_complex(typed[name], plain[name])
-    for pick in np.ndindex(plain.shape) if plain.dtype.kind == "O" else ():
-        typed[pick] = _with_complex(typed[pick], plain[pick])
+    for index in np.ndindex(plain.shape) if plain.dtype.kind == "O" else ():
+        typed[index] = _with_complex(typed[index], plain[index])
     return typed

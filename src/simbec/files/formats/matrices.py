@@ -37,6 +37,8 @@ LARGEST_EXACT = 2**53
 
 
 class Neighbours(NamedTuple):
+    """What the other variables of a file say about the recording's array."""
+
     rate: float | None = None
     labels: tuple[str, ...] = ()
     loose_labels: tuple[str, ...] = ()
@@ -64,7 +66,7 @@ class Neighbours(NamedTuple):
         )
 
     def channel_axis(self, shape: tuple[int, ...]) -> int | None:
-        """The one that the labels and the times leave, if there is just one."""
+        """The channels' axis, if the lengths of the labels or the times point to just one."""
         axes = [axis for axis, length in enumerate(shape) if length == len(self.labels)]
         if len(set(self.labels)) < len(self.labels) > min(shape):
             # They repeat, so they are the samples' classes.
@@ -80,7 +82,7 @@ class Neighbours(NamedTuple):
         return next(map(list, fitting), None)
 
     def channel_units(self, count: int) -> list[str] | None:
-        """One unit may serve for all."""
+        """A unit for each channel, if the file gives one each, or one for all."""
         units = self.units * count if len(self.units) == 1 else self.units
         return list(units) if len(units) == count else None
 
@@ -112,7 +114,7 @@ def _length(value: Any) -> int | None:
 
 
 def choose_variable(shapes: Mapping[str, tuple[int, ...]], wanted: str | None) -> str:
-    """`shapes` has the arrays of real numbers."""
+    """The name of the array that is the recording, given the shapes of all the real arrays."""
     matrices = {
         name: shape for name, shape in shapes.items() if sum(n > 1 for n in shape) in (2, 3)
     }
@@ -134,15 +136,18 @@ class MatrixFile(RecordingFile):
     gaps: Array | None = None
     """True where the array holds a stand-in for a missing value."""
     fill: float | None = None
-    """That stand-in, if the file names one."""
+    """The value that stands for a missing one, if the file names it."""
 
     def _hold(self, array: Array, axis: int, trials_last: bool = False) -> None:
-        """`axis` has the channels. MATLAB's epochs are channels x times x trials."""
+        """Take this array as the recording, with its channels along `axis`.
+
+        `trials_last` is for MATLAB's epochs, which are channels x times x trials.
+        """
         self.array, self.axis = array, axis
         others = [axis for axis in range(array.ndim) if axis != self.axis]
         trials_last = trials_last and array.ndim == 3
         self.order = [*(others[::-1] if trials_last else others), self.axis]
-        """The axes, with the samples' in order and the channels' last."""
+        """The transposition that puts the samples' axes in order, and the channels last."""
         self.outer = array.transpose(self.order).shape[:-1]
         self._number(array.shape[self.axis])
         if others == [0, 2] or trials_last:
@@ -153,7 +158,11 @@ class MatrixFile(RecordingFile):
     def _hold_described(
         self, array: Array, hints: Hints, beside: Neighbours, usual_axis: int | None = None
     ) -> None:
-        """The user's word decides the channel axis, then the file's, then the format's custom."""
+        """Take this array as the recording, with the rate, names and units that lie beside it.
+
+        The user's options decide the channel axis, or else the file does, or else the format's
+        custom.
+        """
         if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or not array.size:
             raise ValueError(
                 f"it holds {array.dtype} of shape {array.shape}, not a real matrix or cube"
@@ -169,7 +178,7 @@ class MatrixFile(RecordingFile):
             self.fill, self.gaps = beside.fill, array == beside.fill
 
     def _judge_channels(self) -> None:
-        """As a table's columns are. The bands of an image are no series in time."""
+        """Find the channels that are not signals, as in a table. An image's bands all stay."""
         if self.image_shape:
             return
         cube = self.array.transpose(self.order)
@@ -184,7 +193,7 @@ class MatrixFile(RecordingFile):
             self._follow_clock()
 
     def _follow_clock(self) -> None:
-        """A column of time stamps gives the breaks, and the rate unless the file states it."""
+        """Take the breaks from any column of time stamps, and the rate if none is stated."""
         for pick, reason in enumerate(self.reasons):
             if not (reason == CLOCK or (reason and self.named)):
                 continue
@@ -211,12 +220,12 @@ class MatrixFile(RecordingFile):
         return values.reshape(-1, len(self.names))
 
     def _scattered(self, matrix: Array, picks: list[int]) -> Any:
-        """Columns that no slice gives."""
+        """Select columns that are not consecutive, which a slice cannot do."""
         return matrix[:, picks]
 
     @property
     def _cleaned_type(self) -> Any:
-        """Whole numbers become floats, to lose nothing."""
+        """The type of the cleaned array. Integers become floats, so that nothing is rounded."""
         return self.array.dtype if self.array.dtype.kind == "f" else float
 
     def _cleaned(self, picks: list[int], values: Array) -> Array:
@@ -239,7 +248,7 @@ class MatrixFile(RecordingFile):
         )
 
     def _shaped(self, sources: Array) -> Array:
-        """The sources of a cube are a cube. Those of a matrix are always samples x sources."""
+        """Lay the sources out as a cube if the recording is one, and else as samples x sources."""
         if len(self.outer) == 1:
             return sources
         return sources.reshape(*self.outer, sources.shape[1]).transpose(np.argsort(self.order))
@@ -253,7 +262,7 @@ def inexact_as_floats(array: Array) -> int:
 
 
 def channel_axis(shape: tuple[int, ...], hints: Hints, *stated: int | None) -> int:
-    """By the user's word, or the first axis that is `stated`, or else the shape."""
+    """The channels' axis: the user's, or else the first that is `stated`, or else by the shape."""
     if hints.channel_axis is not None:
         if not -len(shape) <= hints.channel_axis < len(shape):
             raise ValueError(f"its shape is {shape}, so it has no axis {hints.channel_axis}")

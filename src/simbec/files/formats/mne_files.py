@@ -1,6 +1,7 @@
 """FIF, BrainVision and EEGLAB files, which MNE reads.
 
-An export would lose what MNE does not model, so cleaning copies the last two around new samples.
+MNE's export would lose what MNE does not model. So a cleaned BrainVision or EEGLAB file is a copy
+of the original with only its samples replaced.
 """
 
 import contextlib
@@ -31,7 +32,7 @@ from simbec.files.formats.matlab_writing import replace_values
 from simbec.inputs import mne_objects
 from simbec.inputs.roles import reasons_to_leave_out
 
-# A tag's kind, type and size, and the place of the next: 0 if it follows, -1 if there is none.
+# A tag's kind, type and size, and the offset of the next: 0 if it follows, -1 if there is none.
 TAG = struct.Struct(">iiii")
 FILE_ID, BLOCK_START, BLOCK_END, ROLE, FILE_NAME = 100, 104, 105, 115, 118
 NEXT_FILE = 2
@@ -80,7 +81,7 @@ class MneFile(RecordingFile):
         return stem + self.suffix.lower()
 
     def write_sources(self, path: Path, sources: Array) -> None:
-        """They get a new header, with nothing of the old but the rate and the events."""
+        """Write the sources with a new header, which keeps only the rate and the events."""
         old, values = self.recording, sources.T * self.source_scale
         with self.mne.use_log_level("error"):
             info = self.mne.create_info(source_names(sources), self.rate, self.source_type)
@@ -110,14 +111,16 @@ class MneFile(RecordingFile):
 
 
 class Outline(NamedTuple):
+    """What the tags of a FIF file say of its structure."""
+
     blocks: set[int]
     is_whole: bool
     next_name: str | None
-    """That of the part that follows."""
+    """The name of the next file, if the recording is split over several."""
 
 
 def later_parts(paths: Sequence[Path]) -> set[Path]:
-    """Those that only continue another of these files. Their names hold a number."""
+    """The FIF files that only continue another of these. Their names hold a number."""
     if not any(NUMBERED.search(path.name) for path in paths):
         return set()
     following = set()
@@ -125,7 +128,7 @@ def later_parts(paths: Sequence[Path]) -> set[Path]:
         try:
             name = _outline(path).next_name
         except (OSError, ValueError, EOFError):
-            # Opening it will tell the user.
+            # The error is reported later, when the file is opened.
             continue
         following |= {find(path.with_name(name))} if name else set()
     return {path for path in paths if path in following}
@@ -136,7 +139,7 @@ class FifFile(MneFile):
     has_types, source_type, source_scale = True, "misc", 1
 
     def output_name(self, stem: str) -> str:
-        """MNE warns of a file whose name does not say what it holds."""
+        """A name that ends in _raw or _epo, since MNE warns of any other."""
         return f"{stem}_{'epo' if self.has_epochs else 'raw'}.fif{'.gz' * _is_packed(self.path)}"
 
     def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
@@ -181,13 +184,13 @@ def _is_packed(path: Path) -> bool:
 
 
 def _outline(path: Path) -> Outline:
-    """From the tags alone. MNE reads a file that is cut short as if it ended there."""
+    """Walk a FIF file's tags. This finds a file that is cut short, which MNE would not report."""
     blocks, depth, role, next_name = set(), 0, None, None
     with gzip.open(path) if _is_packed(path) else path.open("rb", buffering=0) as file:
         if int.from_bytes(file.read(4)) != FILE_ID:
-            raise ValueError("it is no FIF file")
-        pick = 0
-        while file.seek(pick) == pick and len(head := file.read(TAG.size)) == TAG.size:
+            raise ValueError("it is not a FIF file")
+        offset = 0
+        while file.seek(offset) == offset and len(head := file.read(TAG.size)) == TAG.size:
             kind, _, size, following = TAG.unpack(head)
             if size < 0:
                 raise ValueError("it is damaged")
@@ -198,9 +201,9 @@ def _outline(path: Path) -> Outline:
             elif kind == FILE_NAME and role == NEXT_FILE:
                 next_name = PureWindowsPath(file.read(size).decode("latin-1")).name
             depth += (kind == BLOCK_START) - (kind == BLOCK_END)
-            if following and following <= pick:
+            if following and following <= offset:
                 break
-            pick = following or pick + TAG.size + size
+            offset = following or offset + TAG.size + size
     return Outline(blocks, depth == 0 and bool(blocks), next_name)
 
 
@@ -211,7 +214,7 @@ class BrainVisionFile(MneFile):
         path = paths[0]
         self.header = path.read_bytes()
         if not _setting(self.header, "DataFile"):
-            raise ValueError("it is no BrainVision header, or is cut short")
+            raise ValueError("it is not a BrainVision header, or is cut short")
         self.samples = needed(*self._candidates(path, "DataFile", ".eeg"))
         self.markers = find(*self._candidates(path, "MarkerFile", ".vmrk"))
         is_binary = _setting(self.header, "DataFormat") == "BINARY"
@@ -230,7 +233,7 @@ class BrainVisionFile(MneFile):
             whole = self.dtype == "<i4" and bool((abs(stored + 0.5) < 2**31).all())
             if self.dtype == "<i4" and not whole:
                 self.notes.append(
-                    f"{samples.name} holds floats, since 32-bit numbers would not do."
+                    f"{samples.name} holds floats, since its values do not fit 32-bit integers."
                 )
             name = settings["BinaryFormat"] = "INT_32" if whole else "IEEE_FLOAT_32"
             np.ascontiguousarray(stored.round() if whole else stored, TYPES[name]).tofile(samples)
@@ -240,7 +243,7 @@ class BrainVisionFile(MneFile):
             path.with_suffix(".vmrk").write_bytes(text)
 
     def write_sources(self, path: Path, sources: Array) -> None:
-        """The markers are copied, without their dates and the comments around them."""
+        """Write the sources, and copy the markers without their dates and comments."""
         super().write_sources(path, sources)
         if not self.markers:
             return
@@ -261,12 +264,12 @@ class BrainVisionFile(MneFile):
             return self.mne.io.read_raw_brainvision(path, preload=True)
 
     def _candidates(self, path: Path, key: str, ending: str) -> list[Path]:
-        """A file is often renamed with no change to the header that names it."""
+        """Where a companion file may be. Files are often renamed with no change to the header."""
         name = _setting(self.header, key).replace("$b", path.stem)
         return [path.parent / name, path.with_suffix(ending)] if name else []
 
     def _check_length(self, itemsize: int) -> None:
-        """MNE takes the length from the file's size, and asks no more."""
+        """Look for signs that the samples are cut short, since MNE trusts the file's size."""
         frame = itemsize * int(_setting(self.header, "NumberOfChannels"))
         found, rest = divmod(self.samples.stat().st_size, frame)
         promised = int(_setting(self.header, "DataPoints") or 0)
@@ -282,7 +285,10 @@ class BrainVisionFile(MneFile):
 
     @contextlib.contextmanager
     def _readable(self) -> Iterator[Path]:
-        """MNE wants endings in lower case and names that are right, and ignores the byte order."""
+        """Give a header that MNE can read, making a temporary copy if need be.
+
+        MNE needs lower-case endings and correct file names, and it ignores the byte order.
+        """
         swapped = self.dtype and _setting(self.header, "UseBigEndianOrder").upper() == "YES"
         named = (self.path.parent / _setting(self.header, "DataFile")).is_file()
         endings = self.path.suffix, self.markers.suffix if self.markers else ".vmrk"
@@ -312,7 +318,7 @@ def _setting(text: bytes, key: str) -> str:
 
 
 def _with_settings(text: bytes, settings: Mapping[str, str]) -> bytes:
-    """Only those that it has are changed."""
+    """A header's text with these settings changed. Those that it lacks are not added."""
     values = {key.lower().encode(): value.encode() for key, value in settings.items()}
 
     def replace(line: re.Match[bytes]) -> bytes:
@@ -329,7 +335,7 @@ class EeglabFile(MneFile):
         stored, samples = self._stored(picks, clean), path.with_suffix(".fdt")
 
         def data(old: Array) -> Any:
-            """The samples stay inside the .set if they were there."""
+            """The new `data` field: the samples if they were inside the .set, or a file name."""
             if old.dtype.kind == "U":
                 np.ascontiguousarray(stored, "<f4").tofile(samples)
                 return samples.name
@@ -372,5 +378,5 @@ class EeglabFile(MneFile):
 
 
 def _fields(**values: Any) -> dict[str, Any]:
-    """They are variables of their own, or in older files the fields of one."""
+    """Each value under both of its possible names: a variable, or in older files a field of EEG."""
     return values | {f"EEG.{name}": value for name, value in values.items()}

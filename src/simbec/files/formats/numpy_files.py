@@ -28,7 +28,7 @@ class NpyFile(MatrixFile):
         self._judge_channels()
 
     def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
-        """Block by block, since it may be larger than memory."""
+        """Clean and write block by block, since the array may be larger than memory."""
         dtype, old = self._cleaned_type, self.array.transpose(self.order)
         rows, inexact, changed = 1 + BLOCK_VALUES // old[0].size, 0, False
         with contextlib.closing(NewNpy(path, self.array.shape, dtype)) as new:
@@ -46,7 +46,7 @@ class NpyFile(MatrixFile):
             shutil.copyfile(self.path, path)
 
     def _scattered(self, matrix: Array, picks: list[int]) -> Any:
-        """Small arrays are loaded, to be treated as the same samples are in any other format."""
+        """Select columns lazily. A small array is loaded, to behave as in any other format."""
         large = self.array.ndim == 2 and matrix.size > BLOCK_VALUES
         return Columns(matrix, picks) if large else matrix[:, picks]
 
@@ -94,7 +94,7 @@ class NpzFile(MatrixFile):
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> Array | None:
-    """None for an array of objects."""
+    """Read an array from the archive, or give None if it holds pickled objects."""
     with archive.open(name) as member:
         try:
             return np.lib.format.read_array(member, allow_pickle=False)

@@ -36,7 +36,7 @@ class Picture:
     fill: float | None = None
     """The value that stands for no data."""
     white: int | None = None
-    """The greatest value, if that is not its type's."""
+    """The value of white, if that is not the largest of the pixels' type."""
     hidden: Array | None = None
     """Height x width: the pixels that a separate mask makes transparent."""
     n_frames = 1
@@ -68,7 +68,7 @@ class Picture:
         return ".png" if self.path.suffix.lower() in JPEG else self.path.suffix
 
     def write(self, path: Path, pixels: Array) -> None:
-        """With this one's header."""
+        """Write other pixels with this picture's header."""
         if "header" in self.fields:
             header = self.fields["header"].replace(b"P2", b"P5", 1).replace(b"P3", b"P6", 1)
             path.write_bytes(header + pixels.astype(pixels.dtype.newbyteorder(">")).tobytes())
@@ -141,7 +141,7 @@ class Tiff(Picture):
     def write(self, path: Path, pixels: Array) -> None:
         fields = dict(self.fields)
         if pixels.dtype != self.pixels.dtype:
-            # They speak of the old type.
+            # These fields describe the old type of pixel.
             fields |= {"colormap": None, "description": None, "metadata": {}}
             if fields["photometric"] == PHOTOMETRIC.PALETTE:
                 fields["photometric"] = PHOTOMETRIC.MINISBLACK
@@ -151,7 +151,7 @@ class Tiff(Picture):
                 file.write(~self.hidden, subfiletype=4, photometric="mask", metadata=None)
 
     def write_maps(self, path: Path, maps: Array) -> None:
-        """Other values in the same place on the map, with none of the header's words."""
+        """Write other values with this image's georeferencing, but none of its text tags."""
         tags = [tag for tag in self.tags if tag[0] in GEOMETRY]
         tags += [(NO_DATA, ASCII, 0, "nan", True)] if np.isnan(maps).any() else []
         tifffile.imwrite(
@@ -169,7 +169,7 @@ def _is_like(series: Any, first: Any) -> bool:
 
 
 def _is_big(pixels: Array) -> bool:
-    """Offsets have 32 bits unless the file is a BigTIFF."""
+    """Whether the pixels need a BigTIFF, since a plain TIFF's offsets have 32 bits."""
     return pixels.nbytes > 2**32 - 2**25
 
 
@@ -179,7 +179,7 @@ def _tags(page: Any) -> list[tuple[Any, ...]]:
 
 
 def _fields(page: Any, is_shaped: bool) -> dict[str, Any]:
-    """What tifffile needs to write the like of this page."""
+    """The arguments with which tifffile writes a page like this one."""
     # Decoding has turned a JPEG's colours into RGB.
     is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression != 1
     description = None if is_shaped else page.description.encode() or None

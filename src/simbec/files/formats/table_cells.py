@@ -34,9 +34,9 @@ BROKEN_NUMBER = re.compile(r"[-+]?[\d.,]+([\s']+[-+]?[\d.,]+)+")
 
 class Layout(NamedTuple):
     lines: list[str]
-    """All of the file. Where a quoted cell runs over several lines, they are one here."""
+    """All the file's lines. Those that a quoted cell runs over are joined into one."""
     delimiter: str | None
-    """None stands for any run of white space."""
+    """What separates the cells, or None for any run of white space."""
     decimal: str
     width: int
     """The number of cells in most rows."""
@@ -55,12 +55,12 @@ class Layout(NamedTuple):
         return split(self.lines[number], self.delimiter)
 
     def line(self, number: int) -> str:
-        """As an editor counts them."""
+        """Name a line for a message, with the number that an editor would show."""
         return f"line {number + 1 + sum(line.count(chr(10)) for line in self.lines[:number])}"
 
 
 def find_layout(lines: list[str], decimal: str | None) -> Layout:
-    """`decimal` is the user's word on the decimal mark, if there is one."""
+    """Find a table's delimiter, rows and columns. `decimal` is the user's decimal mark, if any."""
     rows = _rows(lines)
     delimiter = _delimiter([lines[number] for number in _sample(rows)], decimal)
     if len(joined := _with_whole_cells(lines, delimiter)) < len(lines):
@@ -79,7 +79,7 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
             f"no column holds numbers; line {sample[0] + 1} is {shown!r}. A table needs a row of"
             " numbers for each sample"
         )
-    numeric = [pick for pick, count in enumerate(counts) if 2 * count > max(counts)]
+    numeric = [position for position, count in enumerate(counts) if 2 * count > max(counts)]
     # Events may outnumber the samples, but they do not reach the last column of numbers.
     full = [row for row in cells if len(row) > numeric[-1] and row[numeric[-1]]]
     width = Counter(map(len, full)).most_common(1)[0][0]
@@ -99,9 +99,9 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
         rows.pop()
     if not rows:
         raise ValueError("it holds no data")
-    numbers = [cell for pick in numeric for cell in columns[pick] if NUMBER.fullmatch(cell)]
+    numbers = [cell for position in numeric for cell in columns[position] if NUMBER.fullmatch(cell)]
     mark = decimal or _decimal_mark(numbers)
-    last = max(pick for pick, count in enumerate(counts[:width]) if count)
+    last = max(position for position, count in enumerate(counts[:width]) if count)
     return Layout(lines, delimiter, mark, width, numeric, last, rows, restarts, summaries)
 
 
@@ -118,7 +118,10 @@ def _rows(lines: list[str]) -> list[int]:
 
 
 def _sample(rows: list[int]) -> list[int]:
-    """Clear of titles and footers, and at uneven steps so as not to keep time with events."""
+    """Choose rows to judge the table by.
+
+    They avoid titles and footers, and are unevenly spaced so as not to keep time with events.
+    """
     margin = min(len(rows) // 4, SAMPLE_LINES)
     middle = rows[margin : len(rows) - margin]
     if len(middle) <= SAMPLE_LINES:
@@ -157,7 +160,7 @@ def _with_whole_cells(lines: list[str], delimiter: str | None) -> list[str]:
 
 
 def _count_numbers(column: tuple[str, ...]) -> int:
-    """None are counted in a column that is mostly text."""
+    """How many cells are numbers, or 0 if the column is mostly text."""
     held = [cell for cell in column if cell not in MISSING]
     count = sum(bool(NUMBER.fullmatch(cell)) for cell in held)
     return count if 2 * count > len(held) else 0
@@ -171,7 +174,7 @@ def _first_sample(rows: Iterable[list[str]], numeric: list[int]) -> int:
     """
     named, first = False, None
     for count, row in enumerate(rows):
-        cells = [row[pick] for pick in numeric if pick < len(row)]
+        cells = [row[position] for position in numeric if position < len(row)]
         filled = [cell for cell in cells if cell not in ("", "-")]
         numbers = sum(cell in MISSING or bool(NUMBER.fullmatch(cell)) for cell in filled)
         fits = 2 * numbers > len(filled) if named else 0 < numbers == len(filled)
@@ -186,17 +189,17 @@ def _first_sample(rows: Iterable[list[str]], numeric: list[int]) -> int:
 
 
 def _is_numbering(row: list[str]) -> bool:
-    """Programs head unnamed columns with 0, 1, 2 or 1, 2, 3, and people with 400, 410, 420, 430."""
+    """Whether a row of numbers is really a header, such as 0, 1, 2 or 400, 410, 420, 430."""
     held = [cell for cell in row if cell]
     if len(held) > 3 and all(map(str.isdecimal, held)):
         steps = {int(second) - int(first) for first, second in itertools.pairwise(held)}
         return len(steps) == 1 and min(steps) > 0
-    counts = ([str(first + pick) for pick in range(len(held))] for first in (0, 1))
+    counts = ([str(first + position) for position in range(len(held))] for first in (0, 1))
     return len(held) > 1 and held in counts
 
 
 def _decimal_mark(numbers: list[str]) -> str:
-    """A mark that could not be grouping thousands in some number is the decimal one."""
+    """Find the decimal mark, from a number in which it could not be grouping thousands."""
     if not (unclear := next((number for number in numbers if "," in number), None)):
         return "."
     proofs = {}
@@ -219,7 +222,7 @@ def _decimal_mark(numbers: list[str]) -> str:
 
 class Column(NamedTuple):
     values: Float64 | None
-    """None stands for a column of text."""
+    """The numbers, with NaN for a gap, or None for a column of text."""
     texts: Any = None
     """The cells that are neither numbers nor gaps, if it has any, as a Series with gaps."""
 
@@ -232,7 +235,7 @@ class Column(NamedTuple):
 
 
 def read_columns(layout: Layout, named: int) -> list[Column]:
-    """As many as the widest row has. The header has `named` names."""
+    """Parse as many columns as the widest row has. `named` is how many the header names."""
     lines = [layout.lines[number] for number in layout.rows]
     text = "\n".join(lines).replace("\N{MINUS SIGN}", "-")
     frame = pd.read_csv(
@@ -247,11 +250,14 @@ def read_columns(layout: Layout, named: int) -> list[Column]:
         keep_default_na=False,
         low_memory=False,
     )
-    return [_column(frame[pick], layout.decimal) for pick in frame]
+    return [_column(frame[position], layout.decimal) for position in frame]
 
 
-def fault(column: Column, pick: int, layout: Layout, rows: Array) -> str | None:
-    """What is wrong with a column that is to be numbers. `rows` are the lines of its cells."""
+def fault(column: Column, position: int, layout: Layout, rows: Array) -> str | None:
+    """Describe a column's first cell that is not a number, or give None if there is none.
+
+    `position` is the column's index, and `rows` are the lines of its cells.
+    """
     if not len(wrong := column.rows_with_text()):
         return None
     cell = column.texts.iloc[wrong[0]]
@@ -259,13 +265,17 @@ def fault(column: Column, pick: int, layout: Layout, rows: Array) -> str | None:
     if BROKEN_NUMBER.fullmatch(cell) and layout.delimiter == ",":
         advice = "If its commas are decimal marks, say so with --decimal ,"
     return (
-        f"{layout.line(rows[wrong[0]])}, column {pick + 1} holds {cell[:40]!r}, which is not a"
+        f"{layout.line(rows[wrong[0]])}, column {position + 1} holds {cell[:40]!r}, which is not a"
         f" number. {advice}"
     )
 
 
 def _widest(lines: list[str], layout: Layout, named: int) -> int:
-    """A row may go on with an event's text. One that goes on with a number may have slipped."""
+    """The most cells in any row.
+
+    Extra cells may hold an event's text. An extra number is an error, since the row's values may
+    have shifted.
+    """
     widest, usual, last = layout.width, max(layout.width, named), layout.last_numeric
     for number, line in zip(layout.rows, lines, strict=True):
         count = line.count(layout.delimiter) + 1 if layout.delimiter else len(line.split())
@@ -283,7 +293,7 @@ def _widest(lines: list[str], layout: Layout, named: int) -> int:
 
 
 def _column(column: Any, decimal: str) -> Column:
-    """A column that is mostly numbers stays one, or a typo would cost a channel."""
+    """Parse a column. One that is mostly numbers stays numeric, or a typo would cost a channel."""
     if column.dtype.kind in "iuf":
         return Column(column.to_numpy(float))
     cells = column.astype("string").str.strip()

@@ -65,7 +65,10 @@ def stated_rates(lines: Iterable[str], decimal: str) -> list[float]:
 
 
 def is_time(name: str, unit: str, values: Float64) -> bool:
-    """For a column that is no signal. One with no name must count in more than whole steps."""
+    """Whether a column that is not a signal holds time stamps.
+
+    With no name, it must hold fractions or Unix times, since other whole numbers are a counter.
+    """
     if name:
         return bool(TIME_NAME.fullmatch(words(name)) or _seconds(unit))
     present = values[np.isfinite(values)]
@@ -73,14 +76,14 @@ def is_time(name: str, unit: str, values: Float64) -> bool:
 
 
 def with_milliseconds(seconds: Float64, unit: str, beside: Float64 | None) -> Float64:
-    """Some devices split a stamp in two columns. `unit` is that of the one `beside`."""
+    """Add the column `beside`, whose unit is `unit`, if it holds the stamps' milliseconds."""
     if beside is None or _seconds(unit) != 1e-3 or (seconds % 1 > 0).any():
         return seconds
     return seconds if ((beside < 0) | (beside >= 1000)).any() else seconds + beside / 1000
 
 
 def seconds_of_day(cells: Any) -> Float64 | None:
-    """Of a column of text. The date is not needed, so no order of day and month is guessed."""
+    """Parse times of day as seconds. Dates are ignored, so no order of day and month is guessed."""
     first = cells.dropna().head(5)
     if first.empty or not (found := [re.search(TIME_OF_DAY, cell) for cell in first])[-1]:
         return None
@@ -96,7 +99,7 @@ def seconds_of_day(cells: Any) -> Float64 | None:
 
 
 def read_clock(stamps: Float64, unit: str) -> Clock | None:
-    """None if it does not run."""
+    """Find the rate and the breaks from time stamps, or give None if they do not advance."""
     rows = np.flatnonzero(np.isfinite(stamps))
     # Rows that share a stamp are one packet, or a coarse clock's tick. The first may be a part.
     changed = np.diff(stamps[rows]) != 0
@@ -164,7 +167,10 @@ def _usual_step(steps: Float64, counts: Array) -> tuple[float, int]:
 
 
 def _slope(rows: Array, times: Float64, segments: Array) -> float:
-    """Of parallel lines, one through each segment. Its ends alone would bring their jitter."""
+    """The time from row to row, as the shared slope of lines fitted to all the segments.
+
+    A fit is used because the two ends of a segment alone would bring their jitter.
+    """
     sizes = np.bincount(segments)
     x, y = (each - (np.bincount(segments, each) / sizes)[segments] for each in (rows, times))
     return float(x @ y / (x @ x))

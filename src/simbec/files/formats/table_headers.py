@@ -32,7 +32,7 @@ class Header(NamedTuple):
     line: int
     names: list[str]
     units: list[str]
-    """From a row of their own, if there is one."""
+    """The cells of the row of units, if there is one."""
     rates: list[str]
     padded: bool = False
     """Whether blank cells make it as wide as the rows, and so say which columns have no names."""
@@ -76,7 +76,7 @@ def find_header(layout: Layout) -> Header | None:
 def aligned(
     header: Header, layout: Layout, columns: Sequence[Float64 | None]
 ) -> tuple[Header | None, str | None]:
-    """With a cell for each column, and a note if that took a guess or could not be done."""
+    """Give the header one cell a column, with a note if that took a guess or could not be done."""
     count, width = len(header.names), layout.width
     while width > count and (last := columns[width - 1]) is not None and np.isnan(last).all():
         width -= 1
@@ -103,7 +103,7 @@ def aligned(
 
 
 def unit_of(name: str, cell: str) -> str:
-    """`cell` is the column's in the row of units."""
+    """A column's unit, from its `cell` in the row of units, or else from its name."""
     if cell := cell.strip("()[]-* "):
         return cell
     found = UNIT_IN_NAME.fullmatch(name)
@@ -111,7 +111,7 @@ def unit_of(name: str, cell: str) -> str:
 
 
 def names_the_rows(values: Float64 | None) -> bool:
-    """As R's row names and pandas' index do, even after the rows were picked or shuffled."""
+    """Whether a column could be R's row names or pandas' index, even after a shuffle or subset."""
     if values is None:
         return True
     whole = values.min() >= 0 and (values == values.round()).all()
@@ -157,7 +157,7 @@ def _cells(line: str, layout: Layout) -> list[str]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((pick + 1 for pick, cell in enumerate(cells) if cell), default=0)]
+    return cells[: max((position + 1 for position, cell in enumerate(cells) if cell), default=0)]
 
 
 def _mostly(pattern: re.Pattern[str], row: list[str]) -> bool:
@@ -169,7 +169,7 @@ def _mostly(pattern: re.Pattern[str], row: list[str]) -> bool:
 
 
 def _may_be_names(row: list[str], line: str, layout: Layout, last: bool) -> bool:
-    """Titles are short, or state settings, or are prose with a word for a cell."""
+    """Whether a row could be the names. A title is too short, states a rate, or is long prose."""
     count = sum(map(bool, row))
     if stated_rates([line], layout.decimal) or (not layout.delimiter and count > layout.width + 1):
         return False

@@ -46,14 +46,14 @@ class TableFile(RecordingFile):
         header = table_headers.find_header(self.layout)
         self.columns = read_columns(self.layout, len(header.names) if header else 0)
         self.rows = np.array(self.layout.rows)
-        """The lines that hold samples."""
+        """The numbers of the lines that hold samples."""
         self.sample_columns: list[int] | None = None
         """The columns that hold samples, if the channels are in rows."""
         self.lines_with_text = self._lines_with_formulas()
 
         if self.layout.summaries:
             first = self.layout.line(self.layout.summaries[0])
-            self.notes.append(f"The summary from {first} on is no sample, and is not cleaned.")
+            self.notes.append(f"The summary from {first} on is not a sample, and is not cleaned.")
         rates: list[str] = []
         if hints.transpose or hints.channel_axis == 0:
             self._turn()
@@ -74,11 +74,12 @@ class TableFile(RecordingFile):
     def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
         old = self.read(picks)
         new = clean(old)
+        positions = picks
         if self.sample_columns:
             old = np.array([column.values for column in self.columns])
             turned, new = new.T, old.copy()
-            new[picks], picks = turned, self.sample_columns
-        lines = with_values(self.layout, self.rows, picks, old, new)
+            new[picks], positions = turned, self.sample_columns
+        lines = with_values(self.layout, self.rows, positions, old, new)
         if formulas := disarm(lines, self.lines_with_text, self.layout.delimiter):
             number, text = formulas[0]
             self.notes.append(
@@ -103,7 +104,7 @@ class TableFile(RecordingFile):
                 "it is neither a text table nor a format that simbec knows by its name"
             )
         if "\0" in (text := str(decoded)):
-            raise ValueError("it holds NUL bytes, so it is binary or damaged, and no text table")
+            raise ValueError("it holds NUL bytes, so it is binary or damaged, and not a text table")
         marked = decoded.bom and decoded.encoding == "utf_8"
         self.encoding = "utf_8_sig" if marked else decoded.encoding
         self.line_end = end[0] if (end := LINE_END.search(text)) else "\n"
@@ -112,7 +113,7 @@ class TableFile(RecordingFile):
         return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
     def _lines_with_formulas(self) -> list[int]:
-        """Those that may hold one: all that are no rows, and rows whose text starts like one."""
+        """The lines that may hold a formula: those outside the rows, and rows with such text."""
         numbers = set(range(len(self.layout.lines))).difference(self.layout.rows)
         for column in self.columns:
             if column.texts is not None:
@@ -122,19 +123,19 @@ class TableFile(RecordingFile):
 
     def _turn(self) -> None:
         self.sample_columns = [
-            pick
-            for pick, column in enumerate(self.columns)
+            position
+            for position, column in enumerate(self.columns)
             if column.values is not None and not np.isnan(column.values).all()
         ]
         self._check(self.sample_columns)
-        samples = np.array([self.columns[pick].values for pick in self.sample_columns])
+        samples = np.array([self.columns[position].values for position in self.sample_columns])
         self.columns = [*map(Column, samples.T)]
         self._number(len(self.columns), "channel")
         self.headings, self.units = [""] * len(self.columns), [""] * len(self.columns)
         self._judge()
 
     def _name(self, header: table_headers.Header | None) -> list[str]:
-        """Returns the cells of the row of rates, if there is one."""
+        """Set the names and units from the header, and return its row of rates, if any."""
         if header:
             values = [column.values for column in self.columns]
             header, note = table_headers.aligned(header, self.layout, values)
@@ -153,7 +154,7 @@ class TableFile(RecordingFile):
             self.reasons[0] = "the rows' names"
 
     def _set_events_aside(self) -> None:
-        """A row with no signal is a gap, unless it holds something that samples do not."""
+        """Drop the rows that hold an event and no signal. Other rows with no signal are gaps."""
         signals = [each for each, why in zip(self.columns, self.reasons, strict=True) if not why]
         empty = np.ones(len(self.rows), bool)
         for column in signals:
@@ -183,9 +184,9 @@ class TableFile(RecordingFile):
             self.columns = [column.of_rows(samples) for column in self.columns]
             self._judge()
 
-    def _check(self, picks: list[int], where: str = "") -> None:
-        for pick in picks:
-            if cause := fault(self.columns[pick], pick, self.layout, self.rows):
+    def _check(self, positions: list[int], where: str = "") -> None:
+        for position in positions:
+            if cause := fault(self.columns[position], position, self.layout, self.rows):
                 raise ValueError(f"{where}{cause}.")
 
     def _find_times(self, row_of_rates: list[str]) -> None:
@@ -216,7 +217,7 @@ class TableFile(RecordingFile):
             ]
 
     def _clocks(self, signals: list[int]) -> dict[int, Clock]:
-        """For each signal. Where times stand among the signals, each is for those on its right."""
+        """The clock of each signal. A time column among the signals serves those on its right."""
         first, last = min(signals, default=0), max(signals, default=0)
         others = [pick for pick, reason in enumerate(self.reasons) if reason]
         among = {n: clock for n in others if first < n < last and (clock := self._clock(n))}
@@ -245,7 +246,7 @@ class TableFile(RecordingFile):
         return table_clocks.read_clock(values, unit)
 
     def _leave_out_other_rates(self, rates: dict[int, float]) -> float | None:
-        """Those of all but the most signals, whose rate is returned."""
+        """Find the commonest rate among the signals, and leave out those at other rates."""
         counts = Counter(rates.values())
         usual = max(counts, key=lambda rate: (counts[rate], rate), default=None)
         for pick, rate in rates.items():
@@ -254,18 +255,21 @@ class TableFile(RecordingFile):
         return usual
 
 
-def with_values(layout: Layout, rows: Array, picks: list[int], old: Array, new: Array) -> list[str]:
+def with_values(
+    layout: Layout, rows: Array, positions: list[int], old: Array, new: Array
+) -> list[str]:
     """The lines, with each cell that differs between `old` and `new` replaced.
 
-    Those have a row for each of the lines `rows`, and a column for each of `places`.
+    Both have a row for each of the lines `rows`, and a column for each of the table's columns at
+    `positions`.
     """
     lines, delimiter = layout.lines.copy(), layout.delimiter
     changed = (old != new) & ~(np.isnan(old) & np.isnan(new))
     if not changed.any():
         return lines
     pattern = " ".join(f"%.{_digits(column)}g" for column in new.T)
-    first, end = min(picks), max(picks) + 1
-    in_one_piece = changed.all(axis=1) & (picks == list(range(first, end)))
+    first, end = min(positions), max(positions) + 1
+    in_one_piece = changed.all(axis=1) & (positions == list(range(first, end)))
     for row in np.flatnonzero(changed.any(axis=1)).tolist():
         cells = _as_written(lines[rows[row]], delimiter)
         cells += [""] * (end - len(cells))
@@ -275,9 +279,9 @@ def with_values(layout: Layout, rows: Array, picks: list[int], old: Array, new: 
         if in_one_piece[row]:
             cells[first:end] = texts
         else:
-            pairs = zip(picks, texts, strict=True)
-            for pick, text in itertools.compress(pairs, changed[row].tolist()):
-                cells[pick] = text
+            pairs = zip(positions, texts, strict=True)
+            for position, text in itertools.compress(pairs, changed[row].tolist()):
+                cells[position] = text
         lines[rows[row]] = (delimiter or " ").join(cells)
     return lines
 
@@ -289,17 +293,17 @@ def disarm(
     found = []
     for number in numbers:
         cells = _as_written(lines[number], delimiter)
-        picks = [pick for pick, cell in enumerate(cells) if is_formula(_content(cell))]
-        for pick in picks:
-            found.append((number, _content(cells[pick])))
-            cells[pick] = re.sub(r'^(\s*"|)', r"\1'", cells[pick])
-        if picks:
+        positions = [position for position, cell in enumerate(cells) if is_formula(_content(cell))]
+        for position in positions:
+            found.append((number, _content(cells[position])))
+            cells[position] = re.sub(r'^(\s*"|)', r"\1'", cells[position])
+        if positions:
             lines[number] = (delimiter or " ").join(cells)
     return found
 
 
 def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run it."""
+    """Whether a spreadsheet would run this text as a formula."""
     return bool(FORMULA.match(text)) and not LABEL.fullmatch(text)
 
 

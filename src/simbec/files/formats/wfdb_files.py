@@ -36,11 +36,12 @@ class Lead(NamedTuple):
 
 
 class Segment(NamedTuple):
+    """A stretch of a record, from frame `start` up to frame `stop`."""
+
     start: int
     stop: int
-    """In frames."""
     leads: dict[int, Lead]
-    """By their places among the record's. A pause has none."""
+    """The segment's leads, by their indices among the record's. A pause has none."""
     header: dict[str, Any]
 
 
@@ -93,7 +94,7 @@ class WfdbFile(ManyRates):
         self._write(path, leads, list(sources.T), segments, {})
 
     def _join(self, record: Any) -> None:
-        """Each segment has gains of its own, and may lack some leads."""
+        """Join a record's segments. Each has gains of its own, and may lack some leads."""
         self.leads, self.segments = _leads(record.metadata), []
         names = [lead.name for lead in self.leads]
         self.signals = [np.full(record.n_frames * lead.per_frame, np.nan) for lead in self.leads]
@@ -144,7 +145,7 @@ class WfdbFile(ManyRates):
     def _write_segment(
         self, stem: Path, leads: dict[int, Lead], values: list[Array], header: dict[str, Any]
     ) -> list[str]:
-        """A lead keeps its gain and baseline if 32 bits allow. It gives the names of the others."""
+        """Write one segment, and name the leads whose gain had to fall to fit in 32 bits."""
         digital, fitted = zip(*map(_digital, values, leads.values()), strict=True)
         largest = max(abs(each.data).max() for each in digital)
         bits = next(bits for bits in (16, 24, 32) if largest < 2 ** (bits - 1))
@@ -175,9 +176,12 @@ class WfdbFile(ManyRates):
         lines: list[str],
         header: dict[str, Any],
     ) -> None:
-        """wfdb writes many segments only for what it has itself read, and with one format."""
+        """Write the header that lists the segments.
+
+        The wfdb library does so only for records that it has read itself, and with one format.
+        """
         sizes = f"{len(leads)} {self.frame_rate}"
-        if any(len(segment.leads) < len(leads) for segment in segments) or _differ(segments):
+        if any(len(segment.leads) < len(leads) for segment in segments) or _leads_differ(segments):
             layout = [f"{path.stem}_layout {sizes} 0"] + [
                 f"~ 0x{lead.per_frame} {lead.gain}/{lead.unit} 16 0 0 0 0 {lead.name}"
                 for lead in leads
@@ -190,8 +194,8 @@ class WfdbFile(ManyRates):
         _write_lines(path, [first, *lines, *(f"#{each}" for each in header.get("comments", ()))])
 
 
-def _differ(segments: list[Segment]) -> bool:
-    """Without a layout header, all must have the same leads in the same order, at one gain."""
+def _leads_differ(segments: list[Segment]) -> bool:
+    """Whether the segments differ in their leads, order or gains, and so need a layout header."""
     return len({tuple(segment.leads.items()) for segment in segments}) > 1
 
 
@@ -222,7 +226,7 @@ def _span(segment: Segment, lead: Lead) -> slice:
 
 
 def _conversion(own: Lead, whole: Lead) -> float:
-    """From a segment's unit to the record's."""
+    """The factor from a lead's unit in one segment to its unit in the whole record."""
     if own.unit in VOLTS and whole.unit in VOLTS:
         return VOLTS[own.unit] / VOLTS[whole.unit]
     return 1.0
@@ -254,23 +258,23 @@ def record_files(header: Path, is_segment: bool = False) -> dict[str, Path]:
 
 
 def later_parts(headers: Iterable[Path]) -> set[Path]:
-    """The files of these records but their own headers, and so those of their segments."""
+    """All the files that these headers name, which include the headers of any segments."""
     parts = set()
     for header in headers:
-        # Opening it will tell the user.
+        # The error is reported later, when the file is opened.
         with contextlib.suppress(OSError):
             parts |= set(record_files(header).values()) - {header}
     return parts
 
 
 def annotation_files(header: Path, own: Iterable[Path]) -> list[Path]:
-    """They have the record's name and any ending, so only their contents tell them from others."""
+    """Find a record's annotation files. They may have any ending, so their contents are checked."""
     beside = {each for each in header.parent.iterdir() if each.stem.lower() == header.stem.lower()}
     return sorted(filter(_holds_annotations, beside - set(own)))
 
 
 def _holds_annotations(path: Path) -> bool:
-    """Whether it is words in the MIT format from its start to a closing word of zeros."""
+    """Whether the file is 16-bit words of the MIT annotation format, up to a closing zero."""
     labelled = False
     with contextlib.suppress(OSError), path.open("rb") as file:
         # A long text would pass word by word until its very end.
