@@ -54,6 +54,7 @@ def test_a_copy_in_the_next_epoch_is_no_echo(as_samples, generator):
     [
         ("EDGE boundary", 10, 0, [1280]),
         ("BAD_ACQ_SKIP", 10, 2, [1280, 1536]),
+        ("Comment/EDGE boundary", 10, 0, [1280]),
         ("boundary", 10 - 0.5 / 128, 33, [1280]),
         ("New Segment/", 10, 1 / 128, [1280]),
         ("Stimulus/S  1", 10, 0, []),

@@ -38,6 +38,12 @@ def test_with_no_rate_a_lead_still_gets_its_source(drifting):
     assert_allclose(result.next(data, 1).transform(data).std(), 1, atol=0.01)
 
 
+def test_at_a_low_rate_a_lead_gets_the_same_filter(drifting):
+    data, blink = drifting
+    result = simbec.extract(data, reference=data[:, 0], rate=10)
+    assert (result.highpass, likeness(result, blink) > 0.97) == (0.02, True)
+
+
 def test_with_neither_a_drift_is_called_a_drift(drifting):
     result = simbec.extract(drifting[0], 4)
     assert result.highpass is None

@@ -1,5 +1,7 @@
 """Stretches of unbroken time. A break is the number of a sample that follows a join or a pause."""
 
+import functools
+
 import numpy as np
 
 from simbec.basics.arrays import Array
@@ -9,7 +11,8 @@ NO_BREAKS: Array = np.empty(0, int)
 
 def segment_edges(breaks: Array, n_samples: int) -> Array:
     """Each segment's first sample, and then `n_samples`. Breaks outside the samples are ignored."""
-    return np.r_[0, np.unique(breaks[(breaks > 0) & (breaks < n_samples)]), n_samples]
+    inside = breaks[(breaks > 0) & (breaks < n_samples)]
+    return np.concatenate([[0], np.unique(inside) if len(inside) else inside, [n_samples]])
 
 
 def cut_to_length(edges: Array, longest: int) -> Array:
@@ -38,9 +41,13 @@ def block_edges(n_samples: int, n_blocks: int, breaks: Array) -> Array:
 
 def spread_rows(edges: Array, count: int) -> Array:
     """Choose `count` rows of each stretch, in order and at uneven steps that alias no period."""
+    return edges[:-1, None] + ((edges[1:] - edges[:-1])[:, None] * _fractions(count)).astype(int)
+
+
+@functools.lru_cache(maxsize=16)
+def _fractions(count: int) -> Array:
     jitter = (np.arange(count) ** 2 * (5**0.5 - 1) / 2) % 1
-    fractions = (np.arange(count) + jitter) / count
-    return edges[:-1, None] + (np.diff(edges)[:, None] * fractions).astype(int)
+    return (np.arange(count) + jitter) / count
 
 
 def breaks_without(breaks: Array, dropped: Array, n_samples: int) -> Array:

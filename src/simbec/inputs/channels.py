@@ -1,5 +1,6 @@
 """Whether a recording has an earlier fit's channels, and in the same units."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +16,9 @@ PREFIXED_UNIT = re.compile(r"([kmunpf]?)([Vv]|T|T/m)")
 UNIT_SLIP = 20
 STRETCHES, STRETCH_LENGTH, ROWS_EACH = 32, 256, 8
 FEWEST_SAMPLES = 100
+# Each probed row is compared with another in its stretch, and with one half the recording away.
+_GRID = np.arange(STRETCHES * ROWS_EACH).reshape(STRETCHES, ROWS_EACH)
+PARTNERS = np.array([np.roll(_GRID, 1, 1).ravel(), np.roll(_GRID, STRETCHES // 2, 0).ravel()])
 
 
 def find_channels(fitted: Sequence[str], given: Sequence[str], holder: object = "X") -> list[int]:
@@ -60,15 +64,20 @@ def typical_sizes(peek: Callable[[Array], Float64], n_samples: int) -> Float64:
 
     Neither is swayed by a few glitches, and the first is not swayed by drift.
     """
+    values = peek(_probed_rows(n_samples))
+    changes = np.empty((2, values.shape[1], len(values)))
+    with np.errstate(all="ignore"):
+        np.abs(values.T - values[PARTNERS].mT, out=changes)
+    changes.sort()
+    upper = 9 * np.isfinite(changes).sum(axis=2) // 10
+    return changes[np.arange(2)[:, None], np.arange(values.shape[1]), upper]
+
+
+@functools.lru_cache(maxsize=4)
+def _probed_rows(n_samples: int) -> Array:
     length = min(STRETCH_LENGTH, n_samples)
     starts = np.arange(STRETCHES) * (n_samples - length) // (STRETCHES - 1)
-    rows = starts[:, None] + spread_rows(np.array([0, length]), ROWS_EACH)
-    values = peek(rows.ravel()).reshape(*rows.shape, -1)
-    with np.errstate(all="ignore"):
-        changes = values - np.array([np.roll(values, 1, 1), np.roll(values, STRETCHES // 2, 0)])
-    changes = np.sort(abs(changes.reshape(2, rows.size, -1)), axis=1)
-    upper = 9 * np.isfinite(changes).sum(axis=1, keepdims=True) // 10
-    return np.take_along_axis(changes, upper, axis=1)[:, 0]
+    return (starts[:, None] + spread_rows(np.array([0, length]), ROWS_EACH)).ravel()
 
 
 def check_sizes(fitted: Float64, given: Float64, is_excerpt: bool) -> None:
@@ -76,6 +85,8 @@ def check_sizes(fitted: Float64, given: Float64, is_excerpt: bool) -> None:
 
     A short excerpt is allowed to be small, since it may be of a quiet passage.
     """
+    if ((given < UNIT_SLIP * fitted) & (UNIT_SLIP * given > fitted)).all():
+        return
     if not (known := ((fitted > 0) & (given > 0) & np.isfinite(given)).all(axis=0)).any():
         return
     ratios = np.median(given[:, known] / fitted[:, known], axis=1)

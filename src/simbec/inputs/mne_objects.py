@@ -13,10 +13,12 @@ from simbec.basics.segments import NO_BREAKS
 from simbec.inputs import roles
 from simbec.inputs.channels import check_not_bad, find_channels
 
-# MNE's marks for a join and for a pause, EEGLAB's, and BrainVision's.
-BREAK = re.compile(r"edge|bad[ _]acq_skip|(\w+/|bad[ _])?boundary\b|new segment", re.IGNORECASE)
+# MNE's marks for a join and for a pause, EEGLAB's, and BrainVision's. An export to BrainVision puts
+# "Comment/" before them.
+BREAK = re.compile(r"(\w+/)?(edge|bad[ _]acq_skip|(bad[ _])?boundary\b|new segment)", re.IGNORECASE)
 # By their codes in the FIF standard.
 UNITS = {107: "V", 112: "T", 201: "T/m"}
+NO_SIGNAL = "X has no good channel of signals."
 
 # A pattern with less than this share of the variance that it could have is gone from the data.
 ABSENT = 1e-8
@@ -50,7 +52,9 @@ def reasons_to_leave_out(recording: Any) -> list[str | None]:
 
 def signals(recording: Any) -> tuple[list[str | None], Array]:
     """Why each channel is left out of a fit, or None, and the samples of those that are not."""
-    reasons, picks = reasons_to_leave_out(recording), fitted_picks(recording, None)
+    reasons = reasons_to_leave_out(recording)
+    if not (picks := [pick for pick, reason in enumerate(reasons) if reason is None]):
+        raise ValueError(NO_SIGNAL)
     values = samples(recording, picks)
     files = [str(name).lower() for name in getattr(recording, "filenames", ()) if name]
     if all(name.endswith((".fif", ".fif.gz")) for name in files):
@@ -65,7 +69,7 @@ def signals(recording: Any) -> tuple[list[str | None], Array]:
 def signal_names(recording: Any) -> tuple[str, ...]:
     pairs = zip(recording.ch_names, reasons_to_leave_out(recording), strict=True)
     if not (names := tuple(name for name, reason in pairs if reason is None)):
-        raise ValueError("X has no good channel of signals.")
+        raise ValueError(NO_SIGNAL)
     return names
 
 
@@ -107,7 +111,7 @@ def find_breaks(recording: Any) -> Array:
     spans = recording.annotations
     marked = np.array([*map(marks_a_break, spans.description)], bool)
     # The duration of EEGLAB's boundary is that of what was cut out, which is no longer there.
-    lasting = np.array([text.lower().startswith("bad") for text in spans.description], bool)
+    lasting = np.array(["acq_skip" in text.lower() for text in spans.description], bool)
     onsets = spans.onset - recording.first_time
     times = np.r_[onsets[marked], (onsets + spans.duration)[marked & lasting]]
     # EEGLAB puts a boundary half way between two samples.
@@ -127,8 +131,9 @@ def maxfiltered_rank(info: Any) -> tuple[Array, int] | None:
 
     Rounding and movement compensation fill the other dimensions, so the samples do not show it.
     """
-    picks = np.flatnonzero(np.isin(info.get_channel_types(), ["mag", "grad"]))
-    if not (len(picks) and info.get("proc_history")):
+    if not info.get("proc_history"):
+        return None
+    if not len(picks := np.flatnonzero(np.isin(info.get_channel_types(), ["mag", "grad"]))):
         return None
     mne = require("mne", "An MNE recording")
     meg = mne.pick_info(info, picks, verbose="error")

@@ -41,6 +41,9 @@ class Recording(NamedTuple):
 
     def peek(self, rows: Array) -> Float64:
         """The values of some rows, with a last axis for the channel. The others are not loaded."""
+        if isinstance(self.data, np.ndarray):
+            return np.asarray(self.data[rows], np.float64)
+        # HDF5 takes rows only in order, and each once.
         ordered, inverse = np.unique(rows, return_inverse=True)
         return to_numpy(self.data[ordered]).astype(np.float64)[inverse.reshape(rows.shape)]
 
@@ -51,6 +54,8 @@ class Recording(NamedTuple):
 
     def broken_at(self, breaks: Any) -> "Recording":
         """A copy with these breaks added to its own."""
+        if not len(breaks):
+            return self
         both = np.r_[self.breaks, np.asarray(breaks, int)]
         return self._replace(breaks=segment_edges(both, self.data.shape[0])[1:-1])
 

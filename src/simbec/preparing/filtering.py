@@ -63,11 +63,12 @@ def with_band(recording: Recording, highpass: Any, lowpass: Any, has_lead: bool)
     if automatic and recording.band:
         low = recording.band.highpass
         low = low and low * (1 if recording.band.rate else rate or 1)
-    elif automatic and rate:
-        fits = rate >= LOWEST_RATE and (high or rate) > PERIODS * USUAL_HIGHPASS
-        low = USUAL_HIGHPASS if fits and _has_drift(recording, rate, SLOW_SHARE) else None
+    elif automatic and rate and rate >= LOWEST_RATE:
+        has_room = (high or rate) > PERIODS * USUAL_HIGHPASS
+        low = USUAL_HIGHPASS if has_room and _has_drift(recording, rate, SLOW_SHARE) else None
     elif automatic and has_lead and _has_drift(recording, LIKELY_RATE, SLOW_SHARE_WITHOUT_RATE):
-        low = USUAL_HIGHPASS / LIKELY_RATE
+        low = USUAL_HIGHPASS / LIKELY_RATE * (rate or 1)
+        low = low if PERIODS * low < (high or math.inf) else None
     return recording._replace(band=Band(low, high, rate))
 
 
@@ -89,20 +90,21 @@ def _has_drift(recording: Recording, rate: float, least_share: float) -> bool:
     starts = np.linspace(0, n_samples - length, min(WINDOWS, 2 * n_samples // length - 1))
     rows = starts.astype(int)[:, None] + within
     values = recording.peek(rows)
-    usable = np.isfinite(values).all(axis=2)
+    usable = np.isfinite(values @ np.ones(values.shape[2]))
     if recording.mask is not None:
         usable &= recording.mask[rows]
     weights = usable * np.sin(np.pi * (within + 0.5) / length) ** 2
-    if not (full := weights.sum(axis=1) > count / 8).any():
+    if not (full := (totals := weights.sum(axis=1)) > count / 8).any():
         return False
-    # A glitch must neither hide a drift nor pass for one.
-    values = np.nan_to_num(values.clip(*np.percentile(values[usable][::7], [1, 99], axis=0)))
-    means = (
-        np.einsum("wr,wrc->wc", weights[full], values[full]) / weights[full].sum(axis=1)[:, None]
-    )
-    slow, total = means.var(axis=0), values[usable].var(axis=0)
-    varies = np.ptp(values[usable], axis=0) > 0
-    return bool((varies & (slow > (least_share + CHANCE_ROWS / count) * total)).any())
+    held = np.flatnonzero(usable)
+    some = held[spread_rows(np.array([0, len(held)]), min(len(held), MOST_ROWS))[0]]
+    ordered = np.sort(values.reshape(usable.size, -1)[some].T)
+    # A glitch must neither hide a drift nor pass for one, so the outer 1% are drawn in.
+    low, high = ordered[:, len(some) // 100], ordered[:, -1 - len(some) // 100]
+    values[~usable] = low
+    means = (weights[:, None] @ values.clip(low, high, out=values))[full, 0] / totals[full, None]
+    slow, total = means.var(axis=0), ordered.T.clip(low, high).var(axis=0)
+    return bool(((high > low) & (slow > (least_share + CHANCE_ROWS / count) * total)).any())
 
 
 class Filter(NamedTuple):

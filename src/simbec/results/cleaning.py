@@ -84,23 +84,26 @@ class Cleaner:
         if self.offsets.any():
             segments = np.searchsorted(self.edges, first_row + edges[:-1], "right") - 1
             outputs -= self.offsets[segments].repeat(np.diff(edges), axis=0)
-        glitches = self._harmed(outputs, raw, cut_to_length(edges, STRETCH))
-        gaps = np.flatnonzero(~np.isfinite(outputs @ np.ones(outputs.shape[1])))
+        # Most rows are neither large nor missing, and one look at them is enough.
+        odd = np.unique(np.flatnonzero(~(abs(outputs) < LARGE_SOURCE)) // outputs.shape[1])
+        if not len(odd):
+            return
+        whole = np.isfinite(outputs[odd]).all(axis=1)
+        gaps, glitches = odd[~whole], self._harmed(odd[whole], outputs, raw, edges)
         outputs[gaps] = outputs[glitches] = 0
         self.n_gaps += len(gaps)
         self.n_glitches += len(glitches)
 
-    def _harmed(self, outputs: Float64, raw: RawSamples, edges: Array) -> Array:
-        """The rows that would be huge after cleaning, and in some channel larger than before.
+    def _harmed(self, large: Array, outputs: Float64, raw: RawSamples, edges: Array) -> Array:
+        """Those of the `large` rows that cleaning would leave huge, and larger in some channel.
 
         A sample of a source shrinks when that source is taken out, and a glitch spreads.
         """
-        probes = spread_rows(edges, STRETCH_ROWS)
-        sizes = _median(outputs[probes]).repeat(np.diff(edges), axis=0)
-        sizes -= outputs
-        suspects = np.unique(
-            np.flatnonzero(np.abs(sizes, out=sizes) > LARGE_SOURCE) // len(sizes.T)
-        )
+        edges = cut_to_length(edges, STRETCH)
+        probes, stretch = spread_rows(edges, STRETCH_ROWS), edges.searchsorted(large, "right") - 1
+        stretches, stretch = np.unique(stretch, return_inverse=True)
+        jumps = outputs[large] - _median(outputs[probes[stretches]])[stretch]
+        suspects = large[(abs(jumps) > LARGE_SOURCE).any(axis=1)]
         harmed = [suspects[:0]]
         count = -(-len(suspects) * len(self.mean) // VALUES_AT_ONCE)
         for rows in np.array_split(suspects, count) if count else ():
