@@ -32,6 +32,18 @@ def mixture():
 
 
 @pytest.fixture
+def true_db():
+    """Each output's true SINR, from its correlation with the known source that it is nearest."""
+
+    def measure(sources, outputs):
+        sources, outputs = (stats.zscore(np.asarray(each, float)) for each in (sources, outputs))
+        nearest = abs(outputs.T @ sources).max(axis=1) / len(sources)
+        return -10 * np.log10(np.maximum(nearest**-2 - 1, 1e-10))
+
+    return measure
+
+
+@pytest.fixture
 def eeg(generator):
     """Makes a background and a blink, in microvolts at 128 Hz. The blink is most in channel 0."""
 

@@ -105,12 +105,19 @@ def test_the_sources_are_recovered_and_the_fault_is_told(kind, contrast, base, g
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-def test_assess_and_the_methods_cope_too(kind, base, generator):
+def test_assess_and_the_methods_cope_too(kind, base, generator, true_db):
     data = AWKWARD[kind][0](base.data, generator)
     result = simbec.extract(data)
     assert result.n_sources == 6
-    assert_allclose(simbec.assess(data, result.filters).sinr_db, result.quality.sinr_db, atol=1)
-    assert simbec.extract(data, "all", refine=False).quality.sinr_db.min() > 20
+    used = np.delete(np.arange(4000), [*result.left_out.gaps, *result.left_out.glitches])
+    # A leak this large outweighs the sampling error, so the true figure can be told closely.
+    leaks = np.eye(6) + 0.3 * np.roll(np.eye(6), 1, axis=0)
+    truth = true_db(base.sources[used], result.sources[used] @ leaks.T)
+    assert_allclose(simbec.assess(data, leaks @ result.filters).sinr_db, truth, atol=1)
+    assert_allclose(simbec.assess(data, result.filters).sinr_db, result.quality.sinr_db, atol=0.5)
+    plain = simbec.extract(data, "all", refine=False)
+    assert true_db(base.sources[used], plain.sources[used]).min() > 24
+    assert plain.quality.sinr_db.min() > 20
     assert result.replicate(data, 3).lowest.min() > 0.98
     assert simbec.extract(data, 2).next(data).n_sources == 4
     assert_array_equal(result.transform(data), result.sources)
@@ -125,7 +132,6 @@ def test_assess_and_the_methods_cope_too(kind, base, generator):
 
     online = simbec.Online(6, memory=2000)
     online.update(data)
-    used = np.delete(np.arange(4000), [*result.left_out.gaps, *result.left_out.glitches])
     assert match(base.sources[used], online.result.transform(data[used])).correlation.min() > 0.98
 
 

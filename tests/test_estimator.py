@@ -88,12 +88,12 @@ def test_noise_and_excess_give_usable_output(generator):
         assert SIMBEC(9).fit_transform(noise).shape == (2000, 4)
 
 
-def test_assess_takes_a_fitted_fastica(mixture):
+def test_assess_tells_the_true_quality_of_a_fitted_fastica(mixture, true_db):
     peer = FastICA(random_state=0, max_iter=2000, tol=0.05).fit(mixture.data)
-    assert_allclose(
-        simbec.assess(mixture.data, peer).sinr_db,
-        simbec.assess(mixture.data, peer.components_).sinr_db,
-    )
+    outputs, figures = peer.transform(mixture.data), simbec.assess(mixture.data, peer).sinr_db
+    real = simbec.metrics.match(mixture.sources, outputs).estimated
+    assert_allclose(figures[real], true_db(mixture.sources, outputs[:, real]), atol=1.5)
+    assert_allclose(figures, simbec.assess(mixture.data, peer.components_).sinr_db)
 
 
 def test_edited_components_and_masks_count(mixture):

@@ -3,16 +3,45 @@ from pathlib import Path
 
 import pytest
 
+import simbec
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
     page.name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S) for page in PAGES
 }
+# The weakest true SINR in dB of each fit that a page leaves in `result`, less a margin of 2.
+LEAST_DB = {
+    "README.md": [29],
+    "contrasts.md": [29, 30, 30],
+    "extracting.md": [30],
+    # Setting the EOG channel aside leaves the last fit more sources than channels.
+    "moving.md": [31, 6],
+    "papers.md": [28],
+    "quality.md": [31],
+    "scaling.md": [44],
+    # The high-pass filter takes a part of each white source.
+    "time.md": [19],
+}
 
 
 @pytest.mark.parametrize("page", [name for name, blocks in EXAMPLES.items() if blocks])
-def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
+def test_a_pages_examples_run_in_order_and_find_the_planted_sources(
+    page, tmp_path, monkeypatch, true_db
+):
+    planted, mixture = [], simbec.datasets.mixture
+
+    def recorded(*arguments, **settings):
+        planted.append(mixture(*arguments, **settings))
+        return planted[-1]
+
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    exec("\n".join(EXAMPLES[page]), names)
-    assert names["result"].converged
+    monkeypatch.setattr(simbec.datasets, "mixture", recorded)
+    names, last, weakest = {"__name__": "example"}, None, []
+    for block in EXAMPLES[page]:
+        exec(block, names)
+        if names.get("result") is not last:
+            last, sources = names["result"], planted[-1].sources
+            assert last.converged
+            weakest.append(min(sorted(true_db(sources, last.sources))[-sources.shape[1] :]))
+    assert all(found > least for found, least in zip(weakest, LEAST_DB[page], strict=True)), weakest

@@ -71,7 +71,7 @@ def test_it_matches_one_process_and_only_sums_come_back(X, truth, monkeypatch):
     assert 0 < max(fetched) < X.nbytes / 20
     passes, cleaned = len(fetched), result.remove(X, 0)
     assert (type(cleaned), type(result.transform(X)), len(fetched)) == (type(X), type(X), passes)
-    assert (result.sources * truth.sources).mean(axis=0).compute().min() > 0.9999
+    assert (result.sources - truth.sources).std(axis=0).compute().max() < 2e-3
     assert_allclose(cleaned[:20_000], result.remove(block(0), 0))
 
 
@@ -86,7 +86,7 @@ def test_a_worker_may_die_during_the_fit(X, truth, client):
 
     result = simbec.extract(X, 2, progress=kill_once)
     assert killed[0] not in client.run(os.getpid).values()
-    assert (result.sources * truth.sources).mean(axis=0).compute().min() > 0.9999
+    assert (result.sources - truth.sources).std(axis=0).compute().max() < 2e-3
 
 
 @pytest.mark.parametrize("chunks", [(5000, 1), (7, 8), ((0, 1, 4999, 0), (3, 5))], ids=str)

@@ -39,7 +39,7 @@ def test_an_array_on_disk_is_never_held_whole(stored, planted, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.6 * 4 * planted.data.size
-    assert (np.load(tmp_path / "sources.npy") * truth.sources).mean(axis=0).min() > 0.9999
+    assert (np.load(tmp_path / "sources.npy") - truth.sources).std(axis=0).max() < 3e-3
     assert_allclose(cleaned, result.remove(stored[:], 0), atol=1e-5)
 
 
@@ -99,8 +99,9 @@ def test_a_source_that_the_pilot_misses_is_found_all_the_same(generator):
         assert simbec.metrics.match(hidden[:, :2], result.sources).correlation.min() > 0.999
 
 
-def test_the_users_array_stays_theirs(mixture):
+def test_the_users_array_stays_theirs(mixture, true_db):
     out = np.empty((5000, 8))
     result = simbec.extract(mixture.data, "all", refine=False, out=out)
+    truth = true_db(mixture.sources, out[:, :1])
     out[:] = 0
-    assert result.quality.sinr_db[0] > 20
+    assert_allclose(result.quality.sinr_db[:1], truth, atol=2.5)

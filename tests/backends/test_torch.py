@@ -92,6 +92,8 @@ def test_a_saved_model_is_judged_on_the_device(mixture, command, tmp_path, monke
     run = command(*words.split(), "data.npy", "--device", "cpu", "-o", "out", "--json")
     figures = [source["sinr_db"] for source in json.loads(run.stdout)["sources"]]
     assert len(data) in moved
+    monkeypatch.setattr(opening, "NUMBA_DEVICES", ("cpu",))
+    assert_allclose(figures[1:], simbec.assess(data, result).sinr_db[1:], atol=0.1)
     assert_allclose(figures[1:], result.quality.sinr_db[1:], atol=1.5)
 
 

@@ -60,7 +60,10 @@ def test_an_unusable_function_is_refused(function, cause):
 
 def test_an_overflow_is_refused_only_where_the_data_reach_it(mixture):
     contrast = Custom(lambda y: np.cosh(2 * y))
-    assert extract(mixture.data, 1, contrast=contrast).converged
+    result = extract(mixture.data, 1, contrast=contrast)
+    assert result.converged
+    # The longest tail wins. A few samples decide so steep a contrast, so it is not precise.
+    assert np.mean(result.sources[:, 0] * mixture.sources[:, 1]) > 0.98
     mixture.data[:2] = 1e6
     with pytest.raises(ValueError, match="overflows"):
         extract(mixture.data, 1, contrast=contrast)

@@ -1,9 +1,11 @@
 import pickle
+from functools import cache
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import signal, stats
+from threadpoolctl import threadpool_limits
 
 import simbec
 
@@ -48,24 +50,80 @@ def dependent(generator):
     return sources, sources @ generator.normal(size=(12, 12))
 
 
-@pytest.mark.parametrize("draw", [independent, few_of_many, autocorrelated, noisy, dependent])
-@pytest.mark.parametrize("settings", [{}, {"contrast": "logcosh", "refine": False}], ids=str)
-def test_the_estimate_and_its_interval_match_the_truth(draw, settings, generator):
-    rows = []
-    for _ in range(12):
+SETTINGS = {"refined": {}, "log cosh": {"contrast": "logcosh", "refine": False}}
+# A fit's sources hit or miss together. These give each coverage a standard error of about 0.014.
+TRIALS = {independent: 60, few_of_many: 60, autocorrelated: 40, noisy: 200, dependent: 60}
+AS_MODELLED = [independent, few_of_many, autocorrelated]
+
+
+@cache
+@threadpool_limits.wrap(1)
+def figures(draw, settings):
+    """The truth, the estimate and the two ends of the interval, for each source of many fits."""
+    generator, rows = np.random.default_rng(1), []
+    for _ in range(TRIALS[draw]):
         sources, data = draw(generator)
-        result = simbec.extract(data, sources.shape[1], **settings)
-        rows.append(
-            np.c_[
-                true_db(sources, result.sources), result.quality.sinr_db, result.quality.interval_db
-            ]
-        )
-    truth, estimate, low, high = np.vstack(rows).T
-    # On so short a recording, some of the dependence is lost in chance.
-    slack = 0.7 if draw is dependent else 0
-    assert np.median(abs(estimate - truth)) < 1.8 + slack
-    assert abs(np.median(estimate - truth)) < 1 + slack
-    assert 0.7 < np.mean((low < truth) & (truth < high)) < 0.99
+        result = simbec.extract(data, sources.shape[1], **SETTINGS[settings])
+        quality = result.quality
+        rows.append(np.c_[true_db(sources, result.sources), quality.sinr_db, quality.interval_db])
+    return np.vstack(rows).T
+
+
+def coverage(draw, settings):
+    truth, _, low, high = figures(draw, settings)
+    return np.mean((low < truth) & (truth < high))
+
+
+@pytest.mark.parametrize("draw", AS_MODELLED)
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_the_interval_holds_the_truth_nine_times_in_ten(draw, settings):
+    assert coverage(draw, settings) == pytest.approx(0.9, abs=0.05)
+
+
+def test_over_those_mixtures_one_in_ten_is_missed_though_more_below_than_above():
+    """The tails should be 5% each. These are the measured ones, to three standard errors."""
+    truth, _, low, high = np.hstack([figures(d, s) for d in AS_MODELLED for s in SETTINGS])
+    below, above = np.mean(truth < low), np.mean(truth > high)
+    assert below + above == pytest.approx(0.1, abs=0.02)
+    assert below == pytest.approx(0.068, abs=0.015)
+    assert above == pytest.approx(0.03, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("draw", "settings", "measured"),
+    [
+        (noisy, "refined", 0.935),
+        (noisy, "log cosh", 0.845),
+        (dependent, "refined", 0.86),
+        (dependent, "log cosh", 0.88),
+    ],
+)
+def test_noise_and_dependence_move_the_coverage_a_known_way_off_nine_in_ten(
+    draw, settings, measured
+):
+    assert coverage(draw, settings) == pytest.approx(measured, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("draw", "settings", "bias", "error"),
+    [
+        (independent, "refined", 0.2, 1.5),
+        (independent, "log cosh", 0, 0.9),
+        (few_of_many, "refined", 0.45, 1.1),
+        (few_of_many, "log cosh", 0.3, 0.9),
+        (autocorrelated, "refined", 0.4, 1.55),
+        (autocorrelated, "log cosh", 0.03, 0.08),
+        (noisy, "refined", -0.09, 0.15),
+        (noisy, "log cosh", 0, 0.3),
+        (dependent, "refined", 0.8, 1.7),
+        (dependent, "log cosh", 0.3, 0.95),
+    ],
+)
+def test_the_estimate_is_as_near_the_truth_as_was_measured(draw, settings, bias, error):
+    """Medians in dB. Some fits are rated a little too high, and those of dependent sources most."""
+    truth, estimate, *_ = figures(draw, settings)
+    assert np.median(estimate - truth) == pytest.approx(bias, abs=0.25 * error + 0.02)
+    assert np.median(abs(estimate - truth)) < 1.2 * error + 0.02
 
 
 def test_a_poor_filter_scores_low_and_its_leak_is_named():

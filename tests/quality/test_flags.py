@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import simbec
 
@@ -47,10 +48,12 @@ def test_a_pair_that_can_turn_freely_is_a_group(kind, seed):
 
 
 @pytest.mark.parametrize("n_sources", [1, 2])
-def test_delays_lower_the_quality_and_are_noted(n_sources, generator):
+def test_delays_lower_the_quality_and_are_noted(n_sources, generator, true_db):
     first, second = generator.laplace(size=(2, 4000))
     data = np.c_[first + 0.6 * np.roll(second, 5), second + 0.6 * np.roll(first, 7)]
     result = simbec.extract(data, n_sources)
     assert result.quality.verdict == ("delays",) * n_sources
-    assert result.quality.sinr_db.max() < 10
+    # The true figure is that of an echo of 0.6, or 4.4 dB. The estimate is known to be too kind.
+    assert_allclose(true_db(np.c_[first, second], result.sources), -20 * np.log10(0.6), atol=0.5)
+    assert_allclose(result.quality.sinr_db, 7.8, atol=0.5)
     assert "does not look instantaneous" in result.notes[0]

@@ -119,11 +119,14 @@ def test_a_source_of_atoms_is_not_lost_on_the_way_in(seed, as_samples, whitened)
     assert polish(samples, choose_model(), start, Stopping(1e-3, 100)).refined.filters[0, 0] > 0.999
 
 
-def test_strongly_dependent_sources_settle(generator):
+def test_strongly_dependent_sources_settle_without_merging(generator):
     """The edges in a photograph's patches come and go together."""
     grey = load_sample_image("china.jpg").mean(axis=2)
     patches = np.lib.stride_tricks.sliding_window_view(grey, (7, 7)).reshape(-1, 49)
-    assert simbec.extract(generator.permutation(patches)[:20_000], "all", max_iter=300).converged
+    result = simbec.extract(generator.permutation(patches)[:20_000], "all", max_iter=300)
+    assert result.converged
+    # Other draws give 0.54 to 0.67. Two outputs on one feature would give 0.
+    assert np.linalg.eigvalsh(np.corrcoef(result.sources.T))[0] > 0.35
 
 
 def test_the_default_tolerance_leaves_a_small_share_of_the_sampling_error():

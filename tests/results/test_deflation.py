@@ -30,13 +30,16 @@ def test_groups_continue_down_the_ranking_and_fill_the_space(planted, units):
         rest.next(data, 1)
 
 
-def test_refined_groups_are_judged_with_the_earlier_ones_in_view(planted):
-    second = simbec.extract(planted.data, 2).next(planted.data)
-    truth = -10 * np.log10(
-        simbec.metrics.interference_ratio(second.sources, planted.sources[:, 2:])
-    )
-    assert second.n_sources == 3
-    assert_allclose(second.quality.sinr_db, truth, atol=5)
+def test_refined_groups_are_judged_with_the_earlier_ones_in_view(true_db):
+    """One figure is off by 2.4 dB or so, and the mean of sixty by 0.3."""
+    errors = []
+    for seed in range(20):
+        planted = simbec.datasets.mixture(FAMILIES, 9, random_state=seed)
+        second = simbec.extract(planted.data, 2).next(planted.data)
+        assert second.n_sources == 3
+        errors.append(second.quality.sinr_db - true_db(planted.sources[:, 2:], second.sources))
+    assert np.mean(errors) == pytest.approx(0, abs=1)
+    assert np.std(errors) < 3.2
 
 
 def test_the_next_group_keeps_the_settings_also_through_a_file(planted, tmp_path):
