@@ -15,8 +15,7 @@ LEAST_DB = {
     "README.md": [29],
     "contrasts.md": [29, 30, 30],
     "extracting.md": [30],
-    # Setting the EOG channel aside leaves the last fit more sources than channels.
-    "moving.md": [31, 6],
+    "moving.md": [31, 31],
     "papers.md": [28],
     "quality.md": [31],
     "scaling.md": [44],

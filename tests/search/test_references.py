@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,3 +81,24 @@ def test_there_may_be_more_references_than_channels(generator):
     planted = simbec.datasets.mixture(["laplace", "uniform"])
     leads = [planted.sources[:, n % 2] + generator.normal(size=20_000) for n in range(5)]
     assert list(simbec.extract(planted.data, reference=leads).nearest) == [0, 1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_source_is_preferred_to_noise_that_is_closer_to_the_lead(seed):
+    planted = simbec.datasets.mixture(["laplace", "uniform"], 12, 8000, random_state=seed)
+    noise = planted.data @ np.random.default_rng(seed).normal(size=12)
+    noise -= planted.sources @ np.linalg.lstsq(planted.sources, noise)[0]
+    with warnings.catch_warnings(action="ignore", category=simbec.NoMatchWarning):
+        result = simbec.extract(
+            planted.data, reference=0.35 * planted.sources[:, 0] + noise / noise.std()
+        )
+    assert agreement(planted, result, [0]) > 0.99
+
+
+def test_a_source_of_one_long_event_matches_its_lead(generator):
+    sources = np.c_[generator.laplace(size=(8000, 4)), generator.normal(size=(8000, 8))]
+    sources[:, 0] *= 0.05
+    sources[4100:4160, 0] += 3 * np.hanning(60)
+    lead = sources[:, 0] + generator.normal(0, 0.05, 8000)
+    result = simbec.extract(sources @ generator.normal(size=(12, 12)), reference=lead)
+    assert (result.closeness > 0.9, result.quality.unmatched[0]) == (True, False)

@@ -3,6 +3,7 @@
 from simbec.contrasts import Contrast, Negentropy
 from simbec.models.base import Score, SourceModel
 from simbec.models.independent import IndependentSamples
+from simbec.models.tuning import SIGNIFICANCE_LEVEL
 
 
 def choose_model(contrast: Contrast | None = None) -> SourceModel:
@@ -10,4 +11,4 @@ def choose_model(contrast: Contrast | None = None) -> SourceModel:
     return IndependentSamples(contrast or Negentropy())
 
 
-__all__ = ["Score", "SourceModel", "choose_model"]
+__all__ = ["SIGNIFICANCE_LEVEL", "Score", "SourceModel", "choose_model"]

@@ -14,15 +14,13 @@ import numpy as np
 from simbec.backends import MOST_BLOCKS, Sized, WhitenedSamples
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import Contrast
+from simbec.models.tuning import (
+    FEWEST_BLOCKS,
+    SAMPLES_PER_OUTPUT,
+    SHORTEST_BLOCK,
+    SIGNIFICANCE_LEVEL,
+)
 from simbec.preparing.subsamples import Ladder
-
-FEWEST_BLOCKS = 8
-SHORTEST_BLOCK = 125
-# With blocks this many times as long as there are outputs, the sums stay smaller than the data.
-SAMPLES_PER_OUTPUT = 10
-
-SIGNIFICANCE_LEVEL = 0.01
-
 
 Start = tuple[Contrast, Float64]
 """Orthonormal filters, after the contrast that suits their first climb."""

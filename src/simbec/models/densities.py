@@ -24,22 +24,17 @@ from simbec.models.base import (
     as_equal_blocks,
     block_count,
 )
-
-# The knots are this far apart times T^(-1/5).
-SPACING = 0.15
-# An output is scaled so that a quarter of its samples lie within this of zero. The axis then has
-# fine knots wherever the peak is narrow, as it is for speech.
-CORE = 0.22
-CORE_SAMPLES = 1000
-LEAST_ZOOM, MOST_ZOOM = 0.5, 50.0
-# At 1, the cut would equal leaving each sample out. The rest allows for chance, and for the
-# filter's having been fitted to the same samples.
-CAUTION = 1.8
-CAUTION_PER_DIMENSION = 0.05
-# In n dimensions of white Gaussian noise, a search finds a z-score of about a sqrt(n) + b.
-SEARCH_GAIN, FITTING_GAIN = 1.8, 0.5
-# An output within this many z-scores of that has no maximum to find.
-NOISE_MARGIN = 2.0
+from simbec.models.tuning import (
+    CAUTION,
+    CAUTION_PER_DIMENSION,
+    CORE,
+    CORE_SAMPLES,
+    FITTING_GAIN,
+    KNOT_SPACING,
+    LEAST_ZOOM,
+    MOST_ZOOM,
+    SEARCH_GAIN,
+)
 
 
 class OwnDensities(Score):
@@ -113,7 +108,7 @@ class OwnDensities(Score):
         return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
 
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
-        noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN + NOISE_MARGIN
+        noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN
         return self.z_scores(samples) < noise_level
 
     def kurtoses(self) -> Float64:
@@ -135,7 +130,7 @@ def fit_densities(samples: WhitenedSamples, filters: Float64) -> OwnDensities:
     from simbec.models.score_matching import WIDTHS, fit_heights
 
     zoom = _zoom(samples, filters)
-    spacing, weight = SPACING * samples.n_samples**-0.2, 1 / samples.n_samples
+    spacing, weight = KNOT_SPACING * samples.n_samples**-0.2, 1 / samples.n_samples
     axis = Axis.covering(reach(samples) * zoom.max(), spacing, SPARE_KNOTS)
     histogram = np.maximum(samples.histograms(zoom * filters, axis), 0)
     knots = axis.knots

@@ -23,16 +23,16 @@ from simbec.backends import (
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import NAMED, Contrast, Evaluation, LogCosh, Negentropy
 from simbec.models.base import Score, SourceModel, Start
-from simbec.models.densities import SEARCH_GAIN, fit_densities
+from simbec.models.densities import fit_densities
+from simbec.models.tuning import (
+    CLEAR_SKEW,
+    FIRST_CUTOFF,
+    SEARCH_GAIN,
+    SKEW_CUTOFF,
+    THOROUGH_CUTOFF,
+)
 from simbec.preparing.subsamples import Ladder, random_directions
 from simbec.solvers.stiefel import complement, without
-
-# In standard errors: for the largest of many entries, and for the sum of their squares.
-CLEAR_ENTRY, CLEAR_TOTAL = 4.5, 3.0
-# A sample is skipped in a moment if its weight is within this many standard deviations of zero.
-FIRST_CUTOFF, THOROUGH_CUTOFF = 1.0, 0.3
-# The third moment can spare this much more.
-SKEW_CUTOFF = 0.7
 
 
 class IndependentSamples(SourceModel):
@@ -160,6 +160,4 @@ def skew_is_shared(samples: Samples, filters: Float64) -> bool:
     moments = samples.moments(filters, 4)
     variances = np.maximum(moments[:, 4] - 2 * moments[:, 2] + 1, 1) / samples.n_samples
     squares, count = shared**2 / variances[:, None], shared.size - len(shared)
-    return bool(
-        squares.max() > CLEAR_ENTRY**2 or squares.sum() > count + CLEAR_TOTAL * (2 * count) ** 0.5
-    )
+    return bool(squares.sum() > count + CLEAR_SKEW * (2 * count) ** 0.5)

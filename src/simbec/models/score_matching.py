@@ -15,8 +15,6 @@ MARGIN = int(REACHES[0])
 KERNELS = np.exp(-0.5 * (np.arange(-MARGIN, MARGIN + 1) / WIDTHS[:, None]) ** 2)
 KERNELS /= KERNELS.sum(axis=1, keepdims=True)
 N_PLAIN, N_TERMS = 3, 3 + len(WIDTHS)
-# This share of the widest estimate goes under every other, and levels the bumps of lone samples.
-WIDE_SHARE = 0.01
 # An atom would otherwise draw an infinite weight.
 MOST_WEIGHT = 20.0
 # Kernels are blended by this power of their gains, so that a small change in the data stays small.
@@ -53,11 +51,10 @@ def fit_heights(
         _smooth(share[first:stop], first, masses)
         for k in range(size):
             terms[0, k], terms[1, k], terms[2, k] = position[k], position[k] ** 2, log_cosh[i, k]
-        # The widest goes last, since the others are built on it.
-        for kernel in range(len(WIDTHS) - 1, -1, -1):
-            mass, wide, term = masses[kernel, MARGIN:], masses[0, MARGIN:], terms[N_PLAIN + kernel]
+        for kernel in range(len(WIDTHS)):
+            mass, term = masses[kernel, MARGIN:], terms[N_PLAIN + kernel]
             for k in range(size):
-                mass[k] += WIDE_SHARE * wide[k] + floor * width[k] / (1 + position[k] ** 2)
+                mass[k] += floor * width[k] / (1 + position[k] ** 2)
             for k in range(size):
                 term[k] = log(single(mass[k] / width[k]))
 

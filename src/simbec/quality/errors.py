@@ -13,24 +13,17 @@ import scipy
 
 from simbec.basics.arrays import Array, Float64
 from simbec.models.base import BlockScores, Score
+from simbec.quality.tuning import (
+    CLEAR_CORRELATION,
+    CLEAR_DEPENDENCE,
+    FLAT_CURVATURE,
+    FREE_LEAK,
+    LARGE_LEAK,
+    LEAST_VISIBLE,
+    MOST_LEVERAGE,
+)
 from simbec.solvers.oblique import newton_step, outside, pair_curvature, smallest_curvature
 from simbec.solvers.stiefel import SMALLEST_CURVATURE
-
-MOST_LEVERAGE = 0.7
-
-# An excess of this many standard deviations counts half.
-CLEAR_CORRELATION = 3.0
-# However little of a dependence the model says remains, other kinds leave at least this share.
-LEAST_VISIBLE = 0.1
-
-# In standard errors.
-CLEAR_DEPENDENCE = 4.0
-# A pair with less than this share of the curvature that independence gives can be turned freely.
-FLAT = 0.2
-# The leak that a free pair is given, whatever its gradient shows.
-FREE_LEAK = 0.25
-# A dependent pair with more leakage than this is not separated within itself.
-LARGE_LEAK = 0.01
 
 
 class Sampling(NamedTuple):
@@ -150,7 +143,7 @@ def dependent_groups(scores: BlockScores, leakage: Float64, real: Array) -> tupl
     dependent = loss.mean(axis=0) > CLEAR_DEPENDENCE * loss.std(axis=0, ddof=1) / len(loss) ** 0.5
     dependent &= np.outer(real, real) & ~np.eye(len(real), dtype=bool)
 
-    flat = smallest_curvature(mean) < FLAT * smallest_curvature(own)
+    flat = smallest_curvature(mean) < FLAT_CURVATURE * smallest_curvature(own)
     leakage = np.where(dependent & flat, np.maximum(leakage, FREE_LEAK), leakage)
     joined = dependent & (leakage + leakage.T > LARGE_LEAK)
     if not joined.any():

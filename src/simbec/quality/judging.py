@@ -10,8 +10,7 @@ from simbec.basics.arrays import Array, Float64
 from simbec.basics.pairing import best_pairs
 from simbec.contrasts import Contrast
 from simbec.inputs.recording import Recording
-from simbec.models import SourceModel, choose_model
-from simbec.models.base import SIGNIFICANCE_LEVEL
+from simbec.models import SIGNIFICANCE_LEVEL, SourceModel, choose_model
 from simbec.preparing.preparation import Prepared, prepare
 from simbec.preparing.whitening import unit_rows, whitened_rows
 from simbec.quality.errors import (
@@ -22,20 +21,16 @@ from simbec.quality.errors import (
 )
 from simbec.quality.noise import NoiseModel, noise_model, noise_ratios
 from simbec.quality.time import are_drifts, delayed_leakage
+from simbec.quality.tuning import (
+    CEILING_DB,
+    MODEL_ERRORS,
+    MOST_ITERATIONS,
+    NEAR_BEST,
+    SMALLEST_SINGULAR_VALUE,
+)
 from simbec.quality.verdicts import Quality
 from simbec.refinement.polishing import Refined, polish, refinement_stopping
 from simbec.solvers.stiefel import nearest_orthonormal
-
-MOST_ITERATIONS = 300
-# Filters closer than this to repeating each other are parted before they are refined.
-SMALLEST_SINGULAR_VALUE = 0.1
-# Within this ratio of the best filter, one Newton step measures the distance to it.
-NEAR = 0.02
-
-# The relative error of each of `TERMS` that its own statistics do not show.
-MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.1, 0.5])
-# Beyond this many dB, float32 passes cannot tell.
-CEILING_DB = 100
 
 
 def assess_outputs(outputs: Recording, noise: NoiseModel, placement: Placement) -> Quality:
@@ -108,7 +103,7 @@ def judge(
     if refined:
         return estimate(samples, filters, refined, floor)
     quality = estimate(samples, filters, Refined(filters, model.score(samples, filters)), floor)
-    if (quality.distance[quality.significant] < NEAR).all():
+    if (quality.distance[quality.significant] < NEAR_BEST).all():
         return quality
     return estimate(samples, filters, _refined(samples, model, filters), floor)
 

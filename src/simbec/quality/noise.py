@@ -8,14 +8,13 @@ from simbec.backends import algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.whitening import live_correlation
-
-ROUNDS, SETTLED = 12, 1e-3
-# The eigenvalues of real noise spread further than those of independent samples, by this factor.
-SLACK = 1.25
-# Gaussian noise that makes up a share of an output caps its Fisher information at 1 / share.
-# A floor that breaks that cap by this factor is made of sources, not noise.
-NOISE_EXCESS = 1.5
-MOST_NOISE = 0.8
+from simbec.quality.tuning import (
+    MOST_NOISE,
+    NOISE_EXCESS,
+    NOISE_ROUNDS,
+    NOISE_SETTLED,
+    NOISE_SPREAD,
+)
 
 
 class NoiseModel(NamedTuple):
@@ -80,10 +79,10 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
         precision = (np.linalg.inv(np.linalg.cholesky(correlation)) ** 2).sum(axis=0)
     except np.linalg.LinAlgError:
         return None
-    scatter = SLACK * (1 + (size / n_samples) ** 0.5) ** 2
+    scatter = NOISE_SPREAD * (1 + (size / n_samples) ** 0.5) ** 2
     # What the other channels cannot predict is an upper bound on the noise.
     shares = 1 / precision
-    for _ in range(ROUNDS):
+    for _ in range(NOISE_ROUNDS):
         eigenvalues, eigenvectors = algebra.eigh(correlation / np.sqrt(np.outer(shares, shares)))
         floor = np.count_nonzero(eigenvalues < scatter)
         # Ledermann's bound: with fewer spare dimensions, any covariance would fit.
@@ -91,6 +90,6 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
             return None
         before = shares
         shares = eigenvectors**2 @ np.where(eigenvalues < scatter, 1, 1 / eigenvalues) / precision
-        if abs(shares / before - 1).max() < SETTLED:
+        if abs(shares / before - 1).max() < NOISE_SETTLED:
             break
-    return shares if eigenvalues[0] * scatter * SLACK > 1 else None
+    return shares if eigenvalues[0] * scatter * NOISE_SPREAD > 1 else None

@@ -11,15 +11,15 @@ from simbec.basics.segments import block_edges
 from simbec.contrasts import Contrast
 from simbec.models import SourceModel
 from simbec.models.base import block_count
+from simbec.quality.tuning import (
+    REFIT_ITERATIONS,
+    REFIT_REDUCTION,
+    SMALLEST_VARIANCE,
+)
 from simbec.solvers.climbing import Stopping
 from simbec.solvers.lbfgs import Lbfgs
 from simbec.solvers.oblique import Oblique
 from simbec.solvers.stiefel import Objective, nearest_orthonormal
-
-# A refit need only show roughly how far it goes, so it stops at this share of its first gradient.
-REDUCTION = 0.25
-MOST_ITERATIONS = 25
-SMALLEST_VARIANCE = 1e-6
 
 
 class Replication(NamedTuple):
@@ -63,7 +63,7 @@ def replicate(
         start = filters @ root
         start /= np.linalg.norm(start, axis=1, keepdims=True)
         objective = Objective(half, climbed, None) if contrast else Oblique(half, climbed)
-        stopping = Stopping(0, MOST_ITERATIONS, reduction=REDUCTION)
+        stopping = Stopping(0, REFIT_ITERATIONS, reduction=REFIT_REDUCTION)
         solution = Lbfgs(objective).climb(
             nearest_orthonormal(start) if contrast else start, stopping
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Summary
-from simbec.models.base import SIGNIFICANCE_LEVEL
+from simbec.models import SIGNIFICANCE_LEVEL
 
 FEW_SAMPLES = 10
 GOOD_DB, FAIR_DB = 20, 10

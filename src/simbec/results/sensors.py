@@ -10,8 +10,8 @@ import numpy as np
 from simbec.basics.arrays import Array, Float64
 from simbec.inputs import options
 from simbec.preparing.whitening import live_correlation
-from simbec.quality.judging import CEILING_DB
 from simbec.quality.noise import sensor_noise
+from simbec.quality.tuning import CEILING_DB
 from simbec.results.result import Extraction
 
 # This ridge lets channels that repeat each other be dropped at no loss.

@@ -22,23 +22,18 @@ from simbec.search.strongest import (
     find_strongest,
     rough_stopping,
 )
+from simbec.search.tuning import (
+    CLEAR_SKEWNESS,
+    DENSITY_SHARE,
+    LARGE_SHARE,
+    MATCHING_GROWTH,
+    NOISE_NEGENTROPY,
+    OPENING_SAMPLES,
+    TIE,
+    WEAK_NEGENTROPY,
+)
 from simbec.solvers.climbing import Solution
 from simbec.solvers.lbfgs import maximise
-
-MATCHING_GROWTH = 3
-# Noise makes a source more Gaussian than its model, so the search goes well below the model.
-MODEL_SHARE = 0.3
-WEAK_NEGENTROPY = 0.05
-# Sampling noise alone gives a negentropy of up to about this many times R / T.
-NOISE_NEGENTROPY = 1.5
-# Differences in divergence below this are rounding.
-TIE = 1e-6
-
-# Below this, a source may be exactly symmetric, with a skewness made of rounding and leakage.
-CLEAR_SKEWNESS = 0.01
-OPENING_SAMPLES = 256
-# Not a half, which sampled sines and quantised sources hit exactly.
-LARGE_SHARE = 0.618
 
 
 class Found(NamedTuple):
@@ -163,7 +158,7 @@ def find_matching(
     samples, blind = ladder.samples, replace(model, contrast=Negentropy())
     weakest = min(marginal.negentropy for marginal in contrast.marginals)
     floor = NOISE_NEGENTROPY * samples.rank / samples.n_samples
-    enough = max(min(MODEL_SHARE * weakest, WEAK_NEGENTROPY), floor)
+    enough = max(min(DENSITY_SHARE * weakest, WEAK_NEGENTROPY), floor)
     count = len(contrast.marginals) + 1
     while True:
         count = min(MATCHING_GROWTH * count, samples.rank)

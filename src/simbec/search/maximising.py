@@ -13,15 +13,13 @@ from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder, random_directions
 from simbec.search.goals import Found, Goal
 from simbec.search.strongest import rough_stopping
+from simbec.search.tuning import (
+    DEFAULT_TOLERANCE,
+    GRADIENT_REDUCTION,
+    PLENTY_OF_SAMPLES,
+)
 from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.climbing import Solution, Stopping
-
-DEFAULT_TOLERANCE = 1e-4
-# With this many samples a dimension, a subsample's maximum is near enough to refine from. With
-# fewer, its errors would blur the first densities, which costs accuracy.
-PLENTY = 2000
-# Those errors are gone once the gradient on all the samples has fallen to this share.
-REDUCTION = 0.2
 
 
 class Problem(NamedTuple):
@@ -82,7 +80,7 @@ def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
     climbed, near, plenty = problem.climbed_model.contrast.climbed, None, False
     for subsample in ladder.subsamples(found.level, len(start)):
         near = lbfgs.maximise(subsample, climbed, start, rough_stopping(subsample, status))
-        start, plenty = near.filters, subsample.n_samples >= PLENTY * samples.rank
+        start, plenty = near.filters, subsample.n_samples >= PLENTY_OF_SAMPLES * samples.rank
     if method.solver == "natural-gradient":
         return natural_gradient.maximise(samples, climbed, start, stopping, weights, method.step)
     if not method.refine:
@@ -91,7 +89,7 @@ def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
     if near and near.converged and plenty:
         return replace(near, n_iter=0)
     rough = rough_stopping(samples, status)
-    reduction = REDUCTION if near and near.converged else 0.0
+    reduction = GRADIENT_REDUCTION if near and near.converged else 0.0
     rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter), reduction=reduction)
     solution = lbfgs.maximise(samples, climbed, start, rough, weights)
     return replace(solution, converged=True, advice=())

@@ -20,20 +20,17 @@ from simbec.refinement.polishing import refine, refinement_stopping
 from simbec.search.goals import Goal, choose_goal
 from simbec.search.maximising import Problem, maximise, search
 from simbec.search.references import bind
+from simbec.search.tuning import (
+    GATHERED_VALUES,
+    GUIDE_SAMPLES,
+    MISSED_VARIANCE,
+    MOST_PILOT_ERROR,
+    PILOT_RUNS,
+    SHORTEST_RUN,
+)
 from simbec.solvers.climbing import Solution
 from simbec.solvers.oblique import Oblique
 from simbec.solvers.stiefel import nearest_orthonormal
-
-# Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
-RUNS, SHORTEST_RUN = 512, 16
-GATHERED_VALUES = 250_000
-# Sampling leaves every direction far more of its unit variance than this, unless it is rare.
-MISSED_VARIANCE = 0.3
-# With this many times R samples for each of the pilot's, the radial moments show the faintest
-# source that a climb on the pilot can hold.
-GUIDE_SAMPLES = 0.1
-# A pilot of independent samples blurs an output by R / T. Autocorrelation can add this factor.
-MOST_ERROR = 50
 
 
 def pose(
@@ -124,7 +121,9 @@ class Pilot(NamedTuple):
         point = objective.at(filters)
         step = objective.newton_step(point, point.gradient)
         blur = (step**2 * point.curvature).sum(axis=1, keepdims=True)
-        explained = blur < MOST_ERROR * self.problem.samples.rank / self.problem.samples.n_samples
+        explained = (
+            blur < MOST_PILOT_ERROR * self.problem.samples.rank / self.problem.samples.n_samples
+        )
         return objective.moved(point, np.where(explained, step, 0))
 
 
@@ -141,7 +140,7 @@ def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pi
 
     assert isinstance(samples, StreamedSamples)
     device = request.placement.device
-    edges = even_edges(samples.n_samples, max(1, min(RUNS, size // SHORTEST_RUN)))
+    edges = even_edges(samples.n_samples, max(1, min(PILOT_RUNS, size // SHORTEST_RUN)))
     length = min(-(-size // (len(edges) - 1)), np.diff(edges).min())
     # Evenly spaced runs would alias a periodic source.
     starts = np.random.default_rng(0).integers(edges[:-1], edges[1:] - length + 1)

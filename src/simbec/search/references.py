@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.backends import WhitenedSamples
+from simbec.backends import MOST_BLOCKS, WhitenedSamples
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Status
 from simbec.basics.pairing import best_pairs
@@ -18,23 +18,18 @@ from simbec.preparing.preparation import Prepared
 from simbec.preparing.subsamples import Ladder
 from simbec.preparing.whitening import unit_rows
 from simbec.search.strongest import find_strongest, rough_stopping, select_distinct
+from simbec.search.tuning import (
+    CLEAR_MATCH,
+    FALLBACK_SOURCES,
+    LARGE_MATCH,
+    MOST_CLIMBS,
+    NOISE_DISCOUNT,
+    PATTERN_COSINE,
+    RIDGES,
+    SIGNAL_SHARE,
+)
 from simbec.solvers.lbfgs import maximise
 from simbec.solvers.stiefel import complement, without
-
-BLOCKS = 64
-# A source matches a signal if it has this share of the best correlation that any filter has...
-SIGNAL_SHARE = 0.5
-# ...and if that is this clear across blocks of time, or else this large.
-CLEAR, LARGE = 3.0, 0.5
-PATTERN_COSINE = 0.8
-# Whitening magnifies the errors of a rough pattern, so starts are also made with less of it.
-RIDGES = (0.0, 0.01, 1.0)
-
-MOST_CLIMBS = 6
-# When no climb ends at a match, this many of the strongest sources are tried as well.
-STRONGEST = 8
-# Any significant source is preferred to an output of noise, unless that is this much closer.
-NOISE_DISCOUNT = 0.3
 
 
 class Reference(ABC):
@@ -65,7 +60,7 @@ class Signal(Reference):
     """Closeness is the correlation with the signal."""
 
     def __init__(self, samples: WhitenedSamples, values: Array) -> None:
-        edges = block_edges(len(values), min(BLOCKS, len(values)), samples.breaks)
+        edges = block_edges(len(values), min(MOST_BLOCKS, len(values)), samples.breaks)
         self.by_block = as_equal_blocks(samples.block_regressions(values, edges), edges)
         self.regression = self.by_block.mean(axis=0)
         self.starts = self.regression[None]
@@ -83,8 +78,8 @@ class Signal(Reference):
 
     def _exceeds(self, filters: Float64, least: float) -> Array:
         size, each = abs(self.closeness(filters)), self.by_block @ filters.T
-        clear = abs(each.sum(axis=0)) > CLEAR * np.linalg.norm(each, axis=0)
-        return (size > least) & (clear | (size > LARGE))
+        clear = abs(each.sum(axis=0)) > CLEAR_MATCH * np.linalg.norm(each, axis=0)
+        return (size > least) & (clear | (size > LARGE_MATCH))
 
     def bound(self, rest: Float64) -> float:
         return float(np.linalg.norm(rest @ self.regression))
@@ -171,7 +166,7 @@ def find_nearest(
             pool, real = settle(np.vstack([pool, start / np.linalg.norm(start)]))
 
     if len(pool) < samples.rank and not all((one.matches(pool) & real).any() for one in clearest):
-        count = min(STRONGEST, samples.rank)
+        count = min(FALLBACK_SOURCES, samples.rank)
         strongest = find_strongest(ladder, model, count, status)
         both = np.vstack([pool, strongest])
         pool, real = settle(select_distinct(both, contrast.indices(samples, both), len(both)))

@@ -11,38 +11,28 @@ from simbec.basics.console import Status
 from simbec.contrasts import Contrast
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder
+from simbec.search.tuning import (
+    COARSE_ITERATIONS,
+    COARSE_TOLERANCE,
+    CONTENDING_SHARE,
+    EXPLORING_STEPS,
+    FEW_STARTS,
+    FIRST_STARTS,
+    GAIN_OVER_NOISE,
+    IDLE_ROUNDS,
+    MOST_ROUNDS,
+    MOST_SEPARATING_ROUNDS,
+    RIVAL_MARGIN,
+    SEPARATING_GAIN,
+    SEPARATING_STEPS,
+    SMALLEST_GAIN,
+    SMALLEST_REMAINDER,
+    SURVIVING_SHARE,
+    WIDE_RANK,
+)
 from simbec.solvers.climbing import Stopping
 from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
-
-SEPARATING_STEPS = 12
-MOST_SEPARATING_ROUNDS, IDLE_ROUNDS, SEPARATING_GAIN = 20, 3, 0.005
-# A subsample's maximum is off by about 1 / sqrt(samples), so a closer fit to it is wasted.
-COARSE_TOLERANCE = 0.3
-COARSE_ITERATIONS = 30
-# A rival stays while it is within this many times 1 / sqrt(samples) of the P-th index.
-RIVAL_MARGIN = 25
-
-FIRST_STARTS = 22
-# In this many dimensions, a source that a quarter of the samples cannot hold is too faint to show
-# in any spectrum, so the last round need not use them all.
-WIDE_RANK = 150
-
-EXPLORING_STEPS = 6
-MOST_ROUNDS = 8
-# A candidate with this share of the P-th index might overtake it once both are polished.
-CONTENDING_SHARE = 0.5
-# A maximum made of sampling noise keeps far less of its index than this on other samples.
-SURVIVING_SHARE = 0.6
-# A round counts as a gain when it raises the total by this share of the P-th index.
-SMALLEST_GAIN = 0.03
-# Once the list has reached down into the noise, only the ends of the spectra can hold more, and a
-# slightly higher maximum of noise is no gain.
-FEW_STARTS = 8
-GAIN_OVER_NOISE = 1.0
-
-# Less of a candidate than this is rounding, not a direction.
-SMALLEST_REMAINDER = 1e-6
 
 
 def find_strongest(

@@ -12,8 +12,6 @@ from simbec.solvers.stiefel import SMALLEST_CURVATURE, Objective, Point, largest
 MOST_BLUR = 1.0
 # A pair's curvature is at least this share of what independence gives.
 DAMPING = 0.15
-# The largest of many entries, in units of their root mean square.
-LARGEST_OF_MANY = 2.0
 # In radians. An error this small is 100 dB down.
 SMALLEST_TURN = 1e-5
 
@@ -99,7 +97,7 @@ class Oblique(Objective):
         (n_outputs, rank), curvature = point.filters.shape, point.curvature
         finest = SMALLEST_TURN / default_tolerance(self.samples)
         sizes = point.gradient / np.maximum(np.sqrt(curvature), finest * curvature)
-        sizes[:, n_outputs:] /= max(1, (rank - n_outputs) ** 0.5 / LARGEST_OF_MANY)
+        sizes[:, n_outputs:] /= max(1, rank - n_outputs) ** 0.5
         # Two nearly Gaussian outputs turn together far more freely than either moves alone.
         among, pairs = point.gradient[:, :n_outputs], curvature[:, :n_outputs]
         stiffness = pairs + pairs.T - 2

@@ -1,0 +1,98 @@
+"""The constants of the search. R is the rank, T the number of samples and P that of the sources."""
+
+# --- Rounds of the global search
+
+# Fixed-point steps from each start. A source captures a filter within a few, or not at all.
+EXPLORING_STEPS = 6
+# A bound on the time, for data with many sources of nearly equal index.
+MOST_ROUNDS = 8
+# A candidate with this share of the P-th index might overtake it once both are polished.
+CONTENDING_SHARE = 0.5
+# A maximum made of sampling noise keeps far less of its index than this on other samples.
+SURVIVING_SHARE = 0.6
+# A round counts as a gain when it raises the total by this share of the P-th index.
+SMALLEST_GAIN = 0.03
+# Once the list has reached down into the noise, only the ends of the spectra can hold more, and a
+# slightly higher maximum of noise is no gain.
+FEW_STARTS, GAIN_OVER_NOISE = 8, 1.0
+# Less of a candidate than this is rounding, not a direction.
+SMALLEST_REMAINDER = 1e-6
+# A rival stays while it is within this many times 1 / sqrt(T) of the P-th index.
+RIVAL_MARGIN = 25
+
+# --- Counting the significant sources
+
+# The first round has as many starts as a search for eight sources would.
+FIRST_STARTS = 22
+# In this many dimensions, a source that a quarter of the samples cannot hold is too faint to show
+# in any spectrum, so the last round need not use them all.
+WIDE_RANK = 150
+
+# --- Separating all the sources roughly
+
+# Fixed-point steps in a round. With few samples the rounds go on while filters still wander, until
+# several in a row have raised the total by less than this share.
+SEPARATING_STEPS = 12
+MOST_SEPARATING_ROUNDS, IDLE_ROUNDS, SEPARATING_GAIN = 20, 3, 0.005
+
+# --- Maximising
+
+# A subsample's maximum is off by about 1 / sqrt(T), so a closer or a longer climb to it is wasted.
+COARSE_TOLERANCE, COARSE_ITERATIONS = 0.3, 30
+# The documented default of `tol`.
+DEFAULT_TOLERANCE = 1e-4
+# With this many samples a dimension, a subsample's maximum is near enough to refine from. With
+# fewer, its errors would blur the first densities, which costs accuracy.
+PLENTY_OF_SAMPLES = 2000
+# Those errors are gone once the gradient on all the samples has fallen to this share.
+GRADIENT_REDUCTION = 0.2
+
+# --- References
+
+# A source matches a signal if it has this share of the best correlation that any filter has, and
+# if that is this clear across blocks of time or, as for a few long events, this large.
+SIGNAL_SHARE, CLEAR_MATCH, LARGE_MATCH = 0.5, 3.0, 0.5
+# A source matches a pattern from this cosine.
+PATTERN_COSINE = 0.8
+# Whitening magnifies the errors of a rough pattern, so starts are also made with less of it.
+RIDGES = (0.0, 0.01, 1.0)
+# Each climb from a reference may be drawn to another source, and this bounds their number.
+MOST_CLIMBS = 6
+# When no climb ends at a match, this many of the strongest sources are tried as well.
+FALLBACK_SOURCES = 8
+# Any significant source is preferred to an output of noise, unless that is this much closer.
+NOISE_DISCOUNT = 0.3
+
+# --- Known densities
+
+# The list of extracted sources grows by this factor until it reaches below the wanted ones.
+MATCHING_GROWTH = 3
+# Noise makes a source more Gaussian than its density, so the search goes down to this share of the
+# density's negentropy, and at least to that of a weak source.
+DENSITY_SHARE, WEAK_NEGENTROPY = 0.3, 0.05
+# Sampling noise alone gives a negentropy of up to about this many times R / T.
+NOISE_NEGENTROPY = 1.5
+# Differences in divergence below this are rounding.
+TIE = 1e-6
+
+# --- Signs
+
+# Below this, a source may be exactly symmetric, with a skewness made of rounding and leakage.
+CLEAR_SKEWNESS = 0.01
+# Its sign is then that of its first value that has this share of the largest among the opening
+# samples. The share is not a half, which sampled sines and quantised sources hit exactly.
+OPENING_SAMPLES, LARGE_SHARE = 256, 0.618
+
+# --- The pilot of a recording on disk
+
+# Runs of consecutive samples keep the rhythms and the autocorrelation that the search relies on.
+PILOT_RUNS, SHORTEST_RUN = 512, 16
+# It is gathered in float64, so in pieces that add little to the memory.
+GATHERED_VALUES = 250_000
+# Sampling leaves every direction far more of its unit variance than this, unless it is rare.
+MISSED_VARIANCE = 0.3
+# With this many times R samples for each of the pilot's, the radial moments show the faintest
+# source that a climb on the pilot can hold.
+GUIDE_SAMPLES = 0.1
+# A pilot of independent samples blurs an output by R / T. Autocorrelation can add this factor.
+MOST_PILOT_ERROR = 50
