@@ -1,5 +1,6 @@
 """Running a job on each recording, and telling the user how each went."""
 
+import gc
 import json
 import math
 import os
@@ -45,6 +46,9 @@ def run(files: Sequence[Path], as_json: bool, work: Callable[[Job], Outcome]) ->
         recordings = group_paths(files)
     everything, failures = [path for paths in recordings for path in paths], 0
     for number, (paths, name) in enumerate(zip(recordings, _names(recordings), strict=True)):
+        if number:
+            # The process seldom collects by itself, and a cycle may hold the last recording.
+            gc.collect()
         file = {"file": str(paths[0])}
         counter = f"{printable(paths[0].name)} ({number + 1} of {len(recordings)})"
         try:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from simbec.basics.arrays import Array, Float64
 from simbec.inputs.roles import words
@@ -178,6 +177,9 @@ def _slope(rows: Array, times: Float64, segments: Array) -> float:
 
 def _jumps(errors: Float64, least: float, window: int) -> Array:
     """The steps after which the clock stays clear of where it was, as jitter does not."""
+    # pandas is slow to load, and most arrays have no clock.
+    import pandas as pd
+
     lateness = pd.Series(np.r_[0, np.cumsum(errors)])
     before, after = (each.rolling(window, min_periods=1) for each in (lateness, lateness[::-1]))
     forwards = after.min().to_numpy()[::-1][1:] - before.max().to_numpy()[:-1]
