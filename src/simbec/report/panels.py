@@ -146,7 +146,7 @@ def spectrum(values: Array, rate: float | None, breaks: Array = NO_BREAKS) -> Ch
     floor = np.full(len(power), min(decibels.min(), -20))
     bands = [Band(frequencies, floor, decibels, "#d6e4f2"), Band(frequencies, decibels, decibels)]
     title = f"Spectrum over {-floor[0]:.0f} dB, {'Hz' if rate else 'cycles a sample'}"
-    return Chart(title, bands, round_ticks(0, frequencies.max(initial=0), 3)[1:])
+    return Chart(title, bands, round_ticks(0, frequencies.max(initial=0), 4)[1:])
 
 
 def histogram(values: Array) -> Chart:
