@@ -56,6 +56,15 @@ def test_all_the_sources_come_in_the_order_given(criterion, solver, planted, gen
     assert abs((result.sources * sources).mean(axis=0)).min() > 0.99
 
 
+def test_a_wanted_source_is_found_below_many_stronger_ones(generator):
+    wanted = generator.logistic(size=20_000)
+    rivals = np.c_[generator.laplace(size=(20_000, 3)), generator.gamma(15, size=(20_000, 5))]
+    hidden = np.c_[wanted, rivals, generator.normal(size=(20_000, 5))]
+    contrast = EntropyLikelihood([stats.logistic()])
+    result = simbec.extract(hidden @ generator.normal(size=(14, 14)), 1, contrast=contrast)
+    assert abs(np.corrcoef(result.sources[:, 0], wanted)[0, 1]) > 0.97
+
+
 def test_equation_45_itself_can_be_climbed(planted):
     sources, data = planted
     result = simbec.extract(

@@ -168,6 +168,24 @@ def test_noise_is_counted_only_where_it_shows(generator):
     )
 
 
+@pytest.mark.parametrize("amplitude", [0.3, 0.45])
+def test_a_faint_source_is_rated_by_the_noise_that_covers_it(amplitude, generator):
+    families = ["exponential", "exponential", "spikes"]
+    sources = simbec.datasets.mixture(families, n_samples=50_000, random_state=generator).sources
+    patterns = stats.ortho_group.rvs(10, random_state=generator)[:3]
+    data = sources * [10, 10, amplitude] @ patterns + generator.normal(size=(50_000, 10))
+    result = simbec.extract(data, 3)
+    assert result.quality.p_value[2] < 1e-6
+    assert result.quality.sinr_db[2] == pytest.approx(20 * np.log10(amplitude), abs=4)
+
+
+def test_a_source_as_faint_as_the_floor_is_not_taken_for_noise(generator):
+    sources = np.c_[generator.exponential(size=(50_000, 2)), generator.logistic(size=50_000)]
+    hidden = np.c_[stats.zscore(sources) * [10, 10, 1], generator.normal(size=(50_000, 7))]
+    result = simbec.extract(hidden @ stats.ortho_group.rvs(10, random_state=generator), 3)
+    assert result.quality.sinr_db[2] == pytest.approx(true_db(sources, result.sources)[2], abs=4)
+
+
 def test_one_spare_dimension_shows_the_noise_if_the_rank_is_given(generator):
     sources = generator.uniform(size=(20_000, 3))
     data = stats.zscore(sources @ generator.normal(size=(3, 4))) + generator.normal(

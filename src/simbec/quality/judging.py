@@ -201,7 +201,8 @@ def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) 
     centres, errors, chance, correlations = sampling_errors(filters, scores)
     bias, unseen = dependence_errors(correlations, score, scores, real)
     group, leakage = dependent_groups(scores, chance, real)
-    sensors = noise_ratios(centres, noise, scores.information.mean(axis=0), real)
+    information = scores.information.mean(axis=0)
+    sensors = noise_ratios(centres, noise, information, real, samples.n_samples)
     sampling = np.einsum("bij,bij->i", errors, errors)
     if noise is not None:
         # What an error lets in from the dimensions of pure noise is in that ratio already.

@@ -9,7 +9,7 @@ from simbec.basics.arrays import Array, Float64
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.whitening import live_correlation
 from simbec.quality.tuning import (
-    MOST_NOISE,
+    FLOOR_ERRORS,
     NOISE_EXCESS,
     NOISE_ROUNDS,
     NOISE_SETTLED,
@@ -37,12 +37,13 @@ def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
 
 
 def noise_ratios(
-    filters: Float64, noise: Float64 | None, information: Float64, real: Array
+    filters: Float64, noise: Float64 | None, information: Float64, real: Array, n_samples: int
 ) -> Float64:
     """Noise to signal in each output, or NaN where the floor cannot be Gaussian noise."""
     if noise is not None:
         shares = np.einsum("ij,ij->i", filters @ noise, filters)
-        impossible = real & ((shares * information > NOISE_EXCESS) | (shares > MOST_NOISE))
+        in_floor = 1 - shares < FLOOR_ERRORS * (2 / n_samples) ** 0.5
+        impossible = real & ((shares * information > NOISE_EXCESS) | in_floor)
         if 2 * np.count_nonzero(impossible) <= np.count_nonzero(real):
             return np.where(impossible, np.nan, shares / np.maximum(1 - shares, 0.01))
     return np.full(len(real), np.nan)

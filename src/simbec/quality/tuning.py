@@ -40,8 +40,9 @@ NOISE_SPREAD = 1.25
 # Gaussian noise that makes up a share of an output caps its Fisher information at 1 / share.
 # A floor that breaks that cap by this factor is made of sources, not noise.
 NOISE_EXCESS = 1.5
-# A source that is nearly all floor is too faint for the floor to say how much of it is noise.
-MOST_NOISE = 0.8
+# A source in noise adds to its variance. One that adds less than this many standard errors is
+# part of the floor, which then says nothing of its noise.
+FLOOR_ERRORS = 2
 
 # --- Delays
 
