@@ -64,6 +64,8 @@ def interruption(seed: int) -> None:
     shape = size.shape(512, 400_000)
     data = simbec.datasets.mixture(FAMILIES, *shape, random_state=seed).data
     delays = []
+    # A process that a shell starts in the background ignores Ctrl-C, and would fit for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for after in np.linspace(0.2, 6, size.repeats(10)):
         timer = threading.Timer(after, signal.raise_signal, [signal.SIGINT])
         start = time.perf_counter()
