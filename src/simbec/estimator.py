@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from simbec.backends import open_recording
-from simbec.basics.arrays import Array
+from simbec.backends import is_on_gpu, open_recording
+from simbec.basics.arrays import Matrix, to_numpy
+from simbec.basics.extras import comes_from
 from simbec.contrasts import Contrast
 from simbec.extraction import extract
 from simbec.inputs.matrices import as_matrix
@@ -25,7 +26,8 @@ CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite"
 class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn transformer that gives independent components, strongest first.
 
-    It runs `extract`, and has the attribute names of FastICA. It needs the `sklearn` extra.
+    It runs `extract`, and has the attribute names of FastICA. It needs the `sklearn` extra. A
+    tensor on a GPU is worked on there, and gives tensors there.
 
     Parameters
     ----------
@@ -162,7 +164,8 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         self._online: Online | None = None
         # A fitted estimator gets pickled and copied, so it must not hold on to the samples.
         self._store(dataclasses.replace(result, _quality=result.quality, _sources=None))
-        result.sources.flags.writeable = True
+        if isinstance(result.sources, np.ndarray):
+            result.sources.flags.writeable = True
         return result.sources
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -267,11 +270,15 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         (20000, 8)
         """
         check_is_fitted(self, "result_")
-        sources = check_array(X, **CHECKS)
+        sources = as_matrix(X) if is_on_gpu(X) else check_array(_plain(X), **CHECKS)
         if sources.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {sources.shape[1]} columns for {self.n_components_} components."
             )
+        if is_on_gpu(sources):
+            with open_recording(sources) as recording:
+                parts = recording.project(np.zeros(self.n_components_), self.mixing_)
+            return parts.add_(parts.new_tensor(self.mean_))
         return (sources @ self.mixing_.T + self.mean_).astype(sources.dtype, copy=False)
 
     def __sklearn_tags__(self) -> Any:
@@ -280,10 +287,10 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _checked(self, X: Any, **checks: Any) -> Array:
-        # scikit-learn would drop a masked array's mask.
-        data = as_matrix(X) if np.ma.isMaskedArray(X) else X
-        return validate_data(self, data, **checks, **CHECKS)
+    def _checked(self, X: Any, **checks: Any) -> Matrix:
+        if is_on_gpu(X):
+            return validate_data(self, as_matrix(X), skip_check_array=True, **checks)
+        return validate_data(self, _plain(X), **checks, **CHECKS)
 
     def _settings(self) -> dict[str, Any]:
         """The estimator's parameters that `extract` takes under the same names."""
@@ -293,7 +300,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
             settings["random_state"] = self.random_state.randint(2**31)
         return settings
 
-    def _extract(self, data: Array) -> Extraction:
+    def _extract(self, data: Matrix) -> Extraction:
         """Run `extract`, but warn where it would refuse a small X, and give at least one component.
 
         A pipeline cannot go on with no feature, and cross-validation must survive every fold.
@@ -305,7 +312,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
                 " in rows.",
                 stacklevel=3,
             )
-            settings["rank"] = int(np.linalg.matrix_rank(np.diff(data, axis=0))) or 1
+            settings["rank"] = int(np.linalg.matrix_rank(np.diff(to_numpy(data), axis=0))) or 1
         try:
             result = extract(data, "all" if count is None else count, **settings)
         except RankError as error:
@@ -323,3 +330,10 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         )
         self.n_components_ = self._n_features_out = result.n_sources
         self.n_iter_ = max(result.n_iter, 1)
+
+
+def _plain(X: Any) -> Any:
+    """scikit-learn would drop a masked array's mask, and refuse a tensor that has gradients."""
+    if comes_from("torch", X):
+        return to_numpy(X)
+    return as_matrix(X) if np.ma.isMaskedArray(X) else X

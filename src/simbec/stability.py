@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simbec.backends import open_standardised
-from simbec.basics.arrays import Float64
+from simbec.basics.arrays import Float64, to_numpy
 from simbec.contrasts import Contrast, Cumulants
 from simbec.contrasts.likelihood import mean_and_deviation
 from simbec.inputs import matrices, options
@@ -211,7 +211,7 @@ def adaptive_step(kappa: Any, weights: Any = None) -> float:
 
 
 def _weighted(kappa: Any, weights: Any) -> Float64:
-    values = np.atleast_1d(kappa)
+    values = np.atleast_1d(to_numpy(kappa))
     if (
         values.dtype.kind not in "iuf"
         or values.ndim > 1

@@ -20,7 +20,13 @@ from simbec.backends.base import (
     spread_probe,
 )
 from simbec.backends.kinds import is_elsewhere, sized, stored_type
-from simbec.backends.opening import Placement, memory_budget, open_recording, open_standardised
+from simbec.backends.opening import (
+    Placement,
+    is_on_gpu,
+    memory_budget,
+    open_recording,
+    open_standardised,
+)
 
 __all__ = [
     "MOST_BLOCKS",
@@ -43,6 +49,7 @@ __all__ = [
     "WhitenedSamples",
     "algebra",
     "is_elsewhere",
+    "is_on_gpu",
     "memory_budget",
     "open_recording",
     "open_standardised",

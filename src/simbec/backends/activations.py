@@ -55,19 +55,23 @@ class Table:
     axis: Axis
     heights: Float64
 
-    @functools.cached_property
-    def pieces(self) -> Float32:
-        """The spline around each knot, with those of all outputs in one run.
+    @property
+    def terms(self) -> tuple[Float64, Float64, Float64]:
+        """The spline's value and two derivatives in asinh y, at each knot.
 
-        A row holds the value, the first and second derivative in asinh y, and half of the second.
+        The knots of all outputs are in one run, which lacks its first and last.
         """
         heights, spacing = self.heights.ravel(), self.axis.spacing
         rises = heights[1:] - heights[:-1]
         bends = rises[1:] - rises[:-1]
-        pieces = np.zeros((len(heights), 4), np.float32)
-        pieces[1:-1, 0] = heights[1:-1] + bends / 8
-        pieces[1:-1, 1] = (rises[1:] + rises[:-1]) * (0.5 / spacing)
-        pieces[1:-1, 2] = bends * spacing**-2
+        slopes = (rises[1:] + rises[:-1]) * (0.5 / spacing)
+        return heights[1:-1] + bends / 8, slopes, bends * spacing**-2
+
+    @functools.cached_property
+    def pieces(self) -> Float32:
+        """A row for every knot, with its `terms` and half of the last."""
+        pieces = np.zeros((self.heights.size, 4), np.float32)
+        pieces[1:-1, 0], pieces[1:-1, 1], pieces[1:-1, 2] = self.terms
         pieces[:, 3] = pieces[:, 2] / 2
         return pieces
 

@@ -1,67 +1,107 @@
-"""The decompositions of N x N matrices, which go to a GPU when a job has one and N is large.
+"""Algebra on filters and N x N matrices, which goes to a GPU when a job has one and they are large.
 
-Each takes the `linalg` of either NumPy or PyTorch.
+A matrix there is a `Resident`, on which NumPy's operators and functions work as on any array.
 """
 
 import functools
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import scipy
 
 from simbec.basics.arrays import Float64
 
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Below this size, the trip to a device costs more than the work.
-LARGE = 256
+# With fewer entries, starting the work on a device takes longer than doing it on the host.
+LARGE = 2**14
 # Eigenvalues below this share of the largest are within rounding of a float64 covariance.
 EIGENVALUE_RESOLUTION = 1e-13
 
 accelerator: ContextVar[Any] = ContextVar("accelerator", default=None)
-"""While a job has a GPU, a callable that runs a function of this module on a matrix there."""
+"""While a job has a GPU, a callable that puts a matrix there."""
 
 
-def _placed(function: Callable[[Any, Any], Result]) -> Callable[[Float64], Result]:
+def placed(matrix: Float64) -> Float64:
+    """The matrix, where it is best worked on. `np.asarray` brings it or its results back."""
+    place = accelerator.get()
+    is_due = place and isinstance(matrix, np.ndarray) and matrix.size >= LARGE
+    return place(matrix) if is_due else matrix
+
+
+def spread_over(matrix: Float64, column: Float64) -> Float64:
+    """The column, such that what is broadcast from it lies where the matrix does."""
+    return column if isinstance(matrix, np.ndarray) else 0 * matrix + column
+
+
+def accelerated(function: Function) -> Function:
+    """Place the arguments, and bring the results back unless an argument was on the device."""
+
     @functools.wraps(function)
-    def call(matrix: Float64) -> Result:
-        run = accelerator.get() if len(matrix) >= LARGE else None
-        return run(function, matrix) if run else function(np.linalg, matrix)
+    def call(*arguments: Any) -> Any:
+        if not (accelerator.get() and all(isinstance(each, np.ndarray) for each in arguments)):
+            return function(*arguments)
+        result = function(*map(placed, arguments))
+        return tuple(map(np.asarray, result)) if isinstance(result, tuple) else np.asarray(result)
 
-    return call
+    return cast("Function", call)
 
 
-@_placed
-def eigh(linalg: Any, matrix: Float64) -> tuple[Float64, Float64]:
+@accelerated
+def eigh(matrix: Float64) -> tuple[Float64, Float64]:
     """Rising eigenvalues, and eigenvectors as columns."""
-    return linalg.eigh(matrix)
+    return np.linalg.eigh(matrix)
 
 
-@_placed
-def qr(linalg: Any, matrix: Float64) -> tuple[Float64, Float64]:
-    """The complete QR decomposition, whose Q is square."""
-    return linalg.qr(matrix, mode="complete")
-
-
-@_placed
-def polar(linalg: Any, rows: Float64) -> Float64:
+@accelerated
+def polar(rows: Float64) -> Float64:
     """The orthonormal rows nearest to M, which are its polar factor (M M')^-1/2 M."""
-    eigenvalues, eigenvectors = linalg.eigh(rows @ rows.T)
-    if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
-        return (eigenvectors * eigenvalues**-0.5) @ eigenvectors.T @ rows
-    # Squaring has cost too many digits here, so pay for the decomposition that does without.
-    left, _, right = linalg.svd(rows, full_matrices=False)
+    gram = rows @ rows.T
+    if isinstance(gram, np.ndarray):
+        eigenvalues, eigenvectors = np.linalg.eigh(gram)
+        if eigenvalues[0] > 1e-9 * eigenvalues[-1]:
+            return (eigenvectors * eigenvalues**-0.5) @ eigenvectors.T @ rows
+    elif (factor := rows.polar_factor()) is not None:
+        return factor
+    # The rows are nearly dependent, so pay for the decomposition that does not square them.
+    left, _, right = np.linalg.svd(rows, full_matrices=False)
     return left @ right
 
 
-@_placed
-def gram_schmidt(linalg: Any, rows: Float64) -> Float64:
+def gram_schmidt(rows: Float64) -> Float64:
     """Make the rows orthonormal in order. It uses Cholesky, so they must be far from dependent."""
-    if linalg is not np.linalg:
-        return linalg.solve_triangular(linalg.cholesky_ex(rows @ rows.T).L, rows, upper=False)
+    gram = rows @ rows.T
+    if not isinstance(gram, np.ndarray):
+        return np.linalg.cholesky(gram).solve_lower(rows)
     # NumPy has no triangular solver, and the wrappers in scipy.linalg cost more than the work.
-    factor, _ = scipy.linalg.lapack.dpotrf(rows @ rows.T, lower=True)
+    factor, _ = scipy.linalg.lapack.dpotrf(gram, lower=True)
     inverse, _ = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
     return inverse @ rows
+
+
+def log_volume(gram: Float64) -> float:
+    """log det(M M') / 2 from M M', or minus infinity if the rows of M are dependent."""
+    if isinstance(gram, np.ndarray):
+        factor, failed = scipy.linalg.lapack.dpotrf(gram, lower=True)
+        return -np.inf if failed else np.log(factor.diagonal()).sum()
+    try:
+        return np.log(np.linalg.cholesky(gram).diagonal()).sum()
+    except np.linalg.LinAlgError:
+        return -np.inf
+
+
+def duals(rows: Float64) -> Float64:
+    """(M M')^-1 M."""
+    gram = rows @ rows.T
+    if isinstance(rows, np.ndarray):
+        return scipy.linalg.lapack.dposv(gram, rows)[1]
+    return np.linalg.solve(gram, rows)
+
+
+def dot_and_add(vector: Float64) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """x'y and y + a x for vectors like this one. On the host, BLAS spares the temporaries."""
+    if isinstance(vector, np.ndarray):
+        return scipy.linalg.blas.ddot, scipy.linalg.blas.daxpy
+    return np.vdot, lambda x, y, a: y + a * x

@@ -14,6 +14,10 @@ from simbec.basics.arrays import Array, Float32, Float64, Matrix
 
 # For each value of X: the float32 whitened copy, with its subsamples.
 BYTES_PER_VALUE = 5.4
+# Besides the whitened copy, there are a few numbers for each sample.
+BYTES_PER_SAMPLE = 24
+# A filter with a larger weight than this is applied in float64.
+LARGEST_SINGLE_FILTER = 1e30
 # A long recording is judged on this many blocks of time.
 MOST_BLOCKS = 32
 

@@ -25,6 +25,10 @@ class Placement(NamedTuple):
     out: Any = None
     """Makes the array that outputs are written to, from their shape and type."""
 
+    def device_for(self, data: Matrix) -> Any:
+        """The device that was asked for, or else a tensor's own."""
+        return data.device if self.device is None and comes_from("torch", data) else self.device
+
 
 @contextmanager
 def open_recording(data: Matrix, placement: Placement | None = None) -> Iterator[RawSamples]:
@@ -50,6 +54,10 @@ def open_standardised(outputs: Array) -> Iterator[WhitenedSamples]:
         yield recording.whiten(mean, covariance.diagonal() ** -0.5, True)
 
 
+def is_on_gpu(data: Any) -> bool:
+    return comes_from("torch", data) and data.device.type not in NUMBA_DEVICES
+
+
 def memory_budget(data: Matrix, max_memory: float | None) -> float:
     """The bytes that a working copy of the data may take."""
     return max_memory or (USUAL_MEMORY_FOR_FILES if is_on_disk(data) else math.inf)
@@ -68,12 +76,14 @@ def _on_cpu(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamples:
 
 def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamples:
     is_tensor = comes_from("torch", data)
-    device = data.device if placement.device is None else placement.device
+    device = placement.device_for(data)
     if str(device) in NUMBA_DEVICES and not is_tensor:
         return _on_cpu(stack, data, placement)
     require("torch", f"device={device!r}")
+    from simbec.backends.cpu.threads import team
     from simbec.backends.torch import devices
-    from simbec.backends.torch.samples import TorchRecording
+    from simbec.backends.torch.recording import GivingBack, TorchRecording
+    from simbec.backends.torch.transfers import moved
 
     device = devices.checked_device(device)
     recording: RawSamples
@@ -81,11 +91,14 @@ def _with_torch(stack: ExitStack, data: Matrix, placement: Placement) -> RawSamp
         recording = _on_cpu(stack, to_numpy(data), placement)
     else:
         stack.enter_context(devices.working_on(device))
-        budget = placement.max_memory or devices.room_for(data, device)
+        # Only small matrices are left to the host. On those, the threads of NumPy's BLAS and of
+        # SciPy's would spend their time waiting for each other.
+        stack.enter_context(team())
+        budget = min(placement.max_memory or math.inf, devices.room_for(data, device))
         recording = _whole_or_streamed(
-            data, lambda block: TorchRecording(devices.moved(block, device)), budget, placement
+            data, lambda block: TorchRecording(moved(block, device)), budget, placement
         )
-    return recording if placement.out else devices.GivingBack(recording, data)
+    return recording if placement.out else GivingBack(recording, data)
 
 
 def _whole_or_streamed(

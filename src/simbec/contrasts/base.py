@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.backends import Averages, Samples, open_standardised
+from simbec.backends import Averages, Samples, algebra, open_standardised
 from simbec.basics.arrays import Float64
 
 CHECK_SAMPLES = 4000
@@ -156,6 +156,15 @@ class Contrast(ABC):
         ...     contrast.evaluate(samples, np.eye(1)).gradient.round(1)
         array([[8.]])
         """
+
+
+def is_built_in(contrast: Contrast) -> bool:
+    return type(contrast).__module__.startswith("simbec.")
+
+
+def placed_for(contrast: Contrast, filters: Float64) -> Float64:
+    """The filters, where a climb is quickest. A user's own contrast is given only NumPy arrays."""
+    return algebra.placed(filters) if is_built_in(contrast) else filters
 
 
 def check_gradient(contrast: Contrast, n_outputs: int = 2) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simbec.backends import Axis, Samples
-from simbec.basics.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.contrasts.base import Contrast
 from simbec.contrasts.histograms import (
     FINE_AXIS,
@@ -105,7 +105,7 @@ def _distribution_masses(distribution: Any) -> tuple[Float64, bool]:
 
 
 def _standardised_sample(source: Any) -> Float64:
-    values = np.asarray(source).squeeze()
+    values = to_numpy(source).squeeze()
     if values.dtype.kind not in "biuf" or values.ndim != 1:
         raise TypeError(
             "A density must be a SciPy distribution or a one-dimensional sample of numbers;"

@@ -40,7 +40,8 @@ def as_matrix(data: Any) -> Matrix:
 
 def as_outputs(name: str, value: Any) -> Float64:
     """A samples x sources array with nothing missing or constant. One source may be a vector."""
-    matrix = finite_matrix(name, np.reshape(value, (-1, 1)) if np.ndim(value) == 1 else value)
+    array = to_numpy(value)
+    matrix = finite_matrix(name, array[:, None] if array.ndim == 1 else array)
     if (constant := np.ptp(matrix, axis=0) == 0).any():
         raise ValueError(f"Column {constant.argmax()} of {name} is constant.")
     return matrix

@@ -9,6 +9,7 @@ import numpy as np
 
 from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.contrasts import NAMED, Contrast, check_gradient
+from simbec.contrasts.base import is_built_in
 
 Count = int | Literal["all", "auto"]
 
@@ -115,7 +116,7 @@ def check_outputs(contrast: Contrast, n_sources: int) -> None:
             f"The contrast has {contrast.n_outputs} densities for {n_sources} sources."
             " Give one density for each source."
         )
-    if not type(contrast).__module__.startswith("simbec."):
+    if not is_built_in(contrast):
         check_gradient(contrast, n_sources)
 
 

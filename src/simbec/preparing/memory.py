@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from simbec.backends.base import BYTES_PER_VALUE, Footprint
+from simbec.backends.base import BYTES_PER_SAMPLE, BYTES_PER_VALUE, Footprint
 from simbec.basics.arrays import Array
 
 # Smaller jobs are not worth asking about.
 SMALL_BYTES = 200_000_000
-# Besides the whitened copy, there are a few numbers for each sample.
-BYTES_PER_SAMPLE = 24
 # How many float64 matrices are alive at once: N x N while whitening, and P x R while judging.
 CHANNEL_MATRICES, FILTER_MATRICES = 8, 70
 # Linux's control groups: those of this process, and where their limits are.

@@ -87,9 +87,10 @@ def live_correlation(covariance: Float64) -> tuple[Array, Float64, Float64]:
     return live, deviation, covariance[live[:, None], live] / deviation / deviation[:, None]
 
 
+@algebra.accelerated
 def lower_triangular(matrix: Float64) -> Float64:
     """Rotate the rows until the last alone uses the last column, and so on upwards."""
-    return np.flip(np.linalg.qr(matrix[:, ::-1], mode="r"))
+    return np.flip(np.linalg.qr(np.flip(matrix, axis=1), mode="r"))
 
 
 def rounding_errors(recording: RawSamples, scatter: Scatter) -> Float64:
@@ -162,6 +163,7 @@ def deflated(whitening: Whitening, covariance: Float64, excluded: Float64) -> Wh
     return whitening._replace(matrix=lower_triangular(rest @ whitening.matrix))
 
 
+@algebra.accelerated
 def patterns_of(filters: Float64, covariance: Float64) -> Array:
     """C W' (W C W')^-1, the regression of the channels on the sources.
 

@@ -148,5 +148,5 @@ def dependent_groups(scores: BlockScores, leakage: Float64, real: Array) -> tupl
     joined = dependent & (leakage + leakage.T > LARGE_LEAK)
     if not joined.any():
         return np.full(len(real), -1), leakage
-    labels = scipy.sparse.csgraph.connected_components(joined, directed=False)[1]
+    labels = scipy.sparse.csgraph.connected_components(np.asarray(joined), directed=False)[1]
     return np.where(joined.any(axis=1), labels, -1), leakage

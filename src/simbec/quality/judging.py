@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from simbec.backends import Placement, WhitenedSamples
+from simbec.backends import Placement, WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.pairing import best_pairs
 from simbec.contrasts import Contrast
@@ -125,13 +125,14 @@ def estimate(
     """
     best = _examine(samples, refined, noise)
     cosines = filters @ best.filters.T
-    best = best.reordered(best_pairs(cosines**2)[1])
+    best = best.reordered(best_pairs(np.asarray(cosines**2))[1])
     cosines = np.einsum("ij,ij->i", filters, best.filters)
     cosines = np.copysign(np.maximum(abs(cosines), 1e-3), cosines)
     offsets, distance = filters / cosines[:, None] - best.filters, (cosines**-2 - 1).clip(0)
 
     overlaps = best.filters @ best.filters.T + 1e-9 * np.eye(len(filters))
     leakage = np.linalg.solve(overlaps, best.filters @ offsets.T).T ** 2 + best.leakage
+    leakage = np.asarray(leakage)
     np.fill_diagonal(leakage, 0)
     sampling = np.einsum("ibj,ibj->i", best.errors, best.errors)
     # Uncorrelated outputs err the same way as the bias, so the two add as vectors.
@@ -194,7 +195,7 @@ class _Examined(NamedTuple):
 
 
 def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) -> _Examined:
-    filters, score = refined
+    filters, score = algebra.placed(refined.filters), refined.score
     scores = score.by_block(samples, filters)
     p_value = score.p_values(samples, scores)
     real = p_value < SIGNIFICANCE_LEVEL
@@ -215,7 +216,7 @@ def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) 
         leakage=leakage,
         freedom=(leakage - chance).sum(axis=1) + unseen,
         noise=sensors,
-        delays=real * delayed_leakage(samples, filters),
+        delays=real * delayed_leakage(samples, refined.filters),
         p_value=p_value,
         support=samples.n_samples / score.kurtoses(),
         group=group,

@@ -28,7 +28,12 @@ class NoiseModel(NamedTuple):
     def whitened(self) -> Float64 | None:
         """The covariance of the noise there, if it can be seen."""
         noise = sensor_noise(self.covariance, self.n_samples, self.rank)
-        return None if noise is None else self.whitening * noise @ self.whitening.T
+        return None if noise is None else _carried(self.whitening, noise)
+
+
+@algebra.accelerated
+def _carried(whitening: Float64, variances: Float64) -> Float64:
+    return whitening * variances @ whitening.T
 
 
 def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
@@ -75,7 +80,7 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
 
     The noise may differ between channels, so their units do not matter.
     """
-    size = len(correlation)
+    size, correlation = len(correlation), algebra.placed(correlation)
     try:
         precision = (np.linalg.inv(np.linalg.cholesky(correlation)) ** 2).sum(axis=0)
     except np.linalg.LinAlgError:
@@ -84,7 +89,8 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
     # What the other channels cannot predict is an upper bound on the noise.
     shares = 1 / precision
     for _ in range(NOISE_ROUNDS):
-        eigenvalues, eigenvectors = algebra.eigh(correlation / np.sqrt(np.outer(shares, shares)))
+        roots = np.sqrt(shares)
+        eigenvalues, eigenvectors = algebra.eigh(correlation / roots / roots[:, None])
         floor = np.count_nonzero(eigenvalues < scatter)
         # Ledermann's bound: with fewer spare dimensions, any covariance would fit.
         if floor == size or floor**2 <= 2 * size - floor:

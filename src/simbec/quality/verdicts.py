@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from simbec.basics.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.basics.console import Summary
 from simbec.models import SIGNIFICANCE_LEVEL
 
@@ -198,7 +198,7 @@ class Quality:
         >>> result.quality.take([1]).verdict
         ('good',)
         """
-        chosen = np.asarray(sources, int)
+        chosen = to_numpy(sources).astype(int)
         parts = {name: value[chosen] for name, value in vars(self).items()}
         return Quality(**parts | {"leakage": parts["leakage"][:, chosen]})
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from simbec.backends import Placement
+from simbec.backends import Placement, algebra
 from simbec.basics import __version__
 from simbec.basics.arrays import Array, Float64, Matrix
 from simbec.contrasts import NAMED, stored_name
@@ -48,7 +48,10 @@ def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Floa
 
     Any MNE projectors that the data went through become part of the filters.
     """
-    filters, info = rows @ prepared.whitening.matrix, request.recording.info
+    filters, info = (
+        np.asarray(algebra.placed(rows) @ prepared.whitening.matrix),
+        request.recording.info,
+    )
     if info is None:
         return filters
     covariance, gone = prepared.scatter.covariance, mne_objects.projected_out(info)

@@ -33,7 +33,7 @@ def checked_display(
     if audio and not rate:
         raise ValueError("audio=True needs the sampling rate. Pass rate=.")
     if positions is not None:
-        positions = np.asarray(positions, float)
+        positions = to_numpy(positions).astype(float)
         if positions.shape not in ((shape[1], 2), (shape[1], 3)):
             raise ValueError(
                 f"positions has shape {positions.shape}; expected ({shape[1]}, 2 or 3)."

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from simbec.backends import Placement, open_recording
-from simbec.basics.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.basics.extras import comes_from
 from simbec.basics.segments import spread_rows
 from simbec.files.writing import Destination
@@ -249,7 +249,10 @@ class Unmixing:
         return matrices.with_channels(X, self.channel_names, values) if out is None else values
 
     def _numbers(self, which: Which) -> Array:
-        numbers = np.atleast_1d(np.array(list(which) if isinstance(which, Iterable) else which))
+        if isinstance(which, Iterable) and not hasattr(which, "dtype"):
+            numbers = np.array([*map(to_numpy, which)])
+        else:
+            numbers = np.atleast_1d(to_numpy(which))
         if numbers.size and (numbers.dtype.kind not in "iu" or numbers.ndim > 1):
             raise TypeError(f"which must be a source's number or a list of them; got {which!r}.")
         if outside := [int(n) for n in numbers if not 0 <= n < self.n_sources]:

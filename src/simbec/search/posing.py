@@ -139,7 +139,7 @@ def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pi
     from simbec.backends.parts.streamed_samples import StreamedSamples
 
     assert isinstance(samples, StreamedSamples)
-    device = request.placement.device
+    device = request.placement.device_for(request.recording.data)
     edges = even_edges(samples.n_samples, max(1, min(PILOT_RUNS, size // SHORTEST_RUN)))
     length = min(-(-size // (len(edges) - 1)), np.diff(edges).min())
     # Evenly spaced runs would alias a periodic source.

@@ -5,7 +5,7 @@ It makes rounds of cheap climbs from many starts, until nothing stronger turns u
 
 import numpy as np
 
-from simbec.backends import WhitenedSamples
+from simbec.backends import WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Status
 from simbec.contrasts import Contrast
@@ -33,6 +33,7 @@ from simbec.search.tuning import (
 from simbec.solvers.climbing import Stopping
 from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
+from simbec.solvers.stiefel import without
 
 
 def find_strongest(
@@ -204,17 +205,17 @@ def select_distinct(candidates: Float64, index: Float64, count: int) -> Float64:
     A candidate's claim falls steeply with the share of it that earlier choices explain, so a
     source that several starts found is taken once.
     """
-    remainders = candidates.copy()
+    shares = np.einsum("ij,ij->i", candidates, candidates)
     claims = np.maximum(index, 1e-12 * abs(index).max() + np.finfo(float).tiny)
-    chosen = []
-    for _ in range(count):
-        shares = np.einsum("ij,ij->i", remainders, remainders)
+    chosen, products = np.empty((count, candidates.shape[1])), algebra.placed(candidates)
+    for number in range(count):
         best = np.where(shares > SMALLEST_REMAINDER, claims * shares**3, -1).argmax()
         if shares[best] <= SMALLEST_REMAINDER:
-            break
-        chosen.append(remainders[best] / np.sqrt(shares[best]))
-        remainders -= np.outer(remainders @ chosen[-1], chosen[-1])
-    return np.array(chosen)
+            return chosen[:number]
+        remainder = without(candidates[best], chosen[:number])
+        chosen[number] = remainder / np.linalg.norm(remainder)
+        shares -= (products @ chosen[number]) ** 2
+    return chosen
 
 
 def contenders(index: Float64, n_sources: int, share: float) -> Array:

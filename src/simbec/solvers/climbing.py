@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.basics.arrays import Array, Float64
+from simbec.contrasts.base import placed_for
 from simbec.solvers.stiefel import Objective, Point
 
 Advance = Callable[[Point], tuple[float, Point] | None]
@@ -78,7 +79,7 @@ def climb(
     objective: Objective, filters: Float64, stopping: Stopping, advance: Advance, if_slow: str
 ) -> Solution:
     """Advance until the gradient is within `tol`. `if_slow` is the advice at `max_iter`."""
-    point = objective.at(filters)
+    point = objective.at(placed_for(objective.contrast, filters))
     indices, values, sizes = [point.index], [point.value], [objective.gradient_size(point)]
     steps: list[float] = []
     remedy = None
@@ -111,4 +112,5 @@ def climb(
     )
     history = History(np.array(indices), np.array(sizes), np.array(steps))
     told = (advice,) if remedy else ()
-    return Solution(point.filters, point.index, history, len(steps), sizes[-1], not remedy, told)
+    filters = np.asarray(point.filters)
+    return Solution(filters, point.index, history, len(steps), sizes[-1], not remedy, told)

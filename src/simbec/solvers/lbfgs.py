@@ -4,9 +4,8 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from simbec.backends import Samples
+from simbec.backends import Samples, algebra
 from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.solvers import stiefel
@@ -79,8 +78,8 @@ class Lbfgs:
 
     def _direction(self, point: Point) -> Float64:
         """The two-loop recursion, with the diagonal curvature as its first guess of the Hessian."""
-        dot, add = scipy.linalg.blas.ddot, scipy.linalg.blas.daxpy
         direction = point.gradient.flatten()
+        dot, add = algebra.dot_and_add(direction)
         shares = []
         for step, fall, overlap in reversed(self.memory):
             shares.append(dot(step, direction) / overlap)

@@ -1,9 +1,8 @@
 """The likelihood of filters that have unit length but need not be orthogonal."""
 
 import numpy as np
-import scipy
 
-from simbec.backends import Samples
+from simbec.backends import Samples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import Contrast
 from simbec.solvers.stiefel import SMALLEST_CURVATURE, Objective, Point, largest_turn
@@ -37,13 +36,12 @@ class Oblique(Objective):
         evaluation = self.contrast.evaluate(self.samples, filters, paired)
         n_outputs, rank = filters.shape
         correlation = filters @ filters.T
-        factor, failed = scipy.linalg.lapack.dpotrf(correlation, lower=True)
-        volume = -np.inf if failed else np.log(factor.diagonal()).sum()
 
         among = evaluation.gradient @ filters.T
         gradient = among - (among.diagonal()[:, None] + 1) * correlation
         np.fill_diagonal(gradient, 0)
-        kappa = evaluation.kappa(filters)[:, None]
+        column = evaluation.kappa(filters)[:, None]
+        kappa = algebra.spread_over(among, column)
         if evaluation.paired_slope is not None:
             self.dependence = evaluation.paired_slope - evaluation.slope[:, None]
         # Strong dependence makes a pair look flat, and its leap would cut the whole step short.
@@ -51,12 +49,12 @@ class Oblique(Objective):
         curvature = pair_curvature(1 + kappa - self.dependence, floor)
         if n_outputs < rank:
             gradient = np.hstack([gradient, outside(evaluation.gradient, filters)])
-            outward = np.maximum(kappa, SMALLEST_CURVATURE)
+            outward = np.maximum(column, SMALLEST_CURVATURE)
             curvature = np.hstack([curvature, outward.repeat(rank, axis=1)])
         if self.idle is not None:
             noise = np.append(self.idle, np.ones(gradient.shape[1] - n_outputs, bool))
             gradient[np.ix_(self.idle, noise)] = 0
-        value = float(evaluation.index.sum() + volume)
+        value = float(evaluation.index.sum() + algebra.log_volume(correlation))
         return Point(filters, evaluation.index, evaluation, gradient, curvature, value)
 
     def moved(self, point: Point, step: Float64) -> Float64:
@@ -107,8 +105,7 @@ class Oblique(Objective):
 
 def outside(rows: Float64, filters: Float64) -> Float64:
     """The part of each row that is orthogonal to all the filters."""
-    _, duals, _ = scipy.linalg.lapack.dposv(filters @ filters.T, filters)
-    return rows - rows @ filters.T @ duals
+    return rows - rows @ filters.T @ algebra.duals(filters)
 
 
 def smallest_curvature(information: Float64) -> Float64:

@@ -5,7 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from simbec.backends.base import Adjust, Footprint, Scatter, output_type, spread_probe
+from simbec.backends.base import (
+    LARGEST_SINGLE_FILTER,
+    Adjust,
+    Footprint,
+    Scatter,
+    output_type,
+    spread_probe,
+)
 from simbec.backends.cpu.elementary import compiled
 from simbec.backends.cpu.samples import CpuSamples
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
@@ -22,7 +29,6 @@ LONG_ROWS = 2048
 PROBE_ROWS = 128
 # A triangular product goes in panels this wide, which skips most of its zeros.
 PANEL_COLUMNS = 64
-LARGEST_SINGLE_FILTER = 1e30
 
 Task = Callable[[slice, Array], object]
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from simbec.backends import algebra
 from simbec.backends.base import (
     Adjust,
     Footprint,
@@ -185,9 +186,10 @@ class StreamedRecording(PartedRecording):
             held = whole.without(self.dropped) if len(self.dropped) else whole
             return held.whiten(mean, matrix, needs_double)
         matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
+        columns = algebra.placed(matrix.T)
         return StreamedSamples(
             lambda chosen: self._whitened(mean, chosen, needs_double),
-            lambda rows: (self.peek(rows) - mean) @ matrix.T,
+            lambda rows: np.asarray((self.peek(rows) - mean) @ columns),
             matrix,
             needs_double,
             self.budget,

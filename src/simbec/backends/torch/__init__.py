@@ -1,1 +1,1 @@
-"""The passes on a PyTorch device."""
+"""The passes on a PyTorch device, and the solvers' large matrices there."""

@@ -1,10 +1,12 @@
-"""Getting arrays to a device and back, and setting the device up for a job."""
+"""Setting a device up for a job: whether it is there, how much fits, and which kernels it runs."""
 
+import functools
+import importlib.util
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,25 @@ import torch
 from torch import Tensor
 
 from simbec.backends import algebra
-from simbec.backends.base import BYTES_PER_VALUE, RawSamples
-from simbec.basics.arrays import Float64, Matrix, to_numpy
+from simbec.backends.base import BYTES_PER_SAMPLE, BYTES_PER_VALUE, output_type
+from simbec.backends.kinds import stored_type
+from simbec.backends.torch import eager
+from simbec.backends.torch.resident import Resident
+from simbec.backends.torch.transfers import held_type, moved
+from simbec.basics.arrays import Float64, Matrix
 
-# A pass needs room for a few blocks besides.
+# The kernels of `eager` take this many bytes for each value of a block, and the fused ones fewer.
+WORKING_BYTES = 80
+# A block works in this share of a card's memory. It does not depend on what is free, so that
+# neither does the order of the sums.
+WORKING_SHARE = 1 / 16
+BLOCK_VALUES = 2**26
+# The rest is for the solvers' matrices, and for what the allocator wastes.
 USABLE_SHARE = 0.8
+# Judging holds this many float64 matrices of the filters' size: several for each block of time.
+RESIDENT_COPIES = 400
+# Triton supports cards from this compute capability on.
+OLDEST_FUSED = (8, 0)
 
 
 def checked_device(device: Any) -> torch.device:
@@ -35,53 +51,62 @@ def checked_device(device: Any) -> torch.device:
             f"device={str(device)!r} is not there: PyTorch {torch.__version__} sees {count} GPUs."
             " Check the driver with nvidia-smi, install a CUDA build of torch, or leave out device."
         )
-    return chosen
+    is_unnumbered = chosen.type == "cuda" and chosen.index is None
+    return torch.device("cuda", torch.cuda.current_device()) if is_unnumbered else chosen
+
+
+def row_blocks(start: int, stop: int, width: int, device: torch.device) -> Iterator[slice]:
+    """Runs of rows, for work that makes `width` values a row. The kernels pad a narrow row."""
+    rows = max(1, _block_values(device) // max(width, 16))
+    return (slice(first, min(first + rows, stop)) for first in range(start, stop, rows))
 
 
 def room_for(data: Matrix, device: torch.device) -> float:
-    """The bytes that the whitened samples may take on the device, beside the data."""
-    if device.type != "cuda":
-        return math.inf
-    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    free = USABLE_SHARE * (torch.cuda.mem_get_info(device)[0] + cached)
-    is_there = isinstance(data, Tensor) and data.is_cuda
-    return free if is_there else free * BYTES_PER_VALUE / (BYTES_PER_VALUE + data.dtype.itemsize)
+    """The bytes that the whitened samples may take, if all else that a job holds is to fit too."""
+    dtype, free = stored_type(data), _free_bytes(device)
+    is_there = isinstance(data, Tensor) and data.device == device
+    # The outputs are made once the whitened samples are gone, and may be as many as the channels.
+    fitting = BYTES_PER_VALUE + BYTES_PER_SAMPLE / data.shape[1]
+    each = max(fitting, np.dtype(output_type(dtype)).itemsize)
+    each += 0 if is_there else held_type(dtype).itemsize
+    # On a card that is nearly full, the blocks of a stream are small, and so is their work.
+    room = max(free - WORKING_BYTES * _block_values(device), free / WORKING_BYTES)
+    return USABLE_SHARE * room * BYTES_PER_VALUE / each
 
 
-def moved(block: Matrix, device: torch.device) -> Tensor:
-    if isinstance(block, Tensor):
-        return block.detach().to(device)
-    array = to_numpy(block)
-    # Torch knows no other byte order or odd strides, and does little with wide unsigned types.
-    dtype = array.dtype.newbyteorder("=") if array.dtype.char in "bBhilqefd" else np.dtype(float)
-    array = array.astype(dtype, copy=not (array.flags.forc and min(array.strides) >= 0))
-    # It warns of a read-only array, which nothing here writes to.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return torch.from_numpy(array).to(device)
-
-
-def fetched(*tensors: Tensor) -> list[Float64]:
-    """Copy tensors to the host in one transfer, since each transfer waits for the device."""
-    flat = torch.cat([tensor.double().reshape(-1) for tensor in tensors]).cpu().numpy()
-    pieces = np.split(flat, np.cumsum([tensor.numel() for tensor in tensors])[:-1])
-    return [piece.reshape(tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
-
-
-def product(left: Tensor, right: Tensor, rough: bool = False) -> Tensor:
-    """left @ right. It rounds to TF32 only if `rough`, whatever the user's program has chosen."""
-    settings = torch.backends.cuda.matmul
-    before, settings.fp32_precision = settings.fp32_precision, "tf32" if rough else "ieee"
+@functools.cache
+def kernels_for(device: torch.device) -> ModuleType:
+    """`fused` if Triton runs on this device, and otherwise `eager`. Windows builds lack Triton."""
+    is_new = device.type == "cuda" and torch.cuda.get_device_capability(device) >= OLDEST_FUSED
+    if not (is_new and importlib.util.find_spec("triton")):
+        return eager
+    # Triton builds its launchers with a C compiler, and has no one error for all that can lack.
     try:
-        return left @ right
-    finally:
-        settings.fp32_precision = before
+        from simbec.backends.torch import fused
+
+        trial = torch.ones((fused.LANES,) * 2, dtype=torch.float32, device=device)
+        fused.product(trial, trial, math.inf)
+    except Exception as error:
+        warnings.warn(
+            f"Triton cannot run here, so the GPU uses slower kernels. It said: {error}",
+            stacklevel=2,
+        )
+        return eager
+    return fused
 
 
 @contextmanager
 def working_on(device: torch.device) -> Iterator[None]:
-    token = algebra.accelerator.set(partial(_run_on, device))
+    largest = (1 - USABLE_SHARE) * _total_bytes(device) / RESIDENT_COPIES
+
+    def place(matrix: Float64) -> Any:
+        return Resident(moved(matrix, device)) if matrix.nbytes <= largest else matrix
+
+    token = algebra.accelerator.set(place)
+    # Triton launches on the current card. A negative number leaves that as it is.
+    card = torch.cuda.device(device.index if device.type == "cuda" else -1)
     try:
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+        with card, torch.no_grad(), torch.autocast(device.type, enabled=False):
             yield
     except torch.OutOfMemoryError as error:
         raise MemoryError(
@@ -91,26 +116,20 @@ def working_on(device: torch.device) -> Iterator[None]:
         algebra.accelerator.reset(token)
 
 
-class GivingBack:
-    """Raw samples whose outputs are of the same kind as `data`, and on its device."""
-
-    def __init__(self, raw: RawSamples, data: Matrix) -> None:
-        self.raw, self.home = raw, data.device if isinstance(data, Tensor) else None
-        self.n_samples, self.dtype, self.footprint = raw.n_samples, raw.dtype, raw.footprint
-        self.without, self.peek, self.unusable_rows = raw.without, raw.peek, raw.unusable_rows
-        self.scatter, self.whiten = raw.scatter, raw.whiten
-
-    def project(self, mean: Float64, filters: Float64) -> Matrix:
-        return self._returned(self.raw.project(mean, filters))
-
-    def rebuild(self, *arguments: Any, **settings: Any) -> Matrix:
-        return self._returned(self.raw.rebuild(*arguments, **settings))
-
-    def _returned(self, values: Matrix) -> Matrix:
-        return to_numpy(values) if self.home is None else torch.as_tensor(values, device=self.home)
+def _block_values(device: torch.device) -> int:
+    return int(min(BLOCK_VALUES, WORKING_SHARE * _total_bytes(device) / WORKING_BYTES))
 
 
-def _run_on(device: torch.device, function: Callable[[Any, Tensor], Any], matrix: Float64) -> Any:
-    """Run a function of `simbec.backends.algebra` on the device, and fetch its result."""
-    result = function(torch.linalg, moved(matrix, device))
-    return fetched(result)[0] if isinstance(result, Tensor) else fetched(*result)
+@functools.cache
+def _total_bytes(device: torch.device) -> float:
+    is_card = device.type == "cuda"
+    return torch.cuda.get_device_properties(device).total_memory if is_card else math.inf
+
+
+def _free_bytes(device: torch.device) -> float:
+    """What the card has free or PyTorch has cached, within any limit set for this process."""
+    if device.type != "cuda":
+        return math.inf
+    allowed = torch.cuda.get_per_process_memory_fraction(device) * _total_bytes(device)
+    within_reach = torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
+    return min(allowed, within_reach) - torch.cuda.memory_allocated(device)
