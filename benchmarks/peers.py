@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jamica
 import numpy as np
@@ -22,6 +22,7 @@ SCIPY_BLAS = BLAS.select(
 )
 # NumPy and SciPy each bring a BLAS, and the two thread pools can slow each other badly.
 THREAD_SETTINGS = {"all": BLAS.select(filepath=[]), "NumPy's": SCIPY_BLAS, "one": BLAS}
+JUDGED_ROWS = 100_000
 GAUSSIAN_LOG_COSH = stats.norm.expect(lambda y: np.logaddexp(y, -y) - np.log(2))
 
 
@@ -52,22 +53,28 @@ def fastest(peer: Callable[..., Array], data: Array) -> Callable[..., Array]:
     return partial(peer, data, min(times, key=lambda name: times[name].seconds))
 
 
-def judge(sources: Array) -> Quality:
+def judge(sources: Any, xp: Any = np) -> Quality:
     """The log cosh contrast of a full separation and its largest gradient entry, in float64.
 
-    Each tool's sources are first made exactly white, with the least change.
+    Each tool's sources are first made exactly white, with the least change. `xp` is their library.
     """
-    y: Float64 = sources - sources.mean(axis=0, dtype=np.float64)
-    variances, axes = np.linalg.eigh(y.T @ y / len(y))
-    y = y @ (axes / np.sqrt(variances) @ axes.T)
-    excess = (np.logaddexp(y, -y) - np.log(2)).mean(axis=0) - GAUSSIAN_LOG_COSH
-    bent = np.tanh(y)
-    products = bent.T @ y / len(y)
+    blocks = [sources[start : start + JUDGED_ROWS] for start in range(0, len(sources), JUDGED_ROWS)]
+    mean = sum(block.sum(axis=0, dtype=xp.float64) for block in blocks) / len(sources)
+    covariance = sum((block - mean).T @ (block - mean) for block in blocks) / len(sources)
+    variances, axes = xp.linalg.eigh(covariance)
+    excess, products, squares = -float(GAUSSIAN_LOG_COSH + np.log(2)), 0, 0
+    for block in blocks:
+        y = (block - mean) @ (axes / variances**0.5 @ axes.T)
+        bent = xp.tanh(y)
+        excess = excess + xp.logaddexp(y, -y).sum(axis=0) / len(sources)
+        products = products + bent.T @ y / len(sources)
+        squares = squares + (bent**2).sum(axis=0) / len(sources)
     # The peers take each output's sign from its curvature and simbec from its excess. The two can
     # differ for a nearly Gaussian output, so every tool gets the better of them.
-    curvature = products.diagonal() - 1 + (bent**2).mean(axis=0)
-    signed = [np.sign(rule)[:, None] * products for rule in (excess, curvature)]
-    return Quality(min(abs(each - each.T).max() / 2 for each in signed), abs(excess).sum())
+    curvature = products.diagonal() - 1 + squares
+    signed = [xp.sign(rule)[:, None] * products for rule in (excess, curvature)]
+    gradient = min(float(abs(each - each.T).max()) / 2 for each in signed)
+    return Quality(gradient, float(abs(excess).sum()))
 
 
 def information_removed(data: Float64, filters: Float64) -> float:

@@ -9,7 +9,7 @@ import torch
 from simbec.backends import Placement, algebra, opening
 from simbec.backends.parts import cluster
 from simbec.backends.parts import recording as streams
-from simbec.backends.torch import devices, eager
+from simbec.backends.torch import devices, eager, samples
 
 HAS_GPU = torch.cuda.is_available()
 # Triton reads this as it loads. With no GPU, it then runs its programs on NumPy.
@@ -30,6 +30,7 @@ def placed(request, monkeypatch):
     monkeypatch.setattr(opening, "NUMBA_DEVICES", ())
     monkeypatch.setattr(devices, "BLOCK_VALUES", 16 * 1700)
     monkeypatch.setattr(eager, "RUN_ROWS", 500)
+    monkeypatch.setattr(samples, "FREE_VALUES", 0)
     monkeypatch.setattr(algebra, "LARGE", 16)
     monkeypatch.setattr(streams, "BLOCKS_IN_BUDGET", 15)
     monkeypatch.setattr(cluster, "POOLED_AT_ONCE", 2)

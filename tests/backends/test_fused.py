@@ -43,10 +43,12 @@ def test_a_product_is_as_exact_as_float32_at_any_scale(case, scale):
     assert_near(out, truth, 2e-6)
 
 
-def test_a_cross_product_takes_padded_and_plain_blocks(case):
+@pytest.mark.parametrize(("many", "share"), [(1, 3e-5), (10**9, 1e-6)])
+def test_a_cross_product_takes_padded_and_plain_blocks(case, monkeypatch, many, share):
+    monkeypatch.setattr(fused, "MANY_ROWS", many)
     z, _, y = case
     for left, right in (y, z), (y, y), (z, z):
-        assert_near(fused.cross(left, right), left.double().T @ right.double(), 3e-5)
+        assert_near(fused.cross(left, right), left.double().T @ right.double(), share)
     assert not fused.cross(z[:0], z[:0]).any()
 
 

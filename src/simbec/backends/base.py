@@ -115,6 +115,9 @@ class TimedSamples(Sized, Protocol):
 class WhitenedSamples(Samples, StartSamples, RowSamples, TimedSamples, Protocol):
     """What each back end implements."""
 
+    free_rows: int
+    """A pass over fewer rows than this is hardly quicker, so no subsample need be smaller."""
+
     def fourth_moments(self) -> Float64:
         """E[z_i z_j z_k z_l], with a row for each i <= j and a column for each k <= l."""
 

@@ -13,7 +13,7 @@ import math
 import numpy as np
 import scipy
 
-from simbec.backends import Averages, Axis, RowSamples, Samples, Table, WhitenedSamples
+from simbec.backends import Averages, Axis, RowSamples, Samples, Table, WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.segments import block_edges
 from simbec.contrasts import Evaluation, Negentropy
@@ -62,7 +62,7 @@ class OwnDensities(Score):
     def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation:
         zoom = self.zoom
         correlation, slope, value, pairs = samples.averages(zoom * filters, self.table, paired)
-        pairs = None if pairs is None else pairs * (zoom / zoom.T) ** 2
+        pairs = None if pairs is None else pairs * zoom**2 / zoom.T**2
         return Evaluation(value, zoom * correlation, zoom[:, 0] ** 2 * slope, pairs)
 
     def by_block(self, samples: WhitenedSamples, filters: Float64) -> BlockScores:
@@ -145,7 +145,7 @@ def fit_densities(samples: WhitenedSamples, filters: Float64) -> OwnDensities:
 
 def _zoom(samples: RowSamples, filters: Float64) -> Float64:
     rows = _core_rows(samples.n_samples)
-    sizes = abs(filters @ samples.peek(rows).T).astype(np.float32)
+    sizes = np.asarray(abs(algebra.placed(filters) @ samples.peek(rows).T), np.float32)
     sizes.partition(len(rows) // 4)
     core = sizes[:, len(rows) // 4, None].astype(float)
     return CORE / core.clip(CORE / MOST_ZOOM, CORE / LEAST_ZOOM)

@@ -32,7 +32,7 @@ from simbec.models.tuning import (
     THOROUGH_CUTOFF,
 )
 from simbec.preparing.subsamples import Ladder, random_directions
-from simbec.solvers.stiefel import complement, without
+from simbec.solvers.stiefel import without
 
 
 class IndependentSamples(SourceModel):
@@ -133,11 +133,16 @@ def lagged(samples: TimedSamples, rows: Array) -> Float64 | None:
 
 def spectrum_ends(matrix: Float64, excluded: Float64, count: int) -> Float64:
     """The `count` eigenvectors at the two ends of the spectrum, outside `excluded`."""
+    matrix = algebra.placed(matrix)
     if len(excluded):
-        rest = complement(excluded)
-        return spectrum_ends(rest @ matrix @ rest.T, excluded[:0], count) @ rest
-    vectors: Float64 = algebra.eigh(matrix)[1].T
-    return np.vstack([vectors[len(vectors) - (count + 1) // 2 :], vectors[: count // 2]])
+        # The excluded directions become the last eigenvectors, which needs no basis of the rest.
+        beyond = 2 * np.linalg.norm(matrix) or 1.0
+        matrix = without(without(matrix, excluded).T, excluded)
+        matrix += beyond * excluded.T @ excluded
+    vectors: Float64 = algebra.eigh(matrix)[1].T[: len(matrix) - len(excluded)]
+    return np.asarray(
+        np.vstack([vectors[len(vectors) - (count + 1) // 2 :], vectors[: count // 2]])
+    )
 
 
 class ThirdMoment(Contrast):

@@ -32,7 +32,7 @@ class Ladder:
         self.moments = moments or samples
         """What the starts are read from, which may know of more samples than the ladder holds."""
         self.generator = generator
-        fewest = max(FEWEST_SAMPLES, SAMPLES_PER_DIMENSION * samples.rank)
+        fewest = max(FEWEST_SAMPLES, SAMPLES_PER_DIMENSION * samples.rank, samples.free_rows)
         self.top = 0
         while samples.n_samples // GROWTH ** (self.top + 1) >= fewest:
             self.top += 1

@@ -163,7 +163,6 @@ def deflated(whitening: Whitening, covariance: Float64, excluded: Float64) -> Wh
     return whitening._replace(matrix=lower_triangular(rest @ whitening.matrix))
 
 
-@algebra.accelerated
 def patterns_of(filters: Float64, covariance: Float64) -> Array:
     """C W' (W C W')^-1, the regression of the channels on the sources.
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from simbec.backends import WhitenedSamples
+from simbec.backends import WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.segments import segment_edges, spread_rows, unbroken_starts
 from simbec.quality.tuning import (
@@ -43,7 +43,8 @@ def delayed_leakage(samples: WhitenedSamples, filters: Float64) -> Float64:
         starts = unbroken_starts(starts, length, samples.breaks, samples.n_samples)
     if not len(starts):
         return np.zeros(n_outputs)
-    outputs = filters @ samples.peek(np.add.outer(starts, np.arange(length)).ravel()).T
+    rows = np.add.outer(starts, np.arange(length)).ravel()
+    outputs = np.asarray(algebra.placed(filters) @ samples.peek(rows).T)
     windows = outputs.reshape(len(filters), len(starts), length).astype(np.float32)
     # Each window gets an equal say, so that one burst cannot decide.
     windows -= windows.mean(axis=2, keepdims=True)
@@ -51,8 +52,10 @@ def delayed_leakage(samples: WhitenedSamples, filters: Float64) -> Float64:
 
     spectra = np.ascontiguousarray(scipy.fft.rfft(windows).transpose(2, 0, 1))
     totals = np.zeros(n_outputs)
-    for top in range(0, n_outputs, ROWS_AT_ONCE):
-        cross = spectra[:, top : min(n_outputs, top + ROWS_AT_ONCE)] @ spectra.conj().mT
+    conjugates = spectra.conj().mT
+
+    def add_lags(some: slice) -> None:
+        top, cross = some.start, spectra[:, some] @ conjugates
         lagged = abs(scipy.fft.irfft(cross, length, axis=0)) / len(starts)
         peaks = lagged.max(axis=0)
         # A plain leak peaks at lag zero.
@@ -63,6 +66,13 @@ def delayed_leakage(samples: WhitenedSamples, filters: Float64) -> Float64:
             each = (windows[top + one] * np.roll(windows[other], lag, axis=2)).sum(axis=2)
             clear = abs(each.sum(axis=1)) > CLEAR_DELAY * np.linalg.norm(each, axis=1)
             np.add.at(totals, top + one, clear * peaks[one, other] ** 2)
+
+    # SciPy's BLAS is slow to load, and only a job needs to know its threads.
+    from simbec.backends.cpu.threads import MOVE_WORK, blocks, team
+
+    with team() as threads:
+        work = MOVE_WORK * length * len(filters)
+        threads.run(lambda share: [*map(add_lags, blocks(share, ROWS_AT_ONCE))], n_outputs, work)
     return totals
 
 

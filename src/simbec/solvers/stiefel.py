@@ -25,7 +25,6 @@ def without(rows: Float64, excluded: Float64) -> Float64:
     return rows - (rows @ excluded.T) @ excluded if len(excluded) else rows
 
 
-@algebra.accelerated
 def complement(rows: Float64) -> Float64:
     """Orthonormal rows that span all that is orthogonal to these."""
     return np.linalg.qr(rows.T, mode="complete")[0][:, len(rows) :].T

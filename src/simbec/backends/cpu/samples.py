@@ -28,7 +28,7 @@ RunTask = Callable[[Array], tuple[Float64, ...]]
 class CpuSamples:
     """See `simbec.backends.WhitenedSamples`."""
 
-    breaks = NO_BREAKS
+    breaks, free_rows = NO_BREAKS, 0
 
     def __init__(self, z: Float32, squared_norms: Float32, team: Team) -> None:
         self.z = z

@@ -81,7 +81,7 @@ def peek(parts: Parts, rows: Array, width: int) -> Array:
 class PartedSamples:
     """`WhitenedSamples` in parts. Given no `reach`, it makes a pass to find the largest samples."""
 
-    breaks = NO_BREAKS
+    breaks, free_rows = NO_BREAKS, 0
 
     def __init__(self, parts: Parts, rank: int, reach: float | None = None) -> None:
         self.parts, self.rank, self.n_samples = parts, rank, int(parts.sizes.sum())

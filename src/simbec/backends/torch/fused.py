@@ -16,6 +16,8 @@ LANES = 16
 TILE_ROWS = 256
 # float16 overflows a little above this.
 LARGEST_HALF = 6e4
+# Over this many rows, the mean of 16-bit products is as exact as one in float32.
+MANY_ROWS = 2**14
 # Triton's default for fused multiply-adds differs between its releases.
 OPTIONS = {"enable_fp_fusion": True}
 # The tiles of a product with few and with many outputs. They fit the shared memory of any card.
@@ -45,7 +47,7 @@ def cross(left: Tensor, right: Tensor) -> Tensor:
     length = min(max(length, SHORTEST_RUN), LONGEST_RUN)
     sums = left.new_empty((_parts(n_rows, length), width, height))
     programs.cross[across, down, len(sums)](
-        left, right, sums, n_rows, length, width, height, **tile
+        left, right, sums, n_rows, length, width, height, n_rows >= MANY_ROWS, **tile
     )
     return sums.sum(dim=0, dtype=torch.float64)[: left.shape[1], : right.shape[1]]
 

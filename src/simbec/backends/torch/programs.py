@@ -1,7 +1,7 @@
 """The Triton programs that `fused` launches. All their matrices are float32, and stored by rows.
 
 Tensor cores multiply only short numbers. So a product splits each factor into a high and a low
-part, and adds the three products that matter. That is as exact as float32, and twice as quick.
+part, and adds the three products that matter. That is about as exact as float32, and quicker.
 """
 
 import types
@@ -81,13 +81,14 @@ def cross(
     length: tl.tensor,
     width: tl.tensor,
     height: tl.tensor,
+    MANY: tl.constexpr,
     TALL: tl.constexpr,
     WIDE: tl.constexpr,
     DEEP: tl.constexpr,
 ) -> None:
     """left.T @ right for each run of `length` rows.
 
-    The two parts keep 16 bits of a factor, and what is lost averages out over the rows.
+    Two bfloat16 parts keep only 16 bits of a factor. Over `MANY` rows, what is lost averages out.
     """
     across = tl.program_id(0) * WIDE + tl.arange(0, WIDE)[None, :]
     down = tl.program_id(1) * TALL + tl.arange(0, TALL)[:, None]
@@ -100,7 +101,10 @@ def cross(
         second = tl.load(
             left + rows[:, None] * width + across, held[:, None] & (across < width), 0.0
         )
-        total += _split_product(first, second, UNBOUNDED)
+        if MANY:
+            total += _split_product(first, second, UNBOUNDED)
+        else:
+            total += tl.dot(first, second, input_precision="tf32x3")
     tl.store(
         sums + (run * width + across) * height + down, total, (across < width) & (down < height)
     )

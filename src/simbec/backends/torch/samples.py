@@ -21,6 +21,8 @@ from simbec.basics.segments import NO_BREAKS
 # Samples take turns among copies of a histogram, so that few add to one place at once. All the
 # copies together should stay in the cache.
 MOST_COPIES, CACHED_TALLIES = 64, 2**21
+# A GPU works through this many values in less time than the host takes to start a pass.
+FREE_VALUES = 2**23
 
 Totals = Callable[[slice], list[Tensor]]
 
@@ -34,6 +36,7 @@ class TorchSamples:
         self.z, self.squared_norms, self.device = z, squared_norms, z.device
         self.n_samples, self.rank = z.shape
         self.reach = float(squared_norms.max()) ** 0.5
+        self.free_rows = FREE_VALUES // self.rank
         self.kernels = devices.kernels_for(z.device)
         self.last_table: tuple[Table, Tensor] | None = None
 
