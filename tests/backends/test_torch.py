@@ -19,15 +19,15 @@ from simbec.basics.arrays import to_numpy
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("numba_devices", [(), ("cpu",)])
-def test_a_tensor_with_gradients_gives_a_plain_one(mixture, monkeypatch, dtype, numba_devices):
-    monkeypatch.setattr(opening, "NUMBA_DEVICES", numba_devices)
-    X = torch.tensor(mixture.data, dtype=dtype, requires_grad=True)
-    with torch.autocast("cpu"):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("on_host", [False, True])
+def test_a_tensor_with_gradients_gives_a_plain_one(mixture, device, monkeypatch, dtype, on_host):
+    monkeypatch.setattr(opening, "NUMBA_DEVICES", ("cpu",) * on_host)
+    X = torch.tensor(mixture.data, dtype=dtype, requires_grad=True).to("cpu" if on_host else device)
+    with torch.autocast(X.device.type):
         sources = simbec.extract(X, reference=torch.tensor(mixture.sources[:, 1])).sources
     assert (sources.dtype, sources.requires_grad) == (torch.float32, False)
-    assert np.mean(sources.numpy()[:, 0] * mixture.sources[:, 1]) > 0.99
+    assert np.mean(to_numpy(sources)[:, 0] * mixture.sources[:, 1]) > 0.99
 
 
 class Stranded(torch.Tensor):
@@ -201,15 +201,14 @@ def test_a_missing_device_is_refused_before_any_file(command, tmp_path, words, d
     "words",
     ["apply model.npz", "assess --filters model.npz", "clean --model model.npz --reference 1"],
 )
-def test_a_saved_model_is_judged_on_the_device(mixture, command, tmp_path, monkeypatch, words):
+def test_a_saved_model_is_judged_there(mixture, command, device, tmp_path, monkeypatch, words):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(opening, "NUMBA_DEVICES", ())
     data = mixture.data + 9 * np.outer(mixture.sources[:, 0], np.eye(8)[0])
     np.save("data.npy", data)
     (result := simbec.extract(data)).save("model.npz")
     moved, move = [], transfers.moved
     monkeypatch.setattr(transfers, "moved", lambda *call: moved.append(len(call[0])) or move(*call))
-    run = command(*words.split(), "data.npy", "--device", "cpu", "-o", "out", "--json")
+    run = command(*words.split(), "data.npy", "--device", device, "-o", "out", "--json")
     figures = [source["sinr_db"] for source in json.loads(run.stdout)["sources"]]
     assert len(data) in moved
     monkeypatch.setattr(opening, "NUMBA_DEVICES", ("cpu",))
