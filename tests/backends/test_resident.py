@@ -51,6 +51,13 @@ def test_numpy_code_gives_the_same_result(on_device, generator, work):
     assert_allclose(work(algebra.placed(a), b.copy()), work(a, b), rtol=1e-9)
 
 
+def test_a_matrix_stays_on_the_host_unless_its_copies_have_room(on_device, monkeypatch):
+    monkeypatch.setattr(devices, "_total_bytes", lambda device: 1e5)
+    matrix = np.eye(10)
+    assert isinstance(algebra.placed(matrix), Resident)
+    assert algebra.placed(matrix, 400) is matrix
+
+
 def test_a_write_that_would_be_lost_is_refused(on_device):
     with pytest.raises(ValueError, match="read-only"):
         np.copyto(algebra.placed(np.ones((4, 4))), 0)

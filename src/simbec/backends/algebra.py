@@ -17,18 +17,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # With fewer entries, starting the work on a device takes longer than doing it on the host.
 LARGE = 2**14
+# A decomposition holds about this many matrices at once.
+DECOMPOSITION_COPIES = 8
 # Eigenvalues below this share of the largest are within rounding of a float64 covariance.
 EIGENVALUE_RESOLUTION = 1e-13
 
 accelerator: ContextVar[Any] = ContextVar("accelerator", default=None)
-"""While a job has a GPU, a callable that puts a matrix there."""
+"""While a job has a GPU, a callable that puts a matrix there if its copies have room."""
 
 
-def placed(matrix: Float64) -> Float64:
-    """The matrix, where it is best worked on. `np.asarray` brings it or its results back."""
+def placed(matrix: Float64, copies: int = DECOMPOSITION_COPIES) -> Float64:
+    """The matrix, where work that holds this many of its size is best done.
+
+    `np.asarray` brings it or its results back.
+    """
     place = accelerator.get()
     is_due = place and isinstance(matrix, np.ndarray) and matrix.size >= LARGE
-    return place(matrix) if is_due else matrix
+    return place(matrix, copies) if is_due else matrix
 
 
 def spread_over(matrix: Float64, column: Float64) -> Float64:
@@ -47,6 +52,11 @@ def accelerated(function: Function) -> Function:
         return tuple(map(np.asarray, result)) if isinstance(result, tuple) else np.asarray(result)
 
     return cast("Function", call)
+
+
+@accelerated
+def product(*factors: Float64) -> Float64:
+    return functools.reduce(np.matmul, factors)
 
 
 @accelerated

@@ -11,6 +11,8 @@ from simbec.basics.arrays import Float64
 CHECK_SAMPLES = 4000
 CHECK_STEP = 3e-3
 CHECK_TOLERANCE = 0.01
+# A climb holds about this many matrices of the filters' size, most of them in the solver's memory.
+CLIMBING_COPIES = 50
 
 
 @dataclass(slots=True)
@@ -164,7 +166,7 @@ def is_built_in(contrast: Contrast) -> bool:
 
 def placed_for(contrast: Contrast, filters: Float64) -> Float64:
     """The filters, where a climb is quickest. A user's own contrast is given only NumPy arrays."""
-    return algebra.placed(filters) if is_built_in(contrast) else filters
+    return algebra.placed(filters, CLIMBING_COPIES) if is_built_in(contrast) else filters
 
 
 def check_gradient(contrast: Contrast, n_outputs: int = 2) -> None:

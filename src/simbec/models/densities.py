@@ -145,7 +145,7 @@ def fit_densities(samples: WhitenedSamples, filters: Float64) -> OwnDensities:
 
 def _zoom(samples: RowSamples, filters: Float64) -> Float64:
     rows = _core_rows(samples.n_samples)
-    sizes = np.asarray(abs(algebra.placed(filters) @ samples.peek(rows).T), np.float32)
+    sizes = abs(algebra.product(filters, samples.peek(rows).T)).astype(np.float32)
     sizes.partition(len(rows) // 4)
     core = sizes[:, len(rows) // 4, None].astype(float)
     return CORE / core.clip(CORE / MOST_ZOOM, CORE / LEAST_ZOOM)

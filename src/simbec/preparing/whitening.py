@@ -160,7 +160,7 @@ def whitened_filters(
 def deflated(whitening: Whitening, covariance: Float64, excluded: Float64) -> Whitening:
     """The whitening of what is uncorrelated with the outputs of `excluded`."""
     rest = complement(whitened_filters("exclude", excluded, covariance, whitening))
-    return whitening._replace(matrix=lower_triangular(rest @ whitening.matrix))
+    return whitening._replace(matrix=lower_triangular(algebra.product(rest, whitening.matrix)))
 
 
 def patterns_of(filters: Float64, covariance: Float64) -> Array:

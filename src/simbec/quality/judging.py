@@ -23,6 +23,7 @@ from simbec.quality.noise import NoiseModel, noise_model, noise_ratios
 from simbec.quality.time import are_drifts, delayed_leakage
 from simbec.quality.tuning import (
     CEILING_DB,
+    JUDGING_COPIES,
     MODEL_ERRORS,
     MOST_ITERATIONS,
     NEAR_BEST,
@@ -195,7 +196,7 @@ class _Examined(NamedTuple):
 
 
 def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) -> _Examined:
-    filters, score = algebra.placed(refined.filters), refined.score
+    filters, score = algebra.placed(refined.filters, JUDGING_COPIES), refined.score
     scores = score.by_block(samples, filters)
     p_value = score.p_values(samples, scores)
     real = p_value < SIGNIFICANCE_LEVEL

@@ -28,12 +28,7 @@ class NoiseModel(NamedTuple):
     def whitened(self) -> Float64 | None:
         """The covariance of the noise there, if it can be seen."""
         noise = sensor_noise(self.covariance, self.n_samples, self.rank)
-        return None if noise is None else _carried(self.whitening, noise)
-
-
-@algebra.accelerated
-def _carried(whitening: Float64, variances: Float64) -> Float64:
-    return whitening * variances @ whitening.T
+        return None if noise is None else algebra.product(self.whitening * noise, self.whitening.T)
 
 
 def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:

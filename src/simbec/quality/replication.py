@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simbec.backends import Mapped, WhitenedSamples
+from simbec.backends import Mapped, WhitenedSamples, algebra
 from simbec.basics.arrays import Float64
 from simbec.basics.pairing import best_pairs
 from simbec.basics.segments import block_edges
@@ -77,7 +77,8 @@ def replicate(
 def _rewhitened(samples: WhitenedSamples) -> tuple[Mapped, Float64]:
     """Made white by adjusting the filters, which spares a second copy, and the map back."""
     _, second = samples.radial_moments(np.empty((0, samples.rank)), np.ones(1), 0)
-    variances, axes = np.linalg.eigh(second)
+    variances, axes = algebra.eigh(second)
     deviations = np.sqrt(variances.clip(SMALLEST_VARIANCE))
     reach = min(samples.reach / deviations[0], samples.n_samples**0.5)
-    return Mapped(samples, axes / deviations @ axes.T, reach), axes * deviations @ axes.T
+    there, back = (algebra.product(axes * deviations**power, axes.T) for power in (-1, 1))
+    return Mapped(samples, there, reach), back

@@ -44,7 +44,7 @@ def delayed_leakage(samples: WhitenedSamples, filters: Float64) -> Float64:
     if not len(starts):
         return np.zeros(n_outputs)
     rows = np.add.outer(starts, np.arange(length)).ravel()
-    outputs = np.asarray(algebra.placed(filters) @ samples.peek(rows).T)
+    outputs = algebra.product(filters, samples.peek(rows).T)
     windows = outputs.reshape(len(filters), len(starts), length).astype(np.float32)
     # Each window gets an equal say, so that one burst cannot decide.
     windows -= windows.mean(axis=2, keepdims=True)

@@ -14,6 +14,8 @@ NEAR_BEST = 0.02
 MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.1, 0.5])
 # Beyond this many dB, float32 passes cannot tell.
 CEILING_DB = 100
+# It holds about this many matrices of the filters' size: a dozen for each block of time.
+JUDGING_COPIES = 400
 
 # --- Chance and dependence
 

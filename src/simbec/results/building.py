@@ -49,7 +49,7 @@ def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Floa
     Any MNE projectors that the data went through become part of the filters.
     """
     filters, info = (
-        np.asarray(algebra.placed(rows) @ prepared.whitening.matrix),
+        algebra.product(rows, prepared.whitening.matrix),
         request.recording.info,
     )
     if info is None:

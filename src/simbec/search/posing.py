@@ -164,7 +164,7 @@ def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pi
         guide = samples.thinned(share)
         pilot = recording.whiten(scatter.mean, whitening, False)
         pilot.breaks = 1 + np.flatnonzero((np.diff(rows) > 1) | np.isin(rows[1:], samples.breaks))
-        matrix = whitening @ whole.whitening
+        matrix = algebra.product(whitening, whole.whitening)
         goal = _goal(request, prepared, whole.goal.n_sources, pilot, matrix, rows)
         moments = _Guided(pilot, guide, whitening)
         problem = whole._replace(samples=pilot, whitening=matrix, goal=goal, moments=moments)
@@ -193,5 +193,5 @@ class _Guided:
     ) -> tuple[Float64, Float64]:
         vector, matrix = self.guide.radial_moments(excluded @ self.turn, polynomial, cutoff)
         own = self.pilot.radial_moments(excluded, polynomial, cutoff)
-        turned = self.turn @ vector, self.turn @ matrix @ self.turn.T
+        turned = self.turn @ vector, algebra.product(self.turn, matrix, self.turn.T)
         return pool_averages(turned, own, self.share)

@@ -29,8 +29,6 @@ WORKING_SHARE = 1 / 16
 BLOCK_VALUES = 2**26
 # The rest is for the solvers' matrices, and for what the allocator wastes.
 USABLE_SHARE = 0.8
-# Judging holds this many float64 matrices of the filters' size: several for each block of time.
-RESIDENT_COPIES = 400
 # Triton supports cards from this compute capability on.
 OLDEST_FUSED = (8, 0)
 
@@ -97,10 +95,9 @@ def kernels_for(device: torch.device) -> ModuleType:
 
 @contextmanager
 def working_on(device: torch.device) -> Iterator[None]:
-    largest = (1 - USABLE_SHARE) * _total_bytes(device) / RESIDENT_COPIES
-
-    def place(matrix: Float64) -> Any:
-        return Resident(moved(matrix, device)) if matrix.nbytes <= largest else matrix
+    def place(matrix: Float64, copies: int) -> Any:
+        fits = copies * matrix.nbytes <= (1 - USABLE_SHARE) * _total_bytes(device)
+        return Resident(moved(matrix, device)) if fits else matrix
 
     token = algebra.accelerator.set(place)
     # Triton launches on the current card. A negative number leaves that as it is.
