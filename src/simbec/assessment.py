@@ -15,6 +15,7 @@ from simbec.inputs.recording import Band, Recording, as_recording
 from simbec.inputs.request import Method, checked_request
 from simbec.preparing.filtering import with_band
 from simbec.preparing.preparation import prepare
+from simbec.preparing.whitening import patterns_of
 from simbec.quality.judging import assess_recording, measure
 from simbec.quality.verdicts import Quality
 from simbec.results.building import Separation, fields_of
@@ -98,10 +99,11 @@ def adopt(recording: Recording, filters: Any, rank: int | None, placement: Place
     request = checked_request(recording, len(filters), Negentropy.name, Method(rank=rank))
     with prepare(request.recording, rank, len(filters), placement) as prepared:
         filters, index, quality = measure(prepared, prepared.samples(), filters, rank, Negentropy())
+        patterns = patterns_of(filters, prepared.scatter.covariance)
         sources = prepared.whole.project(prepared.mean, filters)
     history = History(index[None], np.zeros(1), np.empty(0))
     solution = Solution(filters, index, history, 0, 0.0, True, ())
     separation = Separation(solution, quality, ["These filters were given, not fitted."])
     return Extraction(
-        **fields_of(request, prepared, separation, filters, sources), _extract=extract
+        **fields_of(request, prepared, separation, filters, patterns, sources), _extract=extract
     )

@@ -17,6 +17,7 @@ from simbec.files.writing import Destination
 from simbec.inputs.request import Method, Request, checked_request
 from simbec.preparing.filtering import with_band
 from simbec.preparing.preparation import Prepared, prepare
+from simbec.preparing.whitening import patterns_of
 from simbec.quality.judging import judge
 from simbec.quality.noise import noise_model
 from simbec.quality.verdicts import Quality
@@ -183,11 +184,13 @@ def extract(
         with prepare(recording, request.method.rank, request.most_outputs, placement) as prepared:
             separation = _separate(request, prepared, highpass == "auto", status)
             filters = channel_filters(request, prepared, separation.solution.filters)
+            patterns = patterns_of(filters, prepared.scatter.covariance)
             sources = prepared.whole.project(prepared.mean, filters)
 
     # Present.
     _warn(separation)
-    fields = fields_of(request, prepared, separation, filters, destination.result(sources))
+    sources = destination.result(sources)
+    fields = fields_of(request, prepared, separation, filters, patterns, sources)
     result = Extraction(**fields, _extract=extract)
     # The quality may wait to be found from the sources, but not from an array that the user owns.
     is_ours = out is None or destination.is_path

@@ -6,6 +6,7 @@ from scipy import stats
 
 import simbec
 from simbec.metrics import match
+from simbec.solvers import lbfgs
 
 extract = partial(simbec.extract, refine=False)
 FAMILIES = ["binary", "sine", "uniform", "exponential", "laplace"]
@@ -19,6 +20,21 @@ def test_converges_for_any_number_of_sources(n_sources, contrast):
     assert result.converged
     assert result.gradient <= 1e-4
     assert match(mixture.sources, result.sources).correlation.min() > 0.99
+
+
+@pytest.mark.parametrize("n_steps", [1, 4, 2 * lbfgs.MEMORY + 3])
+def test_the_direction_is_that_of_dense_bfgs_updates(generator, n_steps):
+    steps = generator.normal(size=(n_steps, 12)) * np.geomspace(1, 1e-8, n_steps)[:, None]
+    falls = steps * generator.uniform(0.5, 4, steps.shape)
+    gradient, curvature = generator.normal(size=(3, 4)), generator.uniform(1, 3, (3, 4))
+    secants, inverse = lbfgs._Secants(steps[0]), np.diag(1 / curvature.ravel())
+    for step, fall in zip(steps, falls, strict=True):
+        secants.add(step, fall)
+    for step, fall in zip(steps[-lbfgs.MEMORY :], falls[-lbfgs.MEMORY :], strict=True):
+        turn = np.eye(12) - np.outer(step, fall) / (step @ fall)
+        inverse = turn @ inverse @ turn.T + np.outer(step, step) / (step @ fall)
+    found = secants.direction(gradient, lambda each: each / curvature)
+    assert found.ravel() == pytest.approx(inverse @ gradient.ravel(), rel=1e-9)
 
 
 def test_result_is_stationary_by_an_independent_gradient():

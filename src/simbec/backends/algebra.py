@@ -108,10 +108,3 @@ def duals(rows: Float64) -> Float64:
     if isinstance(rows, np.ndarray):
         return scipy.linalg.lapack.dposv(gram, rows)[1]
     return np.linalg.solve(gram, rows)
-
-
-def dot_and_add(vector: Float64) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """x'y and y + a x for vectors like this one. On the host, BLAS spares the temporaries."""
-    if isinstance(vector, np.ndarray):
-        return scipy.linalg.blas.ddot, scipy.linalg.blas.daxpy
-    return np.vdot, lambda x, y, a: y + a * x

@@ -64,7 +64,9 @@ class Ladder:
         """One row from each stretch, at a random place so that no period is aliased."""
         stretch = GROWTH ** (self.top - level)
         count = self.samples.n_samples // stretch
-        return np.arange(count) * stretch + self.generator.integers(stretch, size=count)
+        rows = self.generator.integers(stretch, size=count)
+        rows += np.arange(0, count * stretch, stretch)
+        return rows
 
     def faithful_level(self, filters: Float64, level: int, contrast: Contrast) -> int:
         """The first level from this one on that holds a fair share of each output's rare events."""

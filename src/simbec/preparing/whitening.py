@@ -71,8 +71,8 @@ def find_whitening(
         redundant = live[share > 0.01 * share.max()]
 
     matrix = np.zeros((kept.sum(), len(variance)))
-    matrix[:, live] = lower_triangular((eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])).T)
-    matrix[:, live] /= deviation
+    rows = lower_triangular(eigenvectors.T[kept] / np.sqrt(eigenvalues[kept, None]))
+    matrix[:, live if len(live) < len(variance) else slice(None)] = rows / deviation
     needs_double = bool(
         eigenvalues[kept][0] < SMALLEST_SINGLE_EIGENVALUE
         or max(deviation.max(), 1 / deviation.min()) > WIDEST_SINGLE_SCALE
@@ -84,7 +84,9 @@ def live_correlation(covariance: Float64) -> tuple[Array, Float64, Float64]:
     """The channels that vary, their standard deviations, and their correlation matrix."""
     live = np.flatnonzero(covariance.diagonal() > 0)
     deviation = np.sqrt(covariance.diagonal()[live])
-    return live, deviation, covariance[live[:, None], live] / deviation / deviation[:, None]
+    if len(live) < len(covariance):
+        covariance = covariance[live[:, None], live]
+    return live, deviation, covariance / deviation / deviation[:, None]
 
 
 @algebra.accelerated
@@ -163,6 +165,7 @@ def deflated(whitening: Whitening, covariance: Float64, excluded: Float64) -> Wh
     return whitening._replace(matrix=lower_triangular(algebra.product(rest, whitening.matrix)))
 
 
+@algebra.accelerated
 def patterns_of(filters: Float64, covariance: Float64) -> Array:
     """C W' (W C W')^-1, the regression of the channels on the sources.
 

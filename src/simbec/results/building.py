@@ -61,7 +61,12 @@ def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Floa
 
 
 def fields_of(
-    request: Request, prepared: Prepared, separation: Separation, filters: Float64, sources: Matrix
+    request: Request,
+    prepared: Prepared,
+    separation: Separation,
+    filters: Float64,
+    patterns: Float64,
+    sources: Matrix,
 ) -> dict[str, Any]:
     """The fields of a `Fit`. `filters` are the separation's filters in the channels' units."""
     recording, covariance = request.recording, prepared.scatter.covariance
@@ -72,7 +77,7 @@ def fields_of(
     band, name = recording.band or Band(), stored_name(request.contrast)
     return dict(  # noqa: C408
         filters=filters,
-        patterns=patterns_of(filters, covariance),
+        patterns=patterns,
         mean=prepared.mean,
         deviation=np.sqrt(covariance.diagonal().clip(0)),
         channel_names=recording.names,

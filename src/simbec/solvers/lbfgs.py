@@ -1,11 +1,12 @@
 """L-BFGS on the Stiefel manifold, preconditioned by the Hessian of a separating solution."""
 
-from collections import deque
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+import scipy
 
-from simbec.backends import Samples, algebra
+from simbec.backends import Samples
 from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.solvers import stiefel
@@ -37,11 +38,40 @@ def maximise(
     return Lbfgs(Objective(samples, contrast, weights)).climb(filters, stopping)
 
 
-class _Secant(NamedTuple):
-    step: Float64
-    fall: Float64
-    """How much the gradient fell over the step."""
-    overlap: float
+class _Secants:
+    """The last steps s and the gradient's falls y over them, in the compact form of L-BFGS.
+
+    With R the upper triangle of S Y', each loop of the usual recursion is one triangular solve. So
+    the long vectors meet only a few products, and a GPU is seldom waited for.
+    """
+
+    def __init__(self, like: Float64) -> None:
+        self.steps, self.falls = (np.empty_like(like, shape=(MEMORY, like.size)) for _ in range(2))
+        self.overlaps = np.zeros((MEMORY, MEMORY))
+        self.count = 0
+        """How many pairs were ever added. Their rows are used in turn."""
+
+    def add(self, step: Float64, fall: Float64) -> None:
+        row = self.count % MEMORY
+        self.steps[row], self.falls[row], self.count = step, fall, self.count + 1
+        # R stays in the order of the rows, in which it is triangular only up to a permutation.
+        self.overlaps[row] = 0
+        self.overlaps[: self.count, row] = self.steps[: self.count] @ fall
+
+    def direction(self, gradient: Float64, first_guess: Callable[[Float64], Float64]) -> Float64:
+        """The inverse Hessian times the gradient, where `first_guess` applies the initial one."""
+        count = self.count
+        steps, falls, overlaps = (
+            self.steps[:count],
+            self.falls[:count],
+            self.overlaps[:count, :count],
+        )
+        factors, pivots, _ = scipy.linalg.lapack.dgetrf(overlaps)
+        solve = partial(scipy.linalg.lapack.dgetrs, factors, pivots)
+        shares = solve(steps @ gradient.ravel())[0]
+        guess = first_guess(gradient - (shares @ falls).reshape(gradient.shape))
+        shares = solve(overlaps.diagonal() * shares - falls @ guess.ravel(), trans=1)[0]
+        return guess + (shares @ steps).reshape(gradient.shape)
 
 
 class Lbfgs:
@@ -51,7 +81,7 @@ class Lbfgs:
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
-        self.memory: deque[_Secant] = deque(maxlen=MEMORY)
+        self.memory: _Secants | None = None
         self.turned = 0.0
         self.tries = 0
 
@@ -62,33 +92,28 @@ class Lbfgs:
         if self.memory and point is not self.last:
             change = (1 + point.curvature) / (1 + self.last.curvature)
             if max(change.max(), 1 / change.min()) > STALE_CURVATURE:
-                self.memory.clear()
+                self.memory = None
         found = self._line_search(point)
         if found is None and self.memory:
-            self.memory.clear()
+            self.memory = None
             found = self._line_search(point)
         if found is None:
             return None
         step, turn, reached = found
         fall = (point.gradient - reached.gradient).ravel()
-        if (overlap := float(step @ fall)) > 0:
-            self.memory.append(_Secant(step, fall, overlap))
+        if step @ fall > 0:
+            self.memory = self.memory or _Secants(step)
+            self.memory.add(step, fall)
         self.last = reached
         return turn, reached
 
     def _direction(self, point: Point) -> Float64:
-        """The two-loop recursion, with the diagonal curvature as its first guess of the Hessian."""
-        direction = point.gradient.flatten()
-        dot, add = algebra.dot_and_add(direction)
-        shares = []
-        for step, fall, overlap in reversed(self.memory):
-            shares.append(dot(step, direction) / overlap)
-            direction = add(fall, direction, a=-shares[-1])
-        shape = point.gradient.shape
-        direction = self.objective.newton_step(point, direction.reshape(shape)).ravel()
-        for step, fall, overlap in self.memory:
-            direction = add(step, direction, a=shares.pop() - dot(fall, direction) / overlap)
-        return direction.reshape(shape)
+        """The diagonal curvature is the first guess of the Hessian."""
+        first_guess = partial(self.objective.newton_step, point)
+        gradient = point.gradient
+        return (
+            self.memory.direction(gradient, first_guess) if self.memory else first_guess(gradient)
+        )
 
     def _line_search(self, point: Point) -> tuple[Float64, float, Point] | None:
         """Shorten the step until the value does not fall. The first try nearly always serves."""

@@ -45,11 +45,11 @@ def cross(left: Tensor, right: Tensor) -> Tensor:
     across, down = _parts(width, tile["WIDE"]), _parts(height, tile["TALL"])
     length = SHORTEST_RUN * _parts(n_rows * across * down, SHORTEST_RUN * BUSY_PROGRAMS)
     length = min(max(length, SHORTEST_RUN), LONGEST_RUN)
-    sums = left.new_empty((_parts(n_rows, length), width, height))
+    sums = left.new_empty((_parts(n_rows, length), width, height), dtype=torch.float64)
     programs.cross[across, down, len(sums)](
         left, right, sums, n_rows, length, width, height, n_rows >= MANY_ROWS, **tile
     )
-    return sums.sum(dim=0, dtype=torch.float64)[: left.shape[1], : right.shape[1]]
+    return sums.sum(dim=0)[: left.shape[1], : right.shape[1]]
 
 
 def tanh(y: Tensor, linear: float, paired: bool) -> Activated:
@@ -92,13 +92,13 @@ def _activated(
 ) -> Activated:
     (n_rows, count), width = y.shape, _padded(y)
     out = y.new_empty((3 if paired else 1, n_rows, width))
-    sums = y.new_empty((_parts(n_rows, TILE_ROWS), 2, width))
+    sums = y.new_empty((_parts(n_rows, TILE_ROWS), 2, width), dtype=torch.float64)
     sizes = n_rows, count, width, size, int(paired)
     programs.activation[len(sums) * width // LANES,](
         y, out, sums, settings, number, *sizes, kind, TILE_ROWS, LANES, num_warps=8, **OPTIONS
     )
     planes = out[..., :count].unbind()
-    totals = sums.sum(dim=0, dtype=torch.float64)[:, :count]
+    totals = sums.sum(dim=0)[:, :count]
     return planes[0], totals, (planes[1], planes[2]) if paired else None
 
 

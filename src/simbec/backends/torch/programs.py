@@ -1,4 +1,4 @@
-"""The Triton programs that `fused` launches. All their matrices are float32, and stored by rows.
+"""The Triton programs that `fused` launches. Matrices are stored by rows, and sums in float64.
 
 Tensor cores multiply only short numbers. So a product splits each factor into a high and a low
 part, and adds the three products that matter. That is about as exact as float32, and quicker.

@@ -6,6 +6,7 @@ run on it unchanged. Operands on the host go to the device, and small results co
 """
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +29,7 @@ ALIKE_IN_LINALG = "cholesky eigh eigvalsh inv norm solve svd"
 OPERATIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): getattr(torch, name) for name in ALIKE.split()},
     **{getattr(np.linalg, name): getattr(torch.linalg, name) for name in ALIKE_IN_LINALG.split()},
+    np.empty_like: lambda like, shape: like.new_empty(shape),
     np.fill_diagonal: lambda matrix, value: matrix.diagonal().fill_(value).new_empty(0),
     np.flip: lambda array, axis=None: array.flip([*range(array.ndim)] if axis is None else [axis]),
     np.linalg.qr: lambda matrix, mode="reduced": torch.linalg.qr(matrix, mode)[
@@ -37,6 +39,13 @@ OPERATIONS: dict[Any, Callable[..., Any]] = {
     np.power: torch.pow,
     np.vdot: lambda one, other: one.ravel() @ other.ravel(),
     np.vecdot: torch.linalg.vecdot,
+}
+ARITHMETIC = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.power: operator.pow,
 }
 # `polar_factor` reaches singular values down to this share of their root sum of squares.
 SMALLEST_SINGULAR_VALUE = 1e-9
@@ -93,12 +102,6 @@ class Resident(NDArrayOperatorsMixin):
     def ravel(self) -> "Resident":
         return self.reshape(-1)
 
-    def copy(self) -> "Resident":
-        return Resident(self.tensor.clone())
-
-    def flatten(self) -> "Resident":
-        return self.copy().ravel()
-
     def repeat(self, count: int, axis: int) -> "Resident":
         return Resident(self.tensor.repeat_interleave(count, axis))
 
@@ -153,6 +156,13 @@ class Resident(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, operands: Any, settings: Any) -> Any:
         if function not in OPERATIONS:
             return function(*_on_host(operands), **settings)
+        if function in ARITHMETIC and self.tensor.is_floating_point():
+            # A number can go with the launch, which spares making a tensor of it.
+            first, second = (
+                float(each) if isinstance(each, int | float) else self._operand(each)
+                for each in operands
+            )
+            return _result(ARITHMETIC[function](first, second))
         try:
             result = OPERATIONS[function](*map(self._operand, operands), **settings)
         except torch.linalg.LinAlgError as error:  # type: ignore[attr-defined]
