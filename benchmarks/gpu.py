@@ -23,6 +23,8 @@ from benchmarks.timing import Timed, milliseconds, print_header, print_row, race
 from simbec.backends import Tanh, algebra, open_recording
 
 LONG, WIDE = (1_000_000, 64), (2_000_000, 768)
+# The sources are compared with the truth on this many samples.
+RATED = 200_000
 EEG_RUNS = [f"S001R0{number}" for number in range(3, 9)]
 FIRST_FIT = """
 import time, simbec, torch
@@ -96,12 +98,10 @@ def against_fastica(card: Card) -> None:
         return f"{seconds:.3f} s, {contrast:.3f}, {gradient:.0e}"
 
     def row(name: str, X: Any) -> None:
-        # One at a time, since three sets of sources and the peer's temporaries would fill the card.
         fit = partial(simbec.extract, X, "all", contrast="logcosh", refine=False)
         seconds, sources = card.timed(lambda: fit().sources)[0]
         cells, ratios = [cell(seconds, sources)], []
         for precision in "ieee", "tf32":
-            del sources
             time, (sources, steps) = card.timed(partial(peer, X, precision))[0]
             cells.append(f"{cell(time, sources)}, {steps} steps")
             ratios.append(time / seconds)
@@ -111,7 +111,7 @@ def against_fastica(card: Card) -> None:
     print_header("All the sources by log cosh", "Input", *tools, "Times as fast")
     for name, X in card.real_inputs():
         row(name, X)
-    for shape in LONG, (10 * LONG[0], LONG[1]), WIDE:
+    for shape in LONG, (10 * LONG[0], LONG[1]):
         row("generated", card.mixture(shape, shape[1])[0])
 
 
@@ -125,7 +125,7 @@ def default_fits(card: Card) -> None:
         ]
         cells = [f"{time:.2f} s, {fit.index.sum():.2f}" for time, fit in card.timed(*fits)]
         if truth is not None:
-            ratios = simbec.metrics.interference_ratio(truth, fits[0]().sources)
+            ratios = simbec.metrics.interference_ratio(truth[:RATED], fits[0]().sources[:RATED])
             cells[0] += f", worst {-10 * np.log10(ratios.max()):.1f} dB"
         print_row(label(name, X), count, *cells, *[""] * (not on_host))
 
