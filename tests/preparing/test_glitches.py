@@ -32,6 +32,25 @@ def test_rare_spikes_of_a_source_are_kept(n_channels, count, size, generator):
     assert match(sources[:, 0], result.sources).correlation > 0.99
 
 
+@pytest.mark.parametrize("length", [3000, 12_000])
+def test_a_loud_passage_is_kept_but_not_a_glitch_in_it(length, generator):
+    data = 1e-4 * generator.normal(size=(400_000, 3))
+    loudness = np.exp(np.sin(np.arange(length) / 90))[:, None]
+    data[7000 : 7000 + length] += loudness * generator.laplace(size=(length, 3))
+    assert not len(simbec.extract(data, 1).left_out.glitches)
+    data[8000] += [900, -700, 800]
+    assert_array_equal(simbec.extract(data, 1).left_out.glitches, [8000])
+
+
+@pytest.mark.parametrize(("n_live", "n_channels"), [(80, 3), (300, 25), (900, 10)])
+def test_digital_silence_makes_no_glitches_of_the_rest(n_live, n_channels, generator):
+    data, rows = np.zeros((20_000, n_channels)), generator.choice(20_000, n_live, replace=False)
+    data[rows] = generator.laplace(size=(n_live, n_channels))
+    assert not len(simbec.extract(data, 1).left_out.glitches)
+    data[rows[0]] = 1e4 * generator.normal(size=n_channels)
+    assert_array_equal(simbec.extract(data, 1).left_out.glitches, rows[:1])
+
+
 def test_the_glitches_of_a_real_headset(recordings):
     data = pd.read_csv(recordings / "eeg_eye_state" / "eeg-eye-state.csv").iloc[:, :14]
     result = simbec.extract(data, 3)

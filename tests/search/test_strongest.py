@@ -50,6 +50,35 @@ def test_a_rare_event_is_not_lost_to_subsampling(generator):
     assert match(sources[:, 0], result.sources).correlation > 0.99
 
 
+@pytest.mark.parametrize("n_sources", [30, "all"])
+@pytest.mark.parametrize("seed", [11, 12])
+@pytest.mark.parametrize(
+    ("families", "shape"),
+    [(["laplace", "uniform", "exponential"], (64, 20_000)), (["trimodal", "spikes"], (32, 30_000))],
+)
+def test_asking_for_more_sources_loses_none(families, shape, seed, n_sources):
+    planted = mixture(families, *shape, random_state=seed)
+    sources = simbec.extract(planted.data, n_sources).sources
+    assert match(planted.sources, sources).correlation.min() > 0.98
+
+
+def test_light_tails_that_the_first_subsample_hides_are_found(monkeypatch):
+    """The subsample is cut until it is as short for 128 channels as the usual one is for 960."""
+    monkeypatch.setattr("simbec.preparing.subsamples.SAMPLES_PER_DIMENSION", 8)
+    planted = mixture(["student", "uniform", "bimodal", "uniform"] * 32, n_samples=25_000)
+    sources = simbec.extract(planted.data, "all").sources
+    assert match(planted.sources, sources).correlation.min() > 0.98
+
+
+@pytest.mark.parametrize("hertz", [(3, 5, 7), (4, 7, 10, 23), (11, 13, 15)], ids=str)
+def test_tones_that_share_a_moment_are_separated(hertz, generator):
+    """With f + h = 2 g, the fourth moments point at the sum and the difference of two tones."""
+    phases = 2 * np.pi * np.outer(np.arange(20_000) / 1000, hertz)
+    tones = np.sin(phases + generator.uniform(0, 6, len(hertz)))
+    result = simbec.extract(tones @ generator.normal(size=(len(hertz),) * 2), "all")
+    assert match(tones, result.sources).correlation.min() > 0.99
+
+
 def test_a_short_wide_recording_is_separated_in_full():
     families = ["laplace", "uniform", "exponential", "student", "bimodal", "spikes", "binary"] * 18
     planted = simbec.datasets.mixture(families, n_samples=5000)

@@ -83,8 +83,8 @@ class SourceModel(ABC):
         """Whether a thorough round can see sources of a kind that the first cannot."""
 
     @abstractmethod
-    def full_start(self, ladder: Ladder) -> Start:
-        """A start for all the sources at once."""
+    def full_start(self, ladder: Ladder, known: Float64, level: int) -> Start:
+        """A start for all the sources outside the known ones, read from this level."""
 
     @abstractmethod
     def second_full_start(self, ladder: Ladder, level: int, filters: Float64) -> Start | None:
@@ -99,8 +99,12 @@ class SourceModel(ABC):
         """Fit the model to these outputs."""
 
     @abstractmethod
+    def evidence(self, samples: WhitenedSamples, filters: Float64) -> Float64:
+        """Each output's gain in likelihood, over the least that a search in noise would gain."""
+
     def could_be_significant(self, samples: WhitenedSamples, filters: Float64) -> Array:
         """A quick null test that passes too many."""
+        return self.evidence(samples, filters) > 1
 
     def are_significant(self, samples: WhitenedSamples, filters: Float64) -> Array:
         """The null test, for outputs that have not been refined."""

@@ -60,10 +60,9 @@ class IndependentSamples(SourceModel):
         """Sampling noise in the sixth moments is about sqrt(8 R^3 / T); few cumulants exceed 10."""
         return 8 * samples.rank**3 < 100 * samples.n_samples
 
-    def full_start(self, ladder: Ladder) -> Start:
-        nothing = np.empty((0, ladder.samples.rank))
-        kurtosis = fourth_order(ladder.moments_at(0), nothing, 0)[1]
-        return NAMED["logcosh"], spectrum_ends(kurtosis, nothing, len(kurtosis))
+    def full_start(self, ladder: Ladder, known: Float64, level: int) -> Start:
+        kurtosis = fourth_order(ladder.moments_at(level), known, 0)[1]
+        return NAMED["logcosh"], spectrum_ends(kurtosis, known, len(kurtosis) - len(known))
 
     def second_full_start(self, ladder: Ladder, level: int, filters: Float64) -> Start | None:
         """Log cosh can settle between two skewed sources."""
@@ -82,10 +81,10 @@ class IndependentSamples(SourceModel):
     def score(self, samples: WhitenedSamples, filters: Float64) -> Score:
         return fit_densities(samples, filters)
 
-    def could_be_significant(self, samples: WhitenedSamples, filters: Float64) -> Array:
+    def evidence(self, samples: WhitenedSamples, filters: Float64) -> Float64:
         """It allows for no autocorrelation."""
         negentropy = Negentropy().indices(samples, filters)
-        return 2 * samples.n_samples * negentropy > SEARCH_GAIN**2 * samples.rank
+        return 2 * samples.n_samples * negentropy / (SEARCH_GAIN**2 * samples.rank)
 
 
 def fourth_order(

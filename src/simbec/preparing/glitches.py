@@ -1,7 +1,7 @@
 """Telling glitches from the large samples of sparse sources.
 
 A source always points the same way, so each of its large samples has another on the same line. A
-glitch is huge and has none.
+glitch is huge and has none. It is also huge for the passage that it lies in.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ import scipy
 
 from simbec.backends import WhitenedSamples
 from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import spread_rows
 
 # Sizes are of |z|^2 over the rank, which is 1 for a typical sample.
 SUSPECT_SIZE = 12.0
@@ -21,6 +22,10 @@ OTHERS_SIZE = 2.5
 WOBBLE = 0.02
 # In few dimensions, lines often meet by chance. Company must be less likely than this.
 COINCIDENCE = 0.12
+# A passage fills most of a stretch this long, so it has more samples than could be left out.
+PASSAGE, PASSAGE_PROBES = 2 * MOST_SUSPECTS, 15
+# Silence is looked for in a few rows, and then measured in many.
+LIVE_PROBES = 32, 8192
 
 
 def find_glitches(samples: WhitenedSamples) -> Array:
@@ -28,10 +33,15 @@ def find_glitches(samples: WhitenedSamples) -> Array:
     rows = _suspects(samples)
     if not len(rows):
         return rows
-    z = samples.peek(rows)
+    # Digital silence says nothing of the usual size, so all is measured as if it were cut out.
+    live = _live_count(samples)
+    z = samples.peek(rows) * (live / samples.n_samples) ** 0.5
+    suspect = (z**2).sum(axis=1) > _suspect_size(samples.rank, live)
+    rows, z = rows[suspect], z[suspect]
     alone = np.flatnonzero(~_has_company(z, z, itself=True))
-    huge = _sizes_without_them(z[alone] @ z[alone].T, samples.n_samples) > GLITCH_SIZE * z.shape[1]
-    return np.sort(rows[alone[huge]])
+    huge = _sizes_without_them(z[alone] @ z[alone].T, live) > GLITCH_SIZE * samples.rank
+    rows = np.sort(rows[alone[huge]])
+    return rows[~_in_loud_passage(samples, rows)] if len(rows) else rows
 
 
 def belong_to_sources(samples: WhitenedSamples, glitches: Float64) -> Array:
@@ -43,11 +53,37 @@ def belong_to_sources(samples: WhitenedSamples, glitches: Float64) -> Array:
 
 
 def _suspects(samples: WhitenedSamples) -> Array:
-    rank, n_samples = samples.rank, samples.n_samples
+    return samples.farthest(_suspect_size(samples.rank, samples.n_samples), MOST_SUSPECTS)[0]
+
+
+def _suspect_size(rank: int, n_samples: float) -> float:
     if n_samples < 4 * rank or rank == 1:
-        return np.empty(0, int)
+        return np.inf
     # No sample can exceed T, which on a short recording is not many times the rank.
-    return samples.farthest(min(SUSPECT_SIZE * rank, (n_samples + 3 * rank) / 4), MOST_SUSPECTS)[0]
+    return min(SUSPECT_SIZE * rank, (n_samples + 3 * rank) / 4)
+
+
+def _live_count(samples: WhitenedSamples) -> float:
+    """About how many samples are left without the repeats of one value, if those are most."""
+    for count in LIVE_PROBES:
+        rows = spread_rows(np.array([0, samples.n_samples]), min(count, samples.n_samples))[0]
+        sizes = np.sort(abs(samples.peek(rows)).sum(axis=1))
+        # Equal samples may have been whitened with different rounding.
+        repeats = np.count_nonzero(abs(sizes - sizes[len(rows) // 2]) <= 1e-5 * sizes) - 1
+        if 2 * repeats < len(rows):
+            return samples.n_samples
+    return samples.n_samples * (1 - repeats / len(rows))
+
+
+def _in_loud_passage(samples: WhitenedSamples, rows: Array) -> Array:
+    """Whether each row is of an ordinary size for its own stretch, or for one beside it."""
+    stretches, stretch = np.unique(rows // PASSAGE, return_inverse=True)
+    starts = (stretches[:, None] + [-1, 0, 1]).reshape(-1, 1) * PASSAGE
+    probes = (starts + spread_rows(np.array([0, PASSAGE]), PASSAGE_PROBES)) % samples.n_samples
+    sizes = (samples.peek(probes.ravel()) ** 2).sum(axis=1).reshape(len(stretches), 3, -1)
+    middle, upper = np.quantile(sizes, [0.5, 0.8], axis=2).max(axis=2)[:, stretch]
+    # A glitch shrinks the whitened size of all else, so only a stretch above the mean is loud.
+    return (middle > samples.rank) & ((samples.peek(rows) ** 2).sum(axis=1) < GLITCH_SIZE * upper)
 
 
 def _has_company(z: Float64, others: Float64, itself: bool) -> Array:
@@ -63,7 +99,7 @@ def _has_company(z: Float64, others: Float64, itself: bool) -> Array:
     return (counts > 0) & (scipy.special.gammainc(counts.clip(1), expected.clip(0)) < COINCIDENCE)
 
 
-def _sizes_without_them(products: Float64, n_samples: int) -> Float64:
+def _sizes_without_them(products: Float64, n_samples: float) -> Float64:
     """|z|^2 under the covariance of the other samples, since a glitch inflates its own."""
     shares, axes = np.linalg.eigh(products / n_samples)
     return n_samples * axes**2 @ (shares / np.maximum(1 - shares, 1e-9))

@@ -17,7 +17,8 @@ from simbec.models.base import as_equal_blocks
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.subsamples import Ladder
 from simbec.preparing.whitening import unit_rows
-from simbec.search.strongest import find_strongest, rough_stopping, select_distinct
+from simbec.search.rounds import select_distinct
+from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.search.tuning import (
     CLEAR_MATCH,
     FALLBACK_SOURCES,

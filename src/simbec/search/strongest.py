@@ -5,35 +5,27 @@ It makes rounds of cheap climbs from many starts, until nothing stronger turns u
 
 import numpy as np
 
-from simbec.backends import WhitenedSamples, algebra
+from simbec.backends import WhitenedSamples
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Status
-from simbec.contrasts import Contrast
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder
+from simbec.search.rounds import explore_round, select_distinct, separate_roughly
 from simbec.search.tuning import (
     COARSE_ITERATIONS,
     COARSE_TOLERANCE,
     CONTENDING_SHARE,
-    EXPLORING_STEPS,
     FEW_STARTS,
     FIRST_STARTS,
     GAIN_OVER_NOISE,
-    IDLE_ROUNDS,
     MOST_ROUNDS,
-    MOST_SEPARATING_ROUNDS,
     RIVAL_MARGIN,
-    SEPARATING_GAIN,
-    SEPARATING_STEPS,
     SMALLEST_GAIN,
-    SMALLEST_REMAINDER,
     SURVIVING_SHARE,
     WIDE_RANK,
 )
 from simbec.solvers.climbing import Stopping
-from simbec.solvers.fixed_point import explore
 from simbec.solvers.lbfgs import maximise
-from simbec.solvers.stiefel import without
 
 
 def find_strongest(
@@ -57,7 +49,7 @@ def choose_strongest(
     """
     contrast = model.contrast
     if candidate_count(n_sources) >= ladder.samples.rank:
-        filters, level = _separate_roughly(ladder, model)
+        filters, level = separate_roughly(ladder, model)
     else:
         filters, level = find_candidates(ladder, model, n_sources, status)
         if level == ladder.top and len(rivals := filters[n_sources:]):
@@ -79,36 +71,6 @@ def choose_strongest(
 
 def rough_stopping(samples: WhitenedSamples, status: Status | None) -> Stopping:
     return Stopping(COARSE_TOLERANCE / samples.n_samples**0.5, COARSE_ITERATIONS, status)
-
-
-def _separate_roughly(ladder: Ladder, model: SourceModel) -> tuple[Float64, int]:
-    """When most of the sources are wanted, it is quickest to take a look at them all."""
-    guide, filters = model.full_start(ladder)
-    level = ladder.faithful_level(filters, 0, model.contrast)
-    samples = ladder[level]
-    filters = _explore_while_gaining(samples, guide, filters)
-    if second := model.second_full_start(ladder, level, filters):
-        both = np.vstack([filters, explore(samples, *second, filters[:0], SEPARATING_STEPS)])
-        filters = select_distinct(both, model.contrast.indices(samples, both), samples.rank)
-    return filters, level
-
-
-def _explore_while_gaining(samples: WhitenedSamples, guide: Contrast, filters: Float64) -> Float64:
-    """With fewer than about R^2 samples, the start shows only the most kurtotic sources.
-
-    The others capture a wandering filter one by one, and each capture makes the next easier.
-    """
-    best, idle = 0.0, 0
-    for _ in range(MOST_SEPARATING_ROUNDS):
-        before, filters = filters, explore(samples, guide, filters, filters[:0], SEPARATING_STEPS)
-        if samples.n_samples > samples.rank**2:
-            break
-        total = guide.indices(samples, filters).sum()
-        best, idle = (total, 0) if total > (1 + SEPARATING_GAIN) * best else (best, idle + 1)
-        # If most filters stayed where they were, few can be wandering.
-        if idle == IDLE_ROUNDS or np.quantile(abs((before * filters).sum(axis=1)), 0.1) > 0.9:
-            break
-    return filters
 
 
 def find_significant(
@@ -186,36 +148,6 @@ def find_candidates(
             break
         count *= 2
     return best, level
-
-
-def explore_round(
-    ladder: Ladder, model: SourceModel, known: Float64, count: int, level: int, thorough: bool
-) -> tuple[Float64, int]:
-    """Where `count` starts of each kind lead, outside `known`, and the level that they needed."""
-    pool = []
-    for guide, start in model.starts(ladder, known, count, thorough):
-        level = ladder.faithful_level(start, level, model.contrast)
-        pool.append(explore(ladder[level], guide, start, known, EXPLORING_STEPS))
-    return np.vstack(pool), level
-
-
-def select_distinct(candidates: Float64, index: Float64, count: int) -> Float64:
-    """Up to `count` orthonormal filters, taken greedily by index.
-
-    A candidate's claim falls steeply with the share of it that earlier choices explain, so a
-    source that several starts found is taken once.
-    """
-    shares = np.einsum("ij,ij->i", candidates, candidates)
-    claims = np.maximum(index, 1e-12 * abs(index).max() + np.finfo(float).tiny)
-    chosen, products = np.empty((count, candidates.shape[1])), algebra.placed(candidates)
-    for number in range(count):
-        best = np.where(shares > SMALLEST_REMAINDER, claims * shares**3, -1).argmax()
-        if shares[best] <= SMALLEST_REMAINDER:
-            return chosen[:number]
-        remainder = without(candidates[best], chosen[:number])
-        chosen[number] = remainder / np.linalg.norm(remainder)
-        shares -= (products @ chosen[number]) ** 2
-    return chosen
 
 
 def contenders(index: Float64, n_sources: int, share: float) -> Array:
