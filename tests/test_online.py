@@ -62,6 +62,39 @@ def test_on_a_steady_mixture_it_nears_the_batch_fit():
     )
 
 
+UPSETS = {
+    "a silent start": lambda X, row, generator: X * (row > 3000),
+    "a faint start": lambda X, row, generator: X * np.where(row > 1100, 1, 1e-3),
+    "a fall in gain": lambda X, row, generator: X * np.where(row < 21_000, 1, 1e-3),
+    "a rise in gain": lambda X, row, generator: X * np.where(row < 21_000, 1, 1e3),
+    "railed samples": lambda X, row, generator: np.where(abs(row - 21_000) < 70, 1e5, X),
+    "a pause": lambda X, row, generator: X * ((row < 6000) | (row > 21_000)),
+    "a new mixing": lambda X, row, generator: np.where(
+        row < 21_000, X, X @ generator.normal(size=(X.shape[1],) * 2)
+    ),
+}
+
+
+@pytest.mark.parametrize("n_channels", [8, 32])
+@pytest.mark.parametrize("upset", UPSETS)
+def test_it_recovers_within_a_few_memories(upset, n_channels, generator):
+    planted = simbec.datasets.mixture(["spikes", "uniform", "exponential"], n_channels, 47_000)
+    X = UPSETS[upset](planted.data, np.arange(47_000)[:, None], generator)
+    online = simbec.Online(3, memory=5000)
+    for block in np.array_split(X, 19):
+        online.update(block)
+    found = simbec.metrics.match(planted.sources[-5000:], online.result.transform(X[-5000:]))
+    assert found.correlation.min() > 0.98
+    if upset in ("a fall in gain", "railed samples"):
+        assert "fitted afresh" in str(online.result.notes)
+
+
+def test_a_spare_output_is_no_upset():
+    online = simbec.Online(4, memory=3000)
+    online.update(simbec.datasets.mixture(FAMILIES, 8, 60_000).data)
+    assert "afresh" not in str(online.result.notes)
+
+
 def test_cuts_and_gaps_make_no_difference(mixture):
     whole, pieces = simbec.Online(2, memory=2500), simbec.Online(2, memory=2500)
     whole.update(mixture.data)

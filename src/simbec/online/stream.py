@@ -1,43 +1,24 @@
-"""`Online`: following the sources of a stream.
-
-Each step updates a running whitening, and then follows the natural gradient (Cruces, Cichocki and
-Amari 2004, eq. 59).
-"""
+"""`Online`: cutting a stream into strides, and giving its present result."""
 
 import dataclasses
 import math
 import warnings
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from simbec import metrics
-from simbec.backends import Activation, Averages, Axis, Samples, Scatter, open_recording
 from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.contrasts import Contrast
 from simbec.extraction import ConvergenceWarning, extract
 from simbec.inputs import matrices, mne_objects, options
-from simbec.preparing.glitches import GLITCH_SIZE
+from simbec.online.recovery import Watch, checked, silent_start
+from simbec.online.tracking import Rules, Track, advance
 from simbec.preparing.whitening import (
-    find_whitening,
     patterns_of,
-    rounding_errors,
-    whitened_filters,
 )
 from simbec.results.result import Extraction
-from simbec.solvers.natural_gradient import natural_step
-
-# A fixed bound on the outputs. Histograms can be averaged only if every block gets the same axis.
-REACH = 100.0
-
-# An output with less curvature than this is close to noise, and must not leap.
-SMALLEST_KAPPA = 0.05
-# In radians. One stride with a burst in it must not throw an output off its source.
-LARGEST_PULL = 0.5
-# A density has the detail that this many samples support, since the filters move under it.
-MOST_DENSITY_SAMPLES = 10_000
-MOST_GLITCH_SHARE = 0.05
 
 STRIDES_PER_MEMORY = 10
 SHORTEST_STRIDE = 100
@@ -45,123 +26,10 @@ LONGEST_STRIDE = 2000
 SHORTEST_MEMORY = 500
 # The first fit searches on this many samples a channel, where the memory allows.
 OPENING_PER_CHANNEL = 200
-
-
-class Remembered:
-    """A block of samples whose moments and histograms are running averages over the stream.
-
-    One short block says little about a density, or even about the sign of a cumulant. So the past
-    shapes the activation, and only the gradient comes from the new block alone.
-    """
-
-    def __init__(
-        self, block: Samples, past: dict[Hashable, Float64], share: float, n_samples: int
-    ) -> None:
-        self.block = block
-        self.past = past
-        self.present: dict[Hashable, Float64] = {}
-        self.share = share
-        self.n_samples = n_samples
-        self.rank, self.reach = block.rank, REACH
-
-    def moments(self, filters: Float64, order: int) -> Float64:
-        return self._blend(order, self.block.moments(filters, order))
-
-    def histograms(self, filters: Float64, axis: Axis) -> Float64:
-        return self._blend(axis, self.block.histograms(filters, axis))
-
-    def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
-        averages = self.block.averages(filters, activation, paired)
-        return averages._replace(value=self._blend("value", averages.value))
-
-    def _blend(self, key: Hashable, new: Float64) -> Float64:
-        old = self.past.get(key, new)
-        self.present[key] = old + self.share * (new - old)
-        return self.present[key]
-
-
-class Rules(NamedTuple):
-    """The user's settings that every step needs."""
-
-    contrast: Contrast
-    memory: float
-    step: float | None
-    rank: int | None
-
-
-class Track(NamedTuple):
-    """All that is kept of the samples so far. Before the first sample, it has only filters."""
-
-    filters: Float64
-    scatter: Scatter
-    whitening: Float64
-    indices: Float64
-    kappa: Float64
-    statistics: dict[Hashable, Float64]
-    weight: float
-    """The sum of the samples' weights."""
-    n_samples: int
-
-    @classmethod
-    def starting_at(cls, filters: Float64) -> "Track":
-        n_sources, n_channels = filters.shape
-        scatter = Scatter(np.zeros(n_channels), np.zeros((n_channels, n_channels)))
-        return cls(
-            filters,
-            scatter,
-            np.empty((0, n_channels)),
-            np.zeros(n_sources),
-            np.zeros(n_sources),
-            {},
-            0,
-            0,
-        )
-
-
-def advance(track: Track, data: Array, rules: Rules) -> Track:
-    """Update the running whitening with one stride of samples, and step the filters."""
-    data = _without_glitches(track, data)
-    weight = track.weight * math.exp(-len(data) / rules.memory) + len(data)
-    share = len(data) / weight
-    with open_recording(data) as recording:
-        scatter = track.scatter.pooled(recording.scatter(), share)
-        whitening = find_whitening(scatter, rounding_errors(recording, scatter), rules.rank)
-        filters = whitened_filters("the stream", track.filters, scatter.covariance, whitening)
-        block = recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
-        detail = int(min(rules.memory, MOST_DENSITY_SAMPLES))
-        remembered = Remembered(block, track.statistics, share, detail)
-        samples, climbed = remembered, rules.contrast.climbed
-        evaluation = climbed.evaluate(samples, filters)
-        same = climbed is rules.contrast
-        index = evaluation.index if same else rules.contrast.indices(samples, filters)
-
-    kappa = track.kappa + share * (evaluation.kappa(filters) - track.kappa)
-    # The first samples have had a fit of their own, so they only start the averages.
-    if track.n_samples and rules.step:
-        filters = natural_step(filters, evaluation.gradient, rules.step)
-    elif track.n_samples:
-        along = np.einsum("ij,ij->i", evaluation.gradient, filters)[:, None]
-        pulls = np.linalg.norm(evaluation.gradient - along * filters, axis=1)
-        divisors = np.maximum(kappa, SMALLEST_KAPPA * climbed.scale).clip(pulls / LARGEST_PULL)
-        filters = natural_step(filters, evaluation.gradient / divisors[:, None], share)
-    filters = filters @ whitening.matrix
-    n_samples = track.n_samples + len(data)
-    return Track(
-        filters, scatter, whitening.matrix, index, kappa, remembered.present, weight, n_samples
-    )
-
-
-def _without_glitches(track: Track, data: Array) -> Array:
-    """Drop samples that would each outweigh the whole memory.
-
-    If there are many, they are kept, since the stream's gain has probably changed.
-    """
-    if not track.n_samples:
-        return data
-    with open_recording(data) as recording:
-        z = recording.project(track.scatter.mean, track.whitening).astype(np.float64)
-    huge = np.einsum("ij,ij->i", z, z) > max(track.weight, GLITCH_SIZE * z.shape[1])
-    return data[~huge] if 0 < huge.sum() <= MOST_GLITCH_SHARE * len(data) else data
+UPSET = (
+    "Times that the stream changed too much to follow and was fitted afresh: {}, last after {:,}"
+    " samples. If the mixing changed, so may the order and the signs of the sources."
+)
 
 
 class Online:
@@ -171,6 +39,9 @@ class Online:
     samples updates a running mean and covariance, and moves the filters by one step of the natural
     gradient (eq. 59). A stride is a tenth of the memory, but from 100 to 2,000 samples. The sources
     keep their order and signs, and how the stream is cut into blocks makes no difference.
+
+    A silent start is skipped. If the variance in some direction changes a thousandfold within a
+    memory, the stream starts afresh one memory later, and the result's notes say so.
 
     Parameters
     ----------
@@ -238,6 +109,7 @@ class Online:
         self._waiting: Array | None = None
         self._first: Extraction | None = None
         self._track: Track | None = None
+        self._watch: Watch | None = None
 
     def update(self, block: Any) -> None:
         """Take in the next block of the stream. Samples short of a stride wait for the next.
@@ -274,15 +146,20 @@ class Online:
         waiting = np.concatenate([self._waiting, data[~np.isnan(data).any(axis=1)]])
 
         # Nothing is stored until all has gone well, so a failed update loses no earlier sample.
-        track, wanted = self._track, max(LONGEST_STRIDE, OPENING_PER_CHANNEL * data.shape[1])
-        if track is None and len(waiting) >= (opening := int(min(self._rules.memory, wanted))):
-            track, waiting = self._begin(waiting[:opening]), waiting[opening:]
-        while track is not None and len(waiting) >= self._stride:
-            track, waiting = (
-                advance(track, waiting[: self._stride], self._rules),
-                waiting[self._stride :],
-            )
-        self._track, self._waiting = track, waiting.copy()
+        track, watch, rules = self._track, self._watch, self._rules
+        opening = int(min(rules.memory, max(LONGEST_STRIDE, OPENING_PER_CHANNEL * data.shape[1])))
+        while track is None and len(waiting) >= opening:
+            if not (used := silent_start(waiting[:opening])):
+                track, used = self._begin(waiting[:opening]), opening
+                watch = Watch(track)
+            waiting = waiting[used:]
+        while track and watch and len(waiting) >= self._stride:
+            stride, waiting = waiting[: self._stride].copy(), waiting[self._stride :]
+            track = advance(track, stride, rules)
+            watch = watch._replace(recent=(*watch.recent, stride)[-opening // self._stride :])
+            if track.n_lately >= rules.memory:
+                track, watch = checked(track, watch, rules, partial(self._search, watch.calm))
+        self._track, self._watch, self._waiting = track, watch, waiting.copy()
 
     @property
     def has_result(self) -> bool:
@@ -302,6 +179,8 @@ class Online:
         track = self._track or self._begin(self._waiting)
         assert self._first
         mean, covariance = track.scatter
+        restarts = self._watch.restarts if self._watch else ()
+        notes = [UPSET.format(len(restarts), each) for each in restarts[-1:]]
         return dataclasses.replace(
             self._first,
             filters=track.filters,
@@ -310,6 +189,7 @@ class Online:
             deviation=np.sqrt(covariance.diagonal().clip(0)),
             index=track.indices,
             n_samples=track.n_samples,
+            _notes=(*self._first._notes, *notes),
         )
 
     def _check_channels(self, n_channels: int) -> None:
@@ -318,26 +198,30 @@ class Online:
             raise ValueError(f"memory must be at least {least:,} samples; got {memory:g}.")
         options.check_shape((least, n_channels), self._rules.rank)
 
-    def _begin(self, data: Array) -> Track:
-        # The steps that follow finish what a short first fit leaves undone.
+    def _fit(self, data: Array, earlier: Float64 | None, **settings: Any) -> Extraction:
+        """The user may rely on the order and signs of any `earlier` filters, so they are kept."""
+        # The steps that follow finish what a short fit leaves undone.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            first = extract(
+            fit = extract(
                 data,
                 self._n_sources,
                 contrast=self._rules.contrast,
                 refine=False,
                 rank=self._rules.rank,
                 channel_names=self._names,
-                **self._opening,
+                **self._opening | settings,
             )
-        filters = first.filters
-        if self._first and not self._rules.contrast.n_outputs:
-            # The user has seen a fit on fewer samples, and may rely on its order and signs.
-            pairs = metrics.match(self._first.transform(data), first.sources)
-            filters = pairs.sign[:, None] * filters[pairs.estimated]
+        if earlier is None or self._rules.contrast.n_outputs:
+            return fit
+        pairs = metrics.match((data - fit.mean) @ earlier.T, fit.sources)
+        return dataclasses.replace(fit, filters=pairs.sign[:, None] * fit.filters[pairs.estimated])
+
+    def _search(self, calm: Track, data: Array) -> Float64:
+        return self._fit(data, calm.filters, init=None).filters
+
+    def _begin(self, data: Array) -> Track:
+        first = self._fit(data, self._first.filters if self._first else None)
         # The gain of a stream may change, so its sizes say nothing of its units.
-        self._first = dataclasses.replace(
-            first, filters=filters, _sources=None, _quality=None, _sizes=None
-        )
+        self._first = dataclasses.replace(first, _sources=None, _quality=None, _sizes=None)
         kept = np.delete(data, first.left_out.glitches, axis=0)
-        return advance(Track.starting_at(filters), kept, self._rules)
+        return advance(Track.starting_at(first.filters), kept, self._rules)

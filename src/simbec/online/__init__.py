@@ -1,0 +1,5 @@
+"""Following the sources of a stream."""
+
+from simbec.online.stream import Online
+
+__all__ = ["Online"]
