@@ -24,7 +24,7 @@ from simbec.backends import Tanh, algebra, open_recording
 
 LONG, WIDE = (1_000_000, 64), (2_000_000, 768)
 # The sources are compared with the truth on this many samples.
-RATED = 200_000
+RATED = 100_000
 EEG_RUNS = [f"S001R0{number}" for number in range(3, 9)]
 FIRST_FIT = """
 import time, simbec, torch
@@ -42,14 +42,16 @@ class Card:
     def __init__(self, device: str, seed: int) -> None:
         self.torch, self.device, self.seed = __import__("torch"), device, seed
 
-    def timed(self, *tools: Callable[[], Any]) -> list[Timed]:
+    def timed(self, *tools: Callable[[], Any], calls: int = 1) -> list[Timed]:
+        """An idle card is slow to wake, so a short job needs several `calls` in a row."""
+
         def finished(tool: Callable[[], Any]) -> Any:
             result = tool()
             getattr(self.torch, self.device).synchronize()
             return result
 
         runs = {str(number): partial(finished, tool) for number, tool in enumerate(tools)}
-        return [*race(runs, rounds=3, budget=8).values()]
+        return [*race(runs, rounds=2, calls=calls, budget=4).values()]
 
     def mixture(self, shape: tuple[int, int], count: int) -> tuple[Any, Any]:
         """`count` sources in Gaussian noise. Each is a shuffle of one draw from its family."""
@@ -99,10 +101,10 @@ def against_fastica(card: Card) -> None:
 
     def row(name: str, X: Any) -> None:
         fit = partial(simbec.extract, X, "all", contrast="logcosh", refine=False)
-        seconds, sources = card.timed(lambda: fit().sources)[0]
+        seconds, sources = card.timed(lambda: fit().sources, calls=3)[0]
         cells, ratios = [cell(seconds, sources)], []
         for precision in "ieee", "tf32":
-            time, (sources, steps) = card.timed(partial(peer, X, precision))[0]
+            time, (sources, steps) = card.timed(partial(peer, X, precision), calls=3)[0]
             cells.append(f"{cell(time, sources)}, {steps} steps")
             ratios.append(time / seconds)
         print_row(label(name, X), *cells, f"{min(ratios):.1f}")
@@ -123,9 +125,12 @@ def default_fits(card: Card) -> None:
             partial(simbec.extract, array, count, device=card.device),
             *[partial(simbec.extract, array, count)] * on_host,
         ]
-        cells = [f"{time:.2f} s, {fit.index.sum():.2f}" for time, fit in card.timed(*fits)]
+        times = card.timed(*fits, calls=1 if X.numel() > 10**8 else 2)
+        cells = [f"{time:.2f} s, {fit.index.sum():.2f}" for time, fit in times]
         if truth is not None:
-            ratios = simbec.metrics.interference_ratio(truth[:RATED], fits[0]().sources[:RATED])
+            ratios = simbec.metrics.interference_ratio(
+                truth[:RATED], times[0].result.sources[:RATED]
+            )
             cells[0] += f", worst {-10 * np.log10(ratios.max()):.1f} dB"
         print_row(label(name, X), count, *cells, *[""] * (not on_host))
 
@@ -139,6 +144,8 @@ def default_fits(card: Card) -> None:
     for shape in LONG, WIDE:
         X, sources = card.mixture(shape, 16)
         row("generated", X, 16, True, sources)
+    X, sources = card.mixture(WIDE, WIDE[1])
+    row("generated", X, "all", False, sources)
 
 
 def passes(card: Card) -> None:
@@ -151,7 +158,7 @@ def passes(card: Card) -> None:
             with open_recording(X) as recording:
                 samples = recording.whiten(np.zeros(len(W)), np.eye(len(W)), False)
                 one_pass = partial(samples.averages, algebra.placed(filters.T), Tanh(0.6), False)
-                times = card.timed(one_pass, X.sum, lambda X=X, W=W: (X @ W).T @ X)
+                times = card.timed(one_pass, X.sum, lambda X=X, W=W: (X @ W).T @ X, calls=10)
             print_row(label("generated", X), count, *(milliseconds(each.seconds) for each in times))
 
 
