@@ -11,7 +11,7 @@ from simbec.metrics import match
 
 
 @pytest.mark.parametrize("n_channels", [3, 6, 40])
-@pytest.mark.parametrize(("count", "size"), [(1, 30), (4, 1e7), (30, 300)])
+@pytest.mark.parametrize(("count", "size"), [(1, 30), (4, 1e7), (4, 1e12), (30, 300)])
 def test_glitches_of_any_size_are_left_out(n_channels, count, size, generator):
     planted = simbec.datasets.mixture(["laplace"] * n_channels, n_samples=10_000)
     rows = np.sort(generator.choice(10_000, count, replace=False))

@@ -7,7 +7,7 @@ glitch is huge and has none. It is also huge for the passage that it lies in.
 import numpy as np
 import scipy
 
-from simbec.backends import WhitenedSamples
+from simbec.backends import RawSamples, WhitenedSamples
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.segments import spread_rows
 
@@ -28,13 +28,13 @@ PASSAGE, PASSAGE_PROBES = 2 * MOST_SUSPECTS, 15
 LIVE_PROBES = 32, 8192
 
 
-def find_glitches(samples: WhitenedSamples) -> Array:
+def find_glitches(raw: RawSamples, samples: WhitenedSamples) -> Array:
     """The rows of the glitches. It needs no pass, since whitening gave the samples' sizes."""
     rows = _suspects(samples)
     if not len(rows):
         return rows
     # Digital silence says nothing of the usual size, so all is measured as if it were cut out.
-    live = _live_count(samples)
+    live = _live_count(raw)
     z = samples.peek(rows) * (live / samples.n_samples) ** 0.5
     suspect = (z**2).sum(axis=1) > _suspect_size(samples.rank, live)
     rows, z = rows[suspect], z[suspect]
@@ -63,16 +63,17 @@ def _suspect_size(rank: int, n_samples: float) -> float:
     return min(SUSPECT_SIZE * rank, (n_samples + 3 * rank) / 4)
 
 
-def _live_count(samples: WhitenedSamples) -> float:
-    """About how many samples are left without the repeats of one value, if those are most."""
+def _live_count(raw: RawSamples) -> float:
+    """About how many samples are left without the repeats of one value, if those are most.
+
+    It reads the stored values, since beside a huge glitch all whitened samples look alike.
+    """
     for count in LIVE_PROBES:
-        rows = spread_rows(np.array([0, samples.n_samples]), min(count, samples.n_samples))[0]
-        sizes = np.sort(abs(samples.peek(rows)).sum(axis=1))
-        # Equal samples may have been whitened with different rounding.
-        repeats = np.count_nonzero(abs(sizes - sizes[len(rows) // 2]) <= 1e-5 * sizes) - 1
-        if 2 * repeats < len(rows):
-            return samples.n_samples
-    return samples.n_samples * (1 - repeats / len(rows))
+        values = raw.peek(spread_rows(np.array([0, raw.n_samples]), min(count, raw.n_samples))[0])
+        repeats = np.count_nonzero((values == np.median(values, axis=0)).all(axis=1)) - 1
+        if 2 * repeats < len(values):
+            return raw.n_samples
+    return raw.n_samples * (1 - repeats / len(values))
 
 
 def _in_loud_passage(samples: WhitenedSamples, rows: Array) -> Array:

@@ -199,7 +199,7 @@ def _survey(
         samples = _whiten(usable, scatter, whitening)
         if round_number == GLITCH_ROUNDS:
             break
-        found = np.setdiff1d(original_rows(find_glitches(samples), dropped), cleared)
+        found = np.setdiff1d(original_rows(find_glitches(usable, samples), dropped), cleared)
         if len(found):
             glitches = np.union1d(glitches, found)
         elif len(glitches):

@@ -48,10 +48,7 @@ def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Floa
 
     Any MNE projectors that the data went through become part of the filters.
     """
-    filters, info = (
-        algebra.product(rows, prepared.whitening.matrix),
-        request.recording.info,
-    )
+    filters, info = algebra.product(rows, prepared.whitening.matrix), request.recording.info
     if info is None:
         return filters
     covariance, gone = prepared.scatter.covariance, mne_objects.projected_out(info)
