@@ -62,9 +62,10 @@ def judge(sources: Any, xp: Any = np) -> Quality:
     mean = sum(block.sum(axis=0, dtype=xp.float64) for block in blocks) / len(sources)
     covariance = sum((block - mean).T @ (block - mean) for block in blocks) / len(sources)
     variances, axes = xp.linalg.eigh(covariance)
+    whitening = axes / variances**0.5 @ axes.T
     excess, products, squares = -float(GAUSSIAN_LOG_COSH + np.log(2)), 0, 0
     for block in blocks:
-        y = (block - mean) @ (axes / variances**0.5 @ axes.T)
+        y = (block - mean) @ whitening
         bent = xp.tanh(y)
         excess = excess + xp.logaddexp(y, -y).sum(axis=0) / len(sources)
         products = products + bent.T @ y / len(sources)

@@ -91,6 +91,7 @@ def test_a_fit_is_the_same_wherever_its_matrices_are(device, monkeypatch, contra
     assert result.replicate(X, 2).lowest.min() > 0.9
     fields = vars(result) | vars(result.quality) | result.history._asdict()
     assert not [name for name, value in fields.items() if isinstance(value, Resident)]
+    assert algebra.accelerator.get() is None
 
 
 def test_a_users_contrast_gets_numpy_arrays(mixture, device, monkeypatch):

@@ -151,6 +151,16 @@ def test_concurrent_fits_repeat_exactly_and_ignore_tf32(device, monkeypatch, req
     assert (first.sources - plain.sources).std(dim=0).max() < 1e-4
 
 
+def test_the_users_choice_of_precision_comes_back(mixture, device):
+    """PyTorch has this older flag too, and refuses some mixes of the two."""
+    matmul.allow_tf32 = True
+    try:
+        simbec.extract(mixture.data, 1, device=device)
+        assert matmul.allow_tf32
+    finally:
+        matmul.allow_tf32 = False
+
+
 @pytest.mark.parametrize(("dtype", "bytes_each"), [("f4", 4 + 5.4), ("i2", 2 + 8), ("u2", 4 + 8)])
 def test_room_is_left_for_the_data_and_the_outputs(device, monkeypatch, dtype, bytes_each):
     monkeypatch.setattr(devices, "_free_bytes", lambda device: 1e12)

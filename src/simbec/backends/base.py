@@ -18,6 +18,8 @@ BYTES_PER_VALUE = 5.4
 BYTES_PER_SAMPLE = 24
 # A filter with a larger weight than this is applied in float64.
 LARGEST_SINGLE_FILTER = 1e30
+# A scatter is summed about the mean of this many rows.
+CENTRING_ROWS = 128
 # A long recording is judged on this many blocks of time.
 MOST_BLOCKS = 32
 
@@ -202,6 +204,11 @@ def spread_probe(recording: RawSamples, most: int) -> Array:
     return recording.peek(np.arange(0, recording.n_samples, 1 + recording.n_samples // most))
 
 
+def rough_centre(probe: Matrix) -> Matrix:
+    """Any centre among the data avoids cancellation, and this one is exact on a flat channel."""
+    return probe[0] + (probe - probe[0]).mean(axis=0)
+
+
 def original_rows(rows: Array, dropped: Array) -> Array:
     """Where these rows of `whole.without(dropped)` lie in the whole."""
     return rows + np.searchsorted(dropped - np.arange(len(dropped)), rows, "right")
@@ -209,6 +216,11 @@ def original_rows(rows: Array, dropped: Array) -> Array:
 
 def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+
+
+def projection_type(filters: Float64, output: type) -> type:
+    """A float32 product errs no more than the rounding of float32 data already does."""
+    return output if abs(filters).max(initial=0) < LARGEST_SINGLE_FILTER else np.float64
 
 
 class Mapped:

@@ -6,11 +6,13 @@ from typing import Literal
 import numpy as np
 
 from simbec.backends.base import (
-    LARGEST_SINGLE_FILTER,
+    CENTRING_ROWS,
     Adjust,
     Footprint,
     Scatter,
     output_type,
+    projection_type,
+    rough_centre,
     spread_probe,
 )
 from simbec.backends.cpu.elementary import compiled
@@ -26,7 +28,6 @@ FEWEST_VALUES = 49_152
 SHORT_ROW = 24
 # Enough rows that BLAS spends little of its time on packing the other matrix.
 LONG_ROWS = 2048
-PROBE_ROWS = 128
 # A triangular product goes in panels this wide, which skips most of its zeros.
 PANEL_COLUMNS = 64
 
@@ -69,10 +70,7 @@ class CpuRecording:
 
     @np.errstate(all="ignore")
     def scatter(self) -> Scatter:
-        # Any centre within the data's spread avoids cancellation, and this one is exact on a
-        # flat channel.
-        probe = spread_probe(self, PROBE_ROWS)
-        centre = probe[0] + (probe - probe[0]).mean(axis=0)
+        centre = rough_centre(spread_probe(self, CENTRING_ROWS))
         tiled = has_quick_small_products()
 
         @np.errstate(all="ignore")
@@ -145,8 +143,7 @@ class CpuRecording:
 
     def _project(self, mean: Float64, filters: Float64, output_type: type) -> Array:
         out: Array = np.empty((self.n_samples, len(filters)), output_type)
-        # A float32 product errs no more than the rounding of float32 data already does.
-        dtype = output_type if abs(filters).max(initial=0) < LARGEST_SINGLE_FILTER else np.float64
+        dtype = projection_type(filters, output_type)
         columns: Array = np.ascontiguousarray(filters.T, dtype)
         self._visit(
             mean,

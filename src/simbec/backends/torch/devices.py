@@ -15,6 +15,7 @@ from torch import Tensor
 
 from simbec.backends import algebra
 from simbec.backends.base import BYTES_PER_SAMPLE, BYTES_PER_VALUE, output_type
+from simbec.backends.cpu.threads import blocks
 from simbec.backends.kinds import stored_type
 from simbec.backends.torch import eager
 from simbec.backends.torch.resident import Resident
@@ -55,8 +56,7 @@ def checked_device(device: Any) -> torch.device:
 
 def row_blocks(start: int, stop: int, width: int, device: torch.device) -> Iterator[slice]:
     """Runs of rows, for work that makes `width` values a row. The kernels pad a narrow row."""
-    rows = max(1, _block_values(device) // max(width, 16))
-    return (slice(first, min(first + rows, stop)) for first in range(start, stop, rows))
+    return blocks(slice(start, stop), max(1, _block_values(device) // max(width, 16)))
 
 
 def room_for(data: Matrix, device: torch.device) -> float:

@@ -9,20 +9,20 @@ import torch
 from torch import Tensor
 
 from simbec.backends.base import (
-    LARGEST_SINGLE_FILTER,
+    CENTRING_ROWS,
     Adjust,
     Footprint,
     RawSamples,
     Scatter,
     output_type,
+    projection_type,
+    rough_centre,
 )
 from simbec.backends.kinds import stored_type
 from simbec.backends.torch import devices
 from simbec.backends.torch.samples import TorchSamples
 from simbec.backends.torch.transfers import fetched, moved, to_host
 from simbec.basics.arrays import Array, Float64, Matrix
-
-PROBE_ROWS = 128
 
 
 class TorchRecording:
@@ -53,10 +53,8 @@ class TorchRecording:
         return np.flatnonzero(gaps), np.flatnonzero(infinite)
 
     def scatter(self) -> Scatter:
-        # Any centre within the data's spread avoids cancellation, and this one is exact on a
-        # flat channel.
-        probe = self._read(slice(None, None, 1 + self.n_samples // PROBE_ROWS)).double()
-        centre = probe[0] + (probe - probe[0]).mean(dim=0)
+        probe = self._read(slice(None, None, 1 + self.n_samples // CENTRING_ROWS)).double()
+        centre = rough_centre(probe)
         first, second = torch.zeros_like(centre), centre.new_zeros((len(centre),) * 2)
         for _, block in self._blocks():
             centred = block - centre
@@ -70,9 +68,7 @@ class TorchRecording:
         return TorchSamples(z, torch.linalg.vector_norm(z, dim=1).square_())
 
     def project(self, mean: Float64, filters: Float64) -> Tensor:
-        # A float32 product errs no more than the rounding of float32 data already does.
-        is_huge = abs(filters).max(initial=0) >= LARGEST_SINGLE_FILTER
-        double = is_huge or self.output_type is torch.float64
+        double = projection_type(filters, output_type(self.dtype)) is np.float64
         return self._product(mean, filters, double, self.output_type)
 
     def rebuild(

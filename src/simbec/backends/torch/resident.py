@@ -55,7 +55,7 @@ def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Any]:
     def method(self: "Resident", axis: Any = None, keepdims: bool = False, ddof: Any = None) -> Any:
         spread = {"correction": ddof or 0} if reduce in (torch.var, torch.std) else {}
         axes = tuple(range(self.ndim)) if axis is None else axis
-        return _result(reduce(self.tensor, dim=axes, keepdim=keepdims, **spread))
+        return kept_if_large(reduce(self.tensor, dim=axes, keepdim=keepdims, **spread))
 
     return method
 
@@ -109,10 +109,7 @@ class Resident(NDArrayOperatorsMixin):
         return to_host(self.tensor.diagonal())
 
     def clip(self, min: float | None = None, max: float | None = None) -> Any:
-        return _result(self.tensor.clip(min, max))
-
-    def argmax(self, axis: int) -> Array:
-        return to_host(self.tensor.argmax(axis))
+        return kept_if_large(self.tensor.clip(min, max))
 
     def solve_lower(self, right: "Resident") -> "Resident":
         return Resident(torch.linalg.solve_triangular(self.tensor, right.tensor, upper=False))
@@ -136,7 +133,7 @@ class Resident(NDArrayOperatorsMixin):
 
     def __getitem__(self, key: Any) -> Any:
         part = self.tensor[self._key(key)]
-        return Resident(part) if part.ndim else _result(part)
+        return Resident(part) if part.ndim else kept_if_large(part)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.tensor[self._key(key)] = self._operand(value).to(self.tensor.dtype)
@@ -162,12 +159,16 @@ class Resident(NDArrayOperatorsMixin):
                 float(each) if isinstance(each, int | float) else self._operand(each)
                 for each in operands
             )
-            return _result(ARITHMETIC[function](first, second))
+            return kept_if_large(ARITHMETIC[function](first, second))
         try:
             result = OPERATIONS[function](*map(self._operand, operands), **settings)
         except torch.linalg.LinAlgError as error:  # type: ignore[attr-defined]
             raise np.linalg.LinAlgError(*error.args) from None
-        return _result(result) if isinstance(result, Tensor) else tuple(map(_result, result))
+        return (
+            kept_if_large(result)
+            if isinstance(result, Tensor)
+            else tuple(map(kept_if_large, result))
+        )
 
     def _operand(self, value: Any) -> Any:
         if isinstance(value, Resident):
@@ -189,7 +190,7 @@ class Resident(NDArrayOperatorsMixin):
         return key.tensor if isinstance(key, Resident) else key
 
 
-def _result(tensor: Tensor) -> Any:
+def kept_if_large(tensor: Tensor) -> Any:
     return Resident(tensor) if tensor.numel() >= algebra.LARGE else to_host(tensor)[()]
 
 

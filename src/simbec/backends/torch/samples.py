@@ -9,11 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from simbec.backends import algebra
 from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
 from simbec.backends.base import Averages
 from simbec.backends.torch import devices, formulas
-from simbec.backends.torch.resident import Resident
+from simbec.backends.torch.resident import Resident, kept_if_large
 from simbec.backends.torch.transfers import fetched, moved, to_host
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import NO_BREAKS
@@ -200,4 +199,4 @@ def _handed(tensors: Sequence[Tensor], filters: Any) -> list[Any]:
     """Results for the caller, which come to the host unless they and its filters may stay."""
     if not isinstance(filters, Resident):
         return fetched(*tensors)
-    return [Resident(each) if each.numel() >= algebra.LARGE else to_host(each) for each in tensors]
+    return [*map(kept_if_large, tensors)]
