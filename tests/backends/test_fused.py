@@ -5,8 +5,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from simbec.backends import Axis, Table
+from simbec.backends import Axis, Spectra, Table
 from simbec.backends.torch import eager, formulas
+from simbec.backends.torch.frames import TorchFrames
 
 language = pytest.importorskip("triton.language")
 fused = pytest.importorskip("simbec.backends.torch.fused")
@@ -79,3 +80,25 @@ def test_a_tally_holds_every_value_even_far_off_its_axis(case):
     eager.tally(y, AXIS, truth)
     assert_near(found / formulas.STEPS, truth / formulas.STEPS, 2e-5)
     assert (found.sum(dim=(0, 2)) / formulas.STEPS - len(y)).abs().max() < 1e-4
+
+
+def test_the_passes_over_frames_run_on_them(generator, device, monkeypatch):
+    if device.type == "cpu":
+        monkeypatch.setattr(fused.programs, "UNBOUNDED", language.float16)
+    z = torch.tensor(generator.laplace(size=(200, 5)), dtype=torch.float32, device=device)
+    filters, starts = generator.normal(size=(3, 5)), np.arange(0, 160, 16)
+    spectra = Spectra(generator.uniform(1, 9, (4, 3)), np.array([2.0, 9, 500]), 0.1)
+    results = []
+    for kernels in fused, eager:
+        frames = TorchFrames(z, starts, 16)
+        frames.kernels = kernels
+        frames.remix(np.tri(5))
+        results.append(
+            [
+                *frames.block_averages(filters, spectra, np.array([0, 1, 10])),
+                *frames.loudness_moments(filters, spectra),
+                frames.covariances(np.array([0, 1, 16]), np.array([0, 4, 5])),
+            ]
+        )
+    for found, truth in zip(*results, strict=True):
+        assert_near(torch.tensor(found), torch.tensor(truth), 1e-4)

@@ -19,6 +19,7 @@ from simbec.backends.base import (
     output_type,
     spread_probe,
 )
+from simbec.backends.frames import CELL, FrameAverages, Frames, Spectra
 from simbec.backends.kinds import is_elsewhere, sized, stored_type
 from simbec.backends.opening import (
     Placement,
@@ -29,11 +30,14 @@ from simbec.backends.opening import (
 )
 
 __all__ = [
+    "CELL",
     "MOST_BLOCKS",
     "Activation",
     "Averages",
     "Axis",
     "Footprint",
+    "FrameAverages",
+    "Frames",
     "Mapped",
     "Placement",
     "Polynomial",
@@ -42,6 +46,7 @@ __all__ = [
     "Samples",
     "Scatter",
     "Sized",
+    "Spectra",
     "StartSamples",
     "Table",
     "Tanh",

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from simbec.backends.activations import Activation, Axis
+from simbec.backends.frames import Frames
 from simbec.basics.arrays import Array, Float32, Float64, Matrix
 
 # For each value of X: the float32 whitened copy, with its subsamples.
@@ -22,6 +23,8 @@ LARGEST_SINGLE_FILTER = 1e30
 CENTRING_ROWS = 128
 # A long recording is judged on this many blocks of time.
 MOST_BLOCKS = 32
+# What is quieter than the loudest run by more than this factor is more likely noise than source.
+MOST_LEVELLING = 30
 
 
 Adjust = Callable[[Float64, "RawSamples", int], object]
@@ -101,6 +104,8 @@ class TimedSamples(Sized, Protocol):
 
     breaks: Array
     """The rows that do not follow on from the one before. A subsample has none."""
+    room: float
+    """The most values that frames may hold."""
 
     def block_averages(
         self, filters: Float64, activation: Activation, edges: Array
@@ -113,6 +118,9 @@ class TimedSamples(Sized, Protocol):
     def lagged_moments(self, rows: Array) -> Float64:
         """The mean of z(t) z(t + 1)' over these rows t."""
 
+    def frames(self, starts: Array, length: int) -> Frames:
+        """The `length` MDCT coefficients of the `2 * length` rows from each start."""
+
 
 class WhitenedSamples(Samples, StartSamples, RowSamples, TimedSamples, Protocol):
     """What each back end implements."""
@@ -122,6 +130,15 @@ class WhitenedSamples(Samples, StartSamples, RowSamples, TimedSamples, Protocol)
 
     def fourth_moments(self) -> Float64:
         """E[z_i z_j z_k z_l], with a row for each i <= j and a column for each k <= l."""
+
+    places: Array | None
+    """If the rows were shuffled, where each of them went."""
+
+    def shuffled(self) -> "WhitenedSamples":
+        """A copy in the order of `shuffling`. Samples in parts stay as they are."""
+
+    def levelled(self, edges: Array) -> "WhitenedSamples | None":
+        """A copy with the gains of `levelling`, or None for samples in parts."""
 
     def take(self, rows: Array) -> "WhitenedSamples":
         """These rows alone, which must be in order. They are white only up to sampling error."""
@@ -209,6 +226,22 @@ def rough_centre(probe: Matrix) -> Matrix:
     return probe[0] + (probe - probe[0]).mean(axis=0)
 
 
+def shuffling(n_samples: int) -> tuple[Array, Array]:
+    """A fixed random order of the rows, and its inverse."""
+    order, places = np.random.default_rng(0).permutation(n_samples), np.empty(n_samples, int)
+    places[order] = np.arange(n_samples)
+    return order, places
+
+
+def levelling(squared_norms: Array, edges: Array) -> Float32:
+    """A gain for each row, which gives every run between the edges about the same power."""
+    # Unlike a mean, this is hardly raised by one source's few large samples.
+    levels = np.add.reduceat(np.sqrt(squared_norms), edges[:-1]) / np.diff(edges)
+    gains = (1 / levels.clip(levels.max() / MOST_LEVELLING)).repeat(np.diff(edges))
+    gains *= np.sqrt(squared_norms.mean() / (squared_norms * gains**2).mean())
+    return gains.astype(np.float32)
+
+
 def original_rows(rows: Array, dropped: Array) -> Array:
     """Where these rows of `whole.without(dropped)` lie in the whole."""
     return rows + np.searchsorted(dropped - np.arange(len(dropped)), rows, "right")
@@ -229,6 +262,7 @@ class Mapped:
     def __init__(self, inner: WhitenedSamples, matrix: Float64, reach: float) -> None:
         self.inner, self.matrix, self.reach = inner, matrix, reach
         self.n_samples, self.rank, self.breaks = inner.n_samples, len(matrix), inner.breaks
+        self.room, self.places = inner.room, inner.places
 
     def averages(self, filters: Float64, activation: Activation, paired: bool) -> Averages:
         return self._back(self.inner.averages(filters @ self.matrix, activation, paired))
@@ -247,6 +281,14 @@ class Mapped:
 
     def histograms(self, filters: Float64, axis: Axis) -> Float64:
         return self.inner.histograms(filters @ self.matrix, axis)
+
+    def peek(self, rows: Array) -> Float64:
+        return self.inner.peek(rows) @ self.matrix.T
+
+    def frames(self, starts: Array, length: int) -> Frames:
+        frames = self.inner.frames(starts, length)
+        frames.remix(self.matrix)
+        return frames
 
     def _back(self, averages: Averages) -> Averages:
         return averages._replace(correlation=averages.correlation @ self.matrix.T)

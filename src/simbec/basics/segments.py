@@ -15,6 +15,12 @@ def segment_edges(breaks: Array, n_samples: int) -> Array:
     return np.concatenate([[0], np.unique(inside) if len(inside) else inside, [n_samples]])
 
 
+def usual_length(breaks: Array, n_samples: int) -> int:
+    """Three quarters of the samples lie in segments that are at least this long."""
+    lengths = np.sort(np.diff(segment_edges(breaks, n_samples)))
+    return int(lengths[lengths.cumsum().searchsorted(n_samples // 4)])
+
+
 def cut_to_length(edges: Array, longest: int) -> Array:
     """Add edges that cut each segment longer than `longest` into equal parts."""
     lengths = np.diff(edges)

@@ -8,8 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
-from simbec.backends.base import Averages
+from simbec.backends.base import Averages, levelling, shuffling
 from simbec.backends.cpu import kernels
+from simbec.backends.cpu.frames import CpuFrames
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import NO_BREAKS
@@ -28,7 +29,8 @@ RunTask = Callable[[Array], tuple[Float64, ...]]
 class CpuSamples:
     """See `simbec.backends.WhitenedSamples`."""
 
-    breaks, free_rows = NO_BREAKS, 0
+    breaks, free_rows, room = NO_BREAKS, 0, math.inf
+    places: Array | None = None
 
     def __init__(self, z: Float32, squared_norms: Float32, team: Team) -> None:
         self.z = z
@@ -102,6 +104,11 @@ class CpuSamples:
 
         return self.team.total(totals, len(rows), self.rank**2)[0] / len(rows)
 
+    def frames(self, starts: Array, length: int) -> CpuFrames:
+        return CpuFrames(
+            lambda rows: self.z.take(rows, axis=0), starts, (length, self.rank), self.team
+        )
+
     def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         rows = np.flatnonzero(self.squared_norms > squared_norm)
         rows = rows[np.argsort(self.squared_norms[rows])[-most:]]
@@ -112,6 +119,18 @@ class CpuSamples:
 
     def peek(self, rows: Array) -> Float64:
         return self.z.take(rows, axis=0).astype(np.float64)
+
+    def shuffled(self) -> "CpuSamples":
+        order, places = shuffling(self.n_samples)
+        samples = self.take(order)
+        samples.places = places
+        return samples
+
+    def levelled(self, edges: Array) -> "CpuSamples":
+        gains = levelling(self.squared_norms, edges)
+        samples = CpuSamples(self.z * gains[:, None], self.squared_norms * gains**2, self.team)
+        samples.breaks = self.breaks
+        return samples
 
     def take(self, rows: Array) -> "CpuSamples":
         z = np.empty((len(rows), self.rank), np.float32)

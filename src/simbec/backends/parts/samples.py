@@ -1,5 +1,6 @@
 """Whitened samples in parts: where the parts are kept, and how their averages are pooled."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from operator import methodcaller
@@ -9,6 +10,7 @@ import numpy as np
 
 from simbec.backends.activations import Activation, Axis
 from simbec.backends.base import Averages, WhitenedSamples
+from simbec.backends.frames import Frames
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import NO_BREAKS
 
@@ -19,6 +21,8 @@ Pool = Callable[[Any, Any, float], Any]
 Weighed = tuple[float, Any]
 
 MOST_FARTHEST = 512
+# Each read costs a task or a seek, and holds several float64 copies of what it gives.
+LARGEST_READ, READS_IN_ROOM = 2**21, 16
 
 
 class Parts(Protocol):
@@ -81,7 +85,8 @@ def peek(parts: Parts, rows: Array, width: int) -> Array:
 class PartedSamples:
     """`WhitenedSamples` in parts. Given no `reach`, it makes a pass to find the largest samples."""
 
-    breaks, free_rows = NO_BREAKS, 0
+    breaks, free_rows, room = NO_BREAKS, 0, math.inf
+    places: Array | None = None
 
     def __init__(self, parts: Parts, rank: int, reach: float | None = None) -> None:
         self.parts, self.rank, self.n_samples = parts, rank, int(parts.sizes.sum())
@@ -136,6 +141,14 @@ class PartedSamples:
             return np.zeros((self.rank, self.rank))
         return self.parts.reduce(calls, np.array([len(inner[n]) for n in calls]), pool_averages)
 
+    def frames(self, starts: Array, length: int) -> Frames:
+        """They are few enough to be held in this process, so no later pass over them reads."""
+        from simbec.backends.cpu.frames import CpuFrames
+        from simbec.backends.cpu.threads import ALONE
+
+        at_once = int(min(LARGEST_READ, self.room / READS_IN_ROOM))
+        return CpuFrames(self.peek, starts, (length, self.rank), ALONE, at_once)
+
     def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         rows, norms = self.far
         chosen = np.argsort(norms)[-most:]
@@ -147,6 +160,12 @@ class PartedSamples:
 
     def peek(self, rows: Array) -> Float64:
         return peek(self.parts, rows, self.rank)
+
+    def shuffled(self) -> "PartedSamples":
+        return self
+
+    def levelled(self, edges: Array) -> None:
+        return None
 
     def take(self, rows: Array) -> "PartedSamples":
         chosen = {number: local for number, local in split_rows(self.parts, rows) if len(local)}

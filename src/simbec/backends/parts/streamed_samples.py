@@ -19,6 +19,8 @@ from simbec.basics.segments import block_edges
 KEPT_SHARE = 0.5
 # With this many dimensions an output, the work of a pass is small beside reading its samples.
 FEW_OUTPUTS = 4
+# Frames may take this share of the budget.
+FRAMES_SHARE = 0.25
 
 
 class StreamedSamples(PartedSamples):
@@ -40,7 +42,7 @@ class StreamedSamples(PartedSamples):
         budget: float,
     ) -> None:
         super().__init__(whitened(matrix), len(matrix))
-        self.read, self.budget = peek, budget
+        self.read, self.budget, self.room = peek, budget, FRAMES_SHARE * budget / 4
         self.last: tuple[Float64, Float32] | None = None
         self.last_blocks: tuple[Float64, Activation, tuple[Averages, Float64]] | None = None
         self.last_moments: tuple[Float64, Float64] | None = None

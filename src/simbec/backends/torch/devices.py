@@ -59,6 +59,14 @@ def row_blocks(start: int, stop: int, width: int, device: torch.device) -> Itera
     return blocks(slice(start, stop), max(1, _block_values(device) // max(width, 16)))
 
 
+def added(blocks: Iterator[list[Tensor]]) -> list[Tensor]:
+    """The sums of each block's tensors."""
+    sums = next(blocks)
+    for block in blocks:
+        sums = [*map(torch.add, sums, block)]
+    return sums
+
+
 def room_for(data: Matrix, device: torch.device) -> float:
     """The bytes that the whitened samples may take, if all else that a job holds is to fit too."""
     dtype, free = stored_type(data), _free_bytes(device)

@@ -203,3 +203,10 @@ def _on_host(value: Any) -> Any:
     array = np.asarray(value)
     array.flags.writeable = False
     return array
+
+
+def single(array: Any, device: torch.device) -> Tensor:
+    """A matrix from the host or from the device, as contiguous float32 on the device."""
+    if isinstance(array, Resident):
+        return array.tensor.float().contiguous()
+    return moved(np.ascontiguousarray(array, np.float32), device)

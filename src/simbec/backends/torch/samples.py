@@ -1,6 +1,7 @@
 """Whitened samples on a device. A pass ends in one transfer to the host."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,9 +11,10 @@ import torch
 from torch import Tensor
 
 from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
-from simbec.backends.base import Averages
+from simbec.backends.base import Averages, levelling, shuffling
 from simbec.backends.torch import devices, formulas
-from simbec.backends.torch.resident import Resident, kept_if_large
+from simbec.backends.torch.frames import TorchFrames
+from simbec.backends.torch.resident import Resident, kept_if_large, single
 from simbec.backends.torch.transfers import fetched, moved, to_host
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import NO_BREAKS
@@ -29,7 +31,8 @@ Totals = Callable[[slice], list[Tensor]]
 class TorchSamples:
     """See `simbec.backends.WhitenedSamples`. Filters on the device get large results there."""
 
-    breaks = NO_BREAKS
+    breaks, room = NO_BREAKS, math.inf
+    places: Array | None = None
 
     def __init__(self, z: Tensor, squared_norms: Tensor) -> None:
         self.z, self.squared_norms, self.device = z, squared_norms, z.device
@@ -110,6 +113,9 @@ class TorchSamples:
 
         return fetched(*self._total(totals, self.rank, 0, len(rows)))[0] / len(rows)
 
+    def frames(self, starts: Array, length: int) -> TorchFrames:
+        return TorchFrames(self.z, starts, length)
+
     def farthest(self, squared_norm: float, most: int) -> tuple[Array, Array]:
         if self.reach**2 <= squared_norm:
             return np.empty(0, int), np.empty(0)
@@ -123,6 +129,18 @@ class TorchSamples:
 
     def peek(self, rows: Array) -> Float64:
         return to_host(self.z[moved(rows, self.device)].double())
+
+    def shuffled(self) -> "TorchSamples":
+        order, places = shuffling(self.n_samples)
+        samples = self.take(order)
+        samples.places = places
+        return samples
+
+    def levelled(self, edges: Array) -> "TorchSamples":
+        gains = moved(levelling(to_host(self.squared_norms), edges), self.device)
+        samples = TorchSamples(self.z * gains[:, None], self.squared_norms * gains**2)
+        samples.breaks = self.breaks
+        return samples
 
     def take(self, rows: Array) -> "TorchSamples":
         indices = moved(rows, self.device)
@@ -183,16 +201,10 @@ class TorchSamples:
 
     def _total(self, totals: Totals, width: int, start: int, stop: int) -> list[Tensor]:
         """Add up `totals` over these rows. `width` is the most values that it makes for a row."""
-        blocks = map(totals, devices.row_blocks(start, stop, width, self.device))
-        sums = next(blocks)
-        for block in blocks:
-            sums = [*map(torch.add, sums, block)]
-        return sums
+        return devices.added(map(totals, devices.row_blocks(start, stop, width, self.device)))
 
     def _single(self, array: Any) -> Tensor:
-        if isinstance(array, Resident):
-            return array.tensor.float().contiguous()
-        return moved(np.ascontiguousarray(array, np.float32), self.device)
+        return single(array, self.device)
 
 
 def _handed(tensors: Sequence[Tensor], filters: Any) -> list[Any]:
