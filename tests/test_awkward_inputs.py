@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import signal, stats
 
 import simbec
 from simbec import contrasts
@@ -149,9 +149,9 @@ def test_a_weak_source_under_strong_noise_is_found(contrast, generator):
 
 
 @pytest.mark.parametrize("contrast", GENERAL)
-@pytest.mark.parametrize("background", ["gaussian", "coloured"])
-def test_noise_gives_no_source_or_marked_ones(contrast, background):
-    data = simbec.datasets.mixture([], 6, 4000, background=background).data
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_noise_gives_no_source_or_marked_ones(contrast, memory):
+    data = signal.lfilter([1], [1, -memory], simbec.datasets.mixture([], 6, 4000).data, axis=0)
     assert simbec.extract(data, contrast=CONTRASTS[contrast]).n_sources == 0
     assert (
         simbec.extract(data, 2, contrast=CONTRASTS[contrast]).quality.verdict

@@ -21,6 +21,7 @@ LEAST_DB = {
     "scaling.md": [44],
     # The high-pass filter takes a part of each white source.
     "time.md": [19],
+    "time-structure.md": [21],
 }
 
 

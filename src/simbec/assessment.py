@@ -2,8 +2,6 @@
 
 from typing import Any, Literal
 
-import numpy as np
-
 from simbec.backends import Placement
 from simbec.basics.arrays import Float64
 from simbec.basics.extras import comes_from
@@ -13,14 +11,15 @@ from simbec.inputs import options
 from simbec.inputs.mne_objects import ica_filters
 from simbec.inputs.recording import Band, Recording, as_recording
 from simbec.inputs.request import Method, checked_request
+from simbec.models import choose_model
 from simbec.preparing.filtering import with_band
 from simbec.preparing.preparation import prepare
 from simbec.preparing.whitening import patterns_of
-from simbec.quality.judging import assess_recording, measure
+from simbec.quality.judging import assess_recording, measure, sounding_samples
 from simbec.quality.verdicts import Quality
 from simbec.results.building import Separation, fields_of
 from simbec.results.result import Extraction
-from simbec.solvers.climbing import History, Solution
+from simbec.solvers.climbing import Solution
 
 
 def assess(
@@ -28,6 +27,7 @@ def assess(
     filters: Any,
     rank: int | None = None,
     *,
+    time_structure: Literal["auto", False] | None = None,
     mask: Any = None,
     rate: float | None = None,
     highpass: float | Literal["auto"] | None = "auto",
@@ -46,6 +46,9 @@ def assess(
         P x channels, at any scale.
     rank : int, optional
         The number of sources, if the other dimensions hold only sensor noise.
+    time_structure : "auto" or False, optional
+        Whether a source may be told by its spectrum and loudness. By default it may, unless the
+        filters are a result of `extract` with `time_structure=False`.
     mask : array of bool, optional
         True for each sample to judge on.
     rate, highpass, lowpass, breaks, device, max_memory
@@ -68,6 +71,8 @@ def assess(
     >>> simbec.assess(planted.data, np.linalg.inv(planted.patterns)).verdict
     ('good', 'good')
     """
+    if time_structure is None:
+        time_structure = getattr(filters, "settings", {}).get("time_structure", "auto")
     names = getattr(filters, "channel_names", None)
     if comes_from("mne", filters):
         filters, names = ica_filters(filters), tuple(filters.ch_names)
@@ -76,9 +81,9 @@ def assess(
         recording = recording.seen_through(Band(filters.highpass, filters.lowpass, filters.rate))
     rank, matrix = checked_assessment(recording, getattr(filters, "components_", filters), rank)
     placement = Placement(device, options.checked_memory(max_memory))
-    return assess_recording(
-        with_band(recording, highpass, lowpass, False), matrix, rank, None, placement
-    )
+    model = choose_model(None, bool(options.checked_time_structure(time_structure)))
+    recording = with_band(recording, highpass, lowpass, False)
+    return assess_recording(recording, model, matrix, rank, None, placement)
 
 
 def checked_assessment(recording: Recording, filters: Any, rank: Any) -> tuple[int | None, Float64]:
@@ -97,12 +102,14 @@ def adopt(recording: Recording, filters: Any, rank: int | None, placement: Place
     if not len(filters):
         raise ValueError("There are no filters to assess.")
     request = checked_request(recording, len(filters), Negentropy.name, Method(rank=rank))
+    model = choose_model(request.contrast, request.method.uses_time)
     with prepare(request.recording, rank, len(filters), placement) as prepared:
-        filters, index, quality = measure(prepared, prepared.samples(), filters, rank, Negentropy())
+        samples = sounding_samples(prepared, model, filters)
+        filters, index, quality = measure(prepared, samples, model, filters, rank)
+        del samples
         patterns = patterns_of(filters, prepared.scatter.covariance)
         sources = prepared.whole.project(prepared.mean, filters)
-    history = History(index[None], np.zeros(1), np.empty(0))
-    solution = Solution(filters, index, history, 0, 0.0, True, ())
+    solution = Solution.unclimbed(filters, index)
     separation = Separation(solution, quality, ["These filters were given, not fitted."])
     return Extraction(
         **fields_of(request, prepared, separation, filters, patterns, sources), _extract=extract

@@ -109,7 +109,8 @@ def mixture(
         The length of the recording.
     background : str
         "gaussian" (white), "coloured" (Gaussian, with a lag-one correlation between 0.5 and 0.98)
-        or "weak" (Student's t with 10 to 30 degrees of freedom).
+        or "weak" (Student's t with 10 to 30 degrees of freedom). Each coloured one has a spectrum
+        of its own, so `extract` can separate those too.
     random_state : int or Generator
         The same seed gives the same mixture.
 

@@ -38,6 +38,8 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         The index of non-Gaussianity, as in `extract`.
     refine : bool
         Polish each component with its own density. False gives exactly uncorrelated components.
+    time_structure : "auto" or False
+        Use each component's spectrum and changing loudness if the order of the rows shows any.
     solver : str
         "lbfgs", "natural-gradient" or "jade", as in `extract`.
     rank : int, optional
@@ -85,6 +87,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         *,
         contrast: str | Contrast = "negentropy",
         refine: bool = True,
+        time_structure: Literal["auto", False] = "auto",
         solver: str = "lbfgs",
         rank: int | None = None,
         max_iter: int = 1000,
@@ -95,6 +98,7 @@ class SIMBEC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator): 
         self.n_components = n_components
         self.contrast = contrast
         self.refine = refine
+        self.time_structure = time_structure
         self.solver = solver
         self.rank = rank
         self.max_iter = max_iter

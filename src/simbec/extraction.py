@@ -21,11 +21,10 @@ from simbec.preparing.whitening import patterns_of
 from simbec.quality.judging import judge
 from simbec.quality.noise import noise_model
 from simbec.quality.verdicts import Quality
-from simbec.refinement.polishing import refine, refinement_stopping
 from simbec.results.building import Separation, channel_filters, fields_of
 from simbec.results.result import Extraction
 from simbec.results.storage import read_model
-from simbec.search.maximising import maximise, search
+from simbec.search.maximising import maximise, refine_for_goal, search
 from simbec.search.posing import piloted, pose, readmit
 from simbec.solvers.climbing import Solution
 
@@ -44,9 +43,11 @@ def extract(
     *,
     contrast: str | Contrast = "negentropy",
     refine: bool = True,
+    time_structure: Literal["auto", False] = "auto",
     solver: str = "lbfgs",
     step: float | None = None,
     reference: Any = None,
+    band: tuple[float, float] | None = None,
     rate: float | None = None,
     highpass: float | Literal["auto"] | None = "auto",
     lowpass: float | None = None,
@@ -65,10 +66,11 @@ def extract(
     max_memory: float | None = None,
     out: Any = None,
 ) -> Extraction:
-    """Extract the `n_sources` least Gaussian sources of a recording, strongest first.
+    """Extract the sources of a recording, the least Gaussian first.
 
     It maximises the sum of d_i psi(y_i) subject to Cov(y) = I, where psi is the contrast
-    (Cruces, Cichocki and Amari 2004, eq. 32). It then refines the sources and judges each one.
+    (Cruces, Cichocki and Amari 2004, eq. 32). It then refines the sources, by their spectra and
+    loudness too if they have any, and judges each one.
 
     Parameters
     ----------
@@ -76,14 +78,17 @@ def extract(
         Samples x channels. An array may be NumPy's, Torch's, Dask's, HDF5's or Zarr's. It is never
         changed. Glitches and samples with a NaN are left out of the fit.
     n_sources : int, "all" or "auto"
-        How many sources, "all" for as many as the rank, or "auto" for those that are significantly
-        non-Gaussian. Every dimension is searched, however few are asked for.
+        How many sources, "all" for as many as the rank, or "auto" for those that can be told from
+        Gaussian noise. Every dimension is searched, however few are asked for.
     contrast : str or Contrast
         "negentropy", "logcosh", "kurtosis", "skewness", another name in `simbec.contrasts.NAMED`,
         or a `simbec.contrasts` object.
     refine : bool
         Polish each source with its own density, and let the sources be slightly correlated. False
         gives the contrast's maximum among uncorrelated outputs.
+    time_structure : "auto" or False
+        Let the refinement use each source's spectrum and changing loudness, if the recording shows
+        any. It needs no rate. False takes the samples as independent, as the paper does.
     solver : str
         "lbfgs", "natural-gradient" (eq. 59), or "jade", which separates all the sources by its own
         contrast and keeps the strongest.
@@ -92,6 +97,9 @@ def extract(
     reference : str, array or list, optional
         For each wanted source, a signal, a spatial pattern or a channel's name that it resembles.
         Several go in a list or as columns, and those that resemble one source share it.
+    band : (float, float), optional
+        Take the sources with the largest shares of their power between these frequencies in Hz,
+        such as (8, 13) for alpha. It needs a rate. Unlike `lowpass`, it filters nothing.
     rate : float, optional
         Samples a second. An MNE object gives its own.
     highpass : float, "auto" or None
@@ -162,7 +170,7 @@ def extract(
         X,
         n_sources,
         contrast,
-        Method(refine, solver, step, rank, tol, max_iter),
+        Method(refine, solver, step, rank, tol, max_iter, time_structure, band),
         reference=reference,
         rate=rate,
         breaks=breaks,
@@ -175,7 +183,9 @@ def extract(
         device=device,
         max_memory=max_memory,
     )
-    recording = with_band(request.recording, highpass, lowpass, request.has_lead)
+    recording = with_band(
+        request.recording, highpass, lowpass, request.has_lead, request.method.band
+    )
     request, destination = request._replace(recording=recording), Destination(out)
 
     with destination.opened() as maker, status_line(progress) as status:
@@ -209,9 +219,15 @@ def _separate(
     # Search for the wanted sources, and maximise the contrast among uncorrelated outputs.
     with piloted(request, prepared, problem) as pilot:
         solution = pilot.carried_over(maximise(pilot.problem, *search(pilot.problem)))
+        settled = pilot.whitening is not None
     del pilot
-    if not len(solution.filters):
-        return Separation(Solution.empty(len(prepared.whitening.matrix)), Quality.empty())
+
+    # Start again, once, without any silence that the sources share.
+    silence = problem.model.silence(problem.samples, solution.filters)
+    if len(silence) and not len(prepared.left_out.silence):
+        del problem
+        prepared.leave_out(silence)
+        return _separate(request, prepared, shuns_drift, status)
 
     # Bring back any sources that were excluded from the search.
     excluded = solution.filters[:0]
@@ -225,23 +241,25 @@ def _separate(
     # Refine each source by the likelihood of its own fitted score.
     refined, notes = None, list[str]()
     if method.refine:
-        count = len(solution.filters)
-        stopping = refinement_stopping(samples, count, method.tol, method.max_iter, status)
-        solution, refined, notes = refine(samples, model, solution, excluded, stopping)
+        solution, refined, notes = refine_for_goal(problem, solution, excluded, settled)
+    if not len(solution.filters):
+        return Separation(Solution.empty(len(prepared.whitening.matrix)), Quality.empty())
 
     # Arrange them in the order and signs that were asked for.
-    solution, unmatched, closeness, nearest = goal.arrange(samples, model, solution)
+    solution, unmatched, closeness, nearest, shares = goal.arrange(samples, model, solution)
 
     # Judge them. Unrefined outputs that span the data can be judged later, if anyone asks.
-    if not refined and goal.n_sources == samples.rank and unmatched is None:
+    if not (refined or method.uses_time) and goal.n_sources == samples.rank and unmatched is None:
         return Separation(solution, None, notes)
     filters, noise = np.vstack([solution.filters, excluded]), noise_model(prepared, method.rank)
-    quality = judge(samples, model, filters, refined, noise).take(range(len(solution.filters)))
+    quality = judge(samples, model, filters, refined, noise, goal.climbs)
+    quality = quality.take(range(len(solution.filters)))
     if unmatched is not None:
         is_drift = quality.drift & (shuns_drift and nearest is not None)
         quality = replace(quality, unmatched=unmatched | ~quality.significant | is_drift)
-    kept = np.flatnonzero(quality.significant | (goal.n_sources is not None))
-    return Separation(solution.reordered(kept), quality.take(kept), notes, closeness, nearest)
+    kept = goal.kept(quality.significant, quality.non_gaussian)
+    solution, shares = solution.reordered(kept), None if shares is None else shares[kept]
+    return Separation(solution, quality.take(kept), notes, closeness, nearest, shares)
 
 
 def _warn(separation: Separation) -> None:

@@ -59,7 +59,7 @@ def truth():
     return simbec.extract(np.vstack([block(number) for number in range(6)]), 2)
 
 
-def test_it_matches_one_process_and_only_sums_come_back(X, truth, monkeypatch):
+def test_it_matches_one_process_and_only_sums_and_a_few_rows_come_back(X, truth, monkeypatch):
     fetched, compute = [], dask.compute
 
     def counted(*arguments, **settings):
@@ -68,7 +68,8 @@ def test_it_matches_one_process_and_only_sums_come_back(X, truth, monkeypatch):
 
     monkeypatch.setattr(dask, "compute", counted)
     result = simbec.extract(X, 2)
-    assert 0 < max(fetched) < X.nbytes / 20
+    # The most is the few thousand rows that are looked at for structure in time.
+    assert 0 < max(fetched) < X.nbytes / 10
     passes, cleaned = len(fetched), result.remove(X, 0)
     assert (type(cleaned), type(result.transform(X)), len(fetched)) == (type(X), type(X), passes)
     assert (result.sources - truth.sources).std(axis=0).compute().max() < 2e-3

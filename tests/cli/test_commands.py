@@ -56,7 +56,7 @@ def test_noise_gives_no_source(command, generator):
     np.savetxt("noise.csv", generator.normal(size=(500, 4)))
     run = command("extract", "noise.csv", "-o", "out")
     assert (run.exit_code, simbec.load("out/model.npz").n_sources) == (0, 0)
-    assert "No source is significantly non-Gaussian" in run.stdout
+    assert "No source can be told from Gaussian noise" in run.stdout
 
 
 def test_a_channel_can_be_the_reference(command, mixture):

@@ -108,15 +108,26 @@ def test_a_newer_format_asks_for_an_upgrade(path):
         simbec.load(path)
 
 
-def test_format_1_keeps_every_array_and_setting(tmp_path):
-    old = Path(__file__).with_name("model-format-1.npz")
+def test_format_2_still_opens_as_a_fit_that_knew_nothing_of_time():
+    model = simbec.load(Path(__file__).with_name("model-format-2.npz"))
+    assert (model.channel_names, model.rate, model.lowpass) == (("left", "right", "back"), 100, 45)
+    assert model.quality.non_gaussian.tolist() == [True, True, False]
+    data = simbec.datasets.mixture(["spikes", "uniform"], 3, 1000).data
+    assert model.transform(data) == pytest.approx(model.sources, abs=1e-3)
+    assert (model.settings["time_structure"], model.band_share) == (False, None)
+    assert simbec.extract(data, **model.settings).index[:2] == pytest.approx(model.index[:2], 0.01)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_format_keeps_every_array_and_setting(tmp_path, version):
+    old = Path(__file__).with_name(f"model-format-{version}.npz")
     simbec.load(old).save(tmp_path / "new.npz")
     with np.load(old) as before, np.load(tmp_path / "new.npz") as after:
         for name in set(before) - {"description"}:
             assert_array_equal(after[name], before[name])
         first, second = (json.loads(each["description"].item()) for each in (before, after))
     assert first.pop("settings").items() < second["settings"].items()
-    assert (first | {"version": 2}).items() < second.items()
+    assert (first | {"version": 3}).items() < second.items()
 
 
 def test_format_1_gets_its_filter_from_the_commands_note(tmp_path):

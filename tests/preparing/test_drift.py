@@ -56,6 +56,8 @@ def test_a_slow_wave_is_no_drift(generator):
     waves = np.c_[np.sin(16 * times), np.sign(np.sin(25 * times)), generator.laplace(size=8000)]
     result = simbec.extract(waves @ generator.normal(size=(3, 3)), "all")
     assert not result.quality.drift.any()
+    # The two waves correlate, which their sharp densities allow for and their spectra would not.
+    assert simbec.metrics.match(waves, result.sources).correlation.min() > 0.999
 
 
 @pytest.mark.parametrize("rate", [10, 128, 16_000])

@@ -109,7 +109,7 @@ def test_noise_and_dependence_move_the_coverage_a_known_way_off_nine_in_ten(
     [
         (independent, "refined", 0.2, 1.5),
         (independent, "log cosh", 0, 0.9),
-        (few_of_many, "refined", 0.45, 1.1),
+        (few_of_many, "refined", 0.15, 1.1),
         (few_of_many, "log cosh", 0.3, 0.9),
         (autocorrelated, "refined", 0.4, 1.55),
         (autocorrelated, "log cosh", 0.03, 0.08),

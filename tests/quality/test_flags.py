@@ -17,7 +17,8 @@ def flags_of(result, sources):
 @pytest.mark.parametrize("background", ["gaussian", "coloured"])
 def test_sound_sources_raise_none(seed, background):
     planted = simbec.datasets.mixture(FAMILIES, 12, background=background, random_state=seed)
-    assert simbec.extract(planted.data).quality.verdict == ("good",) * 8
+    assert flags_of(result := simbec.extract(planted.data), planted.sources) == [()] * 8
+    assert result.quality.verdict[:8] == ("good",) * 8
 
 
 def test_a_source_of_three_samples_is_flagged_and_one_of_forty_is_not(generator):
@@ -51,7 +52,8 @@ def test_a_pair_that_can_turn_freely_is_a_group(kind, seed):
 def test_delays_lower_the_quality_and_are_noted(n_sources, generator, true_db):
     first, second = generator.laplace(size=(2, 4000))
     data = np.c_[first + 0.6 * np.roll(second, 5), second + 0.6 * np.roll(first, 7)]
-    result = simbec.extract(data, n_sources)
+    assert simbec.extract(data, n_sources).quality.verdict == ("delays",) * n_sources
+    result = simbec.extract(data, n_sources, time_structure=False)
     assert result.quality.verdict == ("delays",) * n_sources
     # The true figure is that of an echo of 0.6, or 4.4 dB. The estimate is known to be too kind.
     assert_allclose(true_db(np.c_[first, second], result.sources), -20 * np.log10(0.6), atol=0.5)

@@ -18,7 +18,10 @@ def test_auto_gives_the_planted_count(background, count, n_channels, n_samples):
         mixture(FAMILIES[:count], n_channels, n_samples, background=background, random_state=seed)
         for seed in range(4)
     )
-    assert [simbec.extract(planted.data).n_sources for planted in draws] == [count] * 4
+    for planted in draws:
+        assert simbec.extract(planted.data, time_structure=False).n_sources == count
+        if background == "gaussian":
+            assert simbec.extract(planted.data).n_sources == count
 
 
 @pytest.mark.parametrize("solver", ["lbfgs", "natural-gradient", "jade"])
@@ -29,7 +32,11 @@ def test_every_solver_counts(solver, count):
 
 @pytest.mark.parametrize("background", ["gaussian", "coloured"])
 def test_outputs_of_noise_are_marked(background):
-    result = simbec.extract(mixture(["laplace"] * 3, 23, 4000, background=background).data, "all")
+    result = simbec.extract(
+        mixture(["laplace"] * 3, 23, 4000, background=background).data,
+        "all",
+        time_structure=background == "gaussian",
+    )
     assert result.converged
     assert result.quality.significant.sum() == 3
     noise = ~result.quality.significant
@@ -41,7 +48,7 @@ def test_a_result_with_no_source_still_works(tmp_path):
     data = mixture([], 4, 1000).data
     simbec.extract(data).save(tmp_path / "model.npz")
     result = simbec.load(tmp_path / "model.npz")
-    assert "No source is significantly non-Gaussian" in repr(result)
+    assert "No source can be told from Gaussian noise" in repr(result)
     assert result.sources.shape == result.transform(data).shape == (1000, 0)
     assert_array_equal(result.remove(data, []), data)
     assert result.quality.verdict == simbec.assess(data, result).verdict == ()

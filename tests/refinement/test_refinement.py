@@ -77,7 +77,9 @@ def test_an_output_that_would_become_another_source_is_held(as_samples, whitened
     )
     start = np.array([[0.65, (1 - 0.65**2) ** 0.5]])
     solution = replace(Solution.empty(2), filters=start)
-    held = refine(samples, choose_model(), solution, np.empty((0, 2)), Stopping(1e-3, 100))
+    held = refine(
+        samples, choose_model(None, False), solution, np.empty((0, 2)), Stopping(1e-3, 100)
+    )
     assert abs(held.refined.filters[0, 0]) > 0.99
     assert_allclose(held.solution.filters, start)
     assert "left unrefined" in held.notes[0]
@@ -116,7 +118,10 @@ def test_a_source_of_atoms_is_not_lost_on_the_way_in(seed, as_samples, whitened)
     levels = generator.integers(2 + seed % 3, size=5000)
     samples = as_samples(whitened(np.c_[levels, generator.normal(size=(5000, 2))]))
     start = np.array([[0.8, 0.6, 0]])
-    assert polish(samples, choose_model(), start, Stopping(1e-3, 100)).refined.filters[0, 0] > 0.999
+    assert (
+        polish(samples, choose_model(None, False), start, Stopping(1e-3, 100)).refined.filters[0, 0]
+        > 0.999
+    )
 
 
 def test_strongly_dependent_sources_settle_without_merging(generator):
@@ -158,7 +163,7 @@ def test_nearly_gaussian_sources_are_not_left_near_a_saddle(as_samples, whitened
         samples, turn = as_samples(sources), np.radians(40)
         start = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
         filters = polish(
-            samples, choose_model(), start, refinement_stopping(samples, 2, None, 100)
+            samples, choose_model(None, False), start, refinement_stopping(samples, 2, None, 100)
         ).refined.filters
         cosines.append(abs(filters).max(axis=1).min())
     assert min(cosines) > 0.97
@@ -172,3 +177,14 @@ def test_a_long_turn_leaves_the_outputs_nearly_uncorrelated(as_samples, whitened
     moved = objective.moved(objective.at(np.eye(3, 5)), step)
     # A straight step would give 0.07.
     assert_allclose(moved @ moved.T, np.eye(3), atol=0.01)
+
+
+def test_it_may_become_one_that_the_contrast_ranks_higher(as_samples, whitened, generator):
+    samples = as_samples(
+        whitened(np.c_[generator.choice([-1, 1], 9999), generator.normal(size=9999)])
+    )
+    solution = replace(Solution.empty(2), filters=np.array([[0.65, (1 - 0.65**2) ** 0.5]]))
+    model, stopping = choose_model(None, False), Stopping(1e-3, 100)
+    moved = refine(samples, model, solution, np.empty((0, 2)), stopping, ranking=model.contrast)
+    assert abs(moved.solution.filters[0, 0]) > 0.99
+    assert not moved.notes

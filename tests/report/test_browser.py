@@ -81,6 +81,6 @@ def test_sounds_play_and_pictures_load(show, mixture):
 
 
 def test_a_result_with_no_source_says_so(show, generator):
-    assert "No source is significantly" in show(
+    assert "No source can be told" in show(
         simbec.extract(generator.normal(size=(900, 4)))
     ).inner_text("body")

@@ -21,8 +21,8 @@ from simbec.files.opening import group_paths
 FAILED, PARTLY_FAILED = 1, 3
 EXPECTED = ValueError, TypeError, OSError, MemoryError, ImportError
 PARAMETER = re.compile(
-    r"(?<![\w/.-])(contrast|device|force|highpass|lowpass|max_iter|max_memory|n_sources|rank|rate"
-    r"|solver|step|tol)=(True|'(?P<word>[^']*)'|(?P<value>\d))?"
+    r"(?<![\w/.-])(band|contrast|device|force|highpass|lowpass|max_iter|max_memory|n_sources|rank"
+    r"|rate|solver|step|tol)=(True|'(?P<word>[^']*)'|(?P<value>\d))?"
 )
 
 

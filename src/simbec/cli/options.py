@@ -55,7 +55,11 @@ class Fitting:
     reference: Annotated[
         list[str] | None, Option(help="Take the source nearest this channel. Repeatable.")
     ] = None
+    band: Annotated[
+        str | None, Option(metavar="LOW-HIGH", help="Take the sources that stand out here, in Hz.")
+    ] = None
     refine: Annotated[bool, Option(help="Polish each source with its own density.")] = True
+    time_structure: Annotated[bool, Option(help="Use each source's spectrum and loudness.")] = True
     contrast: Annotated[str, Option(help=f"One of {', '.join(NAMED)}.")] = "negentropy"
     solver: Annotated[str, Option(help=f"One of {', '.join(SOLVERS)}.")] = "lbfgs"
     step: Annotated[float | None, Option(help="A fixed step for the natural gradient.")] = None

@@ -204,6 +204,7 @@ def describe(
     result = in_command_words(result)
     columns: dict[str, Any] = {"source": range(result.n_sources), "index": result.index}
     columns |= {} if result.closeness is None else {"closeness": result.closeness}
+    columns |= {} if result.band_share is None else {"band_share": result.band_share}
     columns |= result.quality.columns() if result._quality else {}
     facts: dict[str, Any] = {
         "channels": result.channel_names,

@@ -23,6 +23,7 @@ from simbec.results.fit import unlike_message
 from simbec.results.result import Extraction
 
 NUMBERS = re.compile(r"all|none|\d+(-\d+)?(,\d+(-\d+)?)*")
+BAND = re.compile(r"(\d*\.?\d+)-(\d*\.?\d+)")
 
 
 class Found(NamedTuple):
@@ -42,8 +43,17 @@ def checked_count(fitting: Fitting) -> options.Count:
     """Parse -n, and check the contrast and solver too, so that a typo fails before any reading."""
     options.checked_contrast(fitting.contrast)
     options.check_solver(fitting.solver, step=fitting.step)
+    checked_band(fitting)
     word = fitting.n_sources
     return options.checked_count(int(word) if word.isdecimal() else word)
+
+
+def checked_band(fitting: Fitting) -> tuple[float, float] | None:
+    if fitting.band is None:
+        return None
+    if not (edges := BAND.fullmatch(fitting.band.replace(" ", ""))):
+        raise ValueError(f"--band is two frequencies in Hz, such as 8-13; got {fitting.band!r}.")
+    return options.checked_band([*map(float, edges.groups())])
 
 
 def checked_placement(placing: Placing) -> Placement:
@@ -61,7 +71,7 @@ def fit(
     check_orientation(loaded, fitting.rank)
     settings: dict[str, Any] = dataclasses.asdict(fitting) | placement._asdict() | {"out": out}
     settings["n_sources"], settings["random_state"] = checked_count(fitting), settings.pop("seed")
-    settings["reference"] = fitting.reference or None
+    settings["reference"], settings["band"] = fitting.reference or None, checked_band(fitting)
     status("Whitening")
     # The printed result carries the same advice as the warnings.
     with warnings.catch_warnings(action="ignore", category=simbec.ConvergenceWarning):

@@ -68,6 +68,21 @@ def check_references(references: Sized, count: int | None, contrast: Contrast, i
         raise ValueError(f"reference has {len(references)} entries for {count} sources.")
 
 
+def checked_time_structure(value: Any) -> Literal["auto", False]:
+    if isinstance(value, bool | np.bool_):
+        return "auto" if value else False
+    if not (isinstance(value, str) and value == "auto"):
+        raise ValueError(f"time_structure must be 'auto' or False; got {value!r}.")
+    return "auto"
+
+
+def checked_band(band: Any) -> tuple[float, float]:
+    edges = finite_numbers("band", band)
+    if edges.shape != (2,) or not 0 <= edges[0] < edges[1]:
+        raise ValueError(f"band= must be a lower and a higher frequency in Hz; got {band!r}.")
+    return float(edges[0]), float(edges[1])
+
+
 def checked_switch(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False; got {value!r}.")

@@ -24,6 +24,13 @@ class Method(NamedTuple):
     rank: int | None = None
     tol: float | None = None
     max_iter: int = 1000
+    time_structure: Literal["auto", False] = "auto"
+    band: tuple[float, float] | None = None
+
+    @property
+    def uses_time(self) -> bool:
+        """A contrast's own maximum is found and judged without it."""
+        return bool(self.time_structure and (self.refine or self.band))
 
 
 class RankError(ValueError):
@@ -88,7 +95,7 @@ def checked_request(
     max_memory: Any = None,
 ) -> Request:
     count, contrast = options.checked_count(n_sources), options.checked_contrast(contrast)
-    refine, solver, step, rank, tol, max_iter = method
+    refine, solver, step, rank, tol, max_iter, time_structure, band = method
     options.check_solver(solver, step=step, init=init, weights=weights)
     method = Method(
         options.checked_switch("refine", refine),
@@ -97,10 +104,15 @@ def checked_request(
         None if rank is None else options.positive_integer("rank", rank),
         None if tol is None else options.positive_number("tol", tol),
         options.positive_integer("max_iter", max_iter),
+        options.checked_time_structure(time_structure),
+        None if band is None else options.checked_band(band),
     )
     recording = as_recording(X, names=channel_names, mask=mask, rate=rate, breaks=breaks)
     options.check_shape(tuple(recording.data.shape), method.rank)
     listed = listed_references(reference)
+    if method.band:
+        rivals = {"reference": listed or None, "init": init, "weights": weights}
+        _check_band(method, recording.rate, contrast, rivals)
     vectors = [checked_reference(each, recording) for each in listed]
     generator = options.checked_generator(random_state)
     if not (init is None or isinstance(init, str)):
@@ -125,6 +137,24 @@ def checked_request(
         Placement(device, options.checked_memory(max_memory)),
         asked,
     )
+
+
+def _check_band(
+    method: Method, rate: float | None, contrast: Contrast, rivals: dict[str, Any]
+) -> None:
+    assert method.band
+    if not rate:
+        raise ValueError("band= needs the sampling rate. Give rate=.")
+    if method.band[1] > rate / 2:
+        raise ValueError(f"band= must lie below half the rate, {rate / 2:g} Hz.")
+    given = [f"{name}=" for name, value in rivals.items() if value is not None]
+    given += ["known densities"] * bool(contrast.n_outputs)
+    given += ["solver='jade'"] * (method.solver == "jade")
+    given += ["time_structure=False"] * (not method.time_structure)
+    if given:
+        raise ValueError(
+            f"band= chooses the sources by their spectra, so it cannot go with {given[0]}."
+        )
 
 
 def check_against_rank(request: Request, rank: int, notes: Sequence[str]) -> Sized:

@@ -3,12 +3,13 @@
 from simbec.contrasts import Contrast, Negentropy
 from simbec.models.base import Score, SourceModel
 from simbec.models.independent import IndependentSamples
+from simbec.models.timed import TimeStructure
 from simbec.models.tuning import SIGNIFICANCE_LEVEL
 
 
-def choose_model(contrast: Contrast | None = None) -> SourceModel:
+def choose_model(contrast: Contrast | None, uses_time: bool) -> SourceModel:
     """The one place where a job gets its model. `contrast` ranks the sources."""
-    return IndependentSamples(contrast or Negentropy())
+    return (TimeStructure if uses_time else IndependentSamples)(contrast or Negentropy())
 
 
 __all__ = ["SIGNIFICANCE_LEVEL", "Score", "SourceModel", "choose_model"]

@@ -6,13 +6,14 @@ model gives the search its starts, the refinement its score, and the count its n
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from simbec.backends import MOST_BLOCKS, Sized, WhitenedSamples
+from simbec.backends import MOST_BLOCKS, Samples, Sized, WhitenedSamples
 from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import NO_BREAKS, block_edges
 from simbec.contrasts import Contrast
 from simbec.models.tuning import (
     FEWEST_BLOCKS,
@@ -21,6 +22,7 @@ from simbec.models.tuning import (
     SIGNIFICANCE_LEVEL,
 )
 from simbec.preparing.subsamples import Ladder
+from simbec.solvers.oblique import Oblique
 
 Start = tuple[Contrast, Float64]
 """Orthonormal filters, after the contrast that suits their first climb."""
@@ -38,11 +40,37 @@ class BlockScores(NamedTuple):
     """E[psi_i'], which is the Fisher information."""
     paired_information: Float64
     """E[psi_i' y_j^2]."""
+    independent_information: Float64
+    """What that would be if the outputs rose and fell independently."""
     log_density: Float64
+    responses: Callable[[], tuple[Float64, Float64]]
+    """Gives E[y_i y_j] and E[psi_i y_j], for each unit of two sources' rank correlation."""
+
+
+class PValues(NamedTuple):
+    """The chance that a search in Gaussian noise with one spectrum finds as good an output."""
+
+    overall: Float64
+    shape: Float64
+    """If only the shape of the output's density counts."""
+
+
+class Widened(NamedTuple):
+    model: "SourceModel"
+    """What to refine and judge by."""
+    filters: Float64
+    """Where to start: a row for each filter that was given, and then any that join them."""
 
 
 class Score(Contrast):
     """Each output's fitted log likelihood, as a contrast. Its activation is minus the score psi."""
+
+    has_frames = False
+    misfit = 0.0
+    """A gain in likelihood that the model's own errors outweigh, however many the samples."""
+
+    def objective(self, samples: Samples) -> Oblique:
+        return Oblique(samples, self)
 
     @abstractmethod
     def by_block(self, samples: WhitenedSamples, filters: Float64) -> BlockScores:
@@ -53,8 +81,8 @@ class Score(Contrast):
         """
 
     @abstractmethod
-    def p_values(self, samples: WhitenedSamples, blocks: BlockScores) -> Float64:
-        """The null test: the chance that a search in noise finds an output as good as each."""
+    def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
+        """The null test."""
 
     @abstractmethod
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
@@ -64,15 +92,40 @@ class Score(Contrast):
     def kurtoses(self) -> Float64:
         """E[y^4], which says how few samples hold an output's power."""
 
-    @abstractmethod
-    def rank_covariances(self) -> tuple[Float64, Float64]:
-        """E[g y] and E[g psi], where g = Phi^-1(F(y)) is the output's normal score."""
+    def least_leakage(self, blocks: BlockScores) -> Float64 | float:
+        """P x P: a leak that each pair has whatever the scatter of the blocks shows."""
+        return 0.0
 
 
 @dataclasses.dataclass(frozen=True)
 class SourceModel(ABC):
     contrast: Contrast
     """What ranks the sources."""
+
+    def of(self, samples: WhitenedSamples, in_time: bool) -> tuple["SourceModel", WhitenedSamples]:
+        """The model for these samples alone, and the samples in the order that it is to read.
+
+        `in_time` says that the rows are known to be times.
+        """
+        return self, samples
+
+    def sees_most(self) -> bool:
+        """Whether `widened` will fill most of the space, so that a search need only be rough."""
+        return False
+
+    def silence(self, samples: WhitenedSamples, filters: Float64) -> Array:
+        """The rows that say nothing of the sources that these filters are near."""
+        return NO_BREAKS
+
+    def widened(
+        self, samples: WhitenedSamples, filters: Float64, *, wanted: bool, settled: bool
+    ) -> Widened:
+        """Add the outputs that the contrast cannot see, and that a refinement needs.
+
+        If they are not `wanted` as sources, a rough model of them serves. Filters that are
+        `settled` come back as they are.
+        """
+        return Widened(self, filters)
 
     @abstractmethod
     def starts(self, ladder: Ladder, known: Float64, count: int, thorough: bool) -> Iterator[Start]:
@@ -95,8 +148,8 @@ class SourceModel(ABC):
         """The model to climb by if every source is wanted, and will then be refined."""
 
     @abstractmethod
-    def score(self, samples: WhitenedSamples, filters: Float64) -> Score:
-        """Fit the model to these outputs."""
+    def score(self, samples: WhitenedSamples, filters: Float64, last: Score | None = None) -> Score:
+        """Fit the model to these outputs. `last` is its fit to outputs that were much like them."""
 
     @abstractmethod
     def evidence(self, samples: WhitenedSamples, filters: Float64) -> Float64:
@@ -111,12 +164,17 @@ class SourceModel(ABC):
         if not len(filters):
             return np.empty(0, bool)
         score = self.score(samples, filters)
-        return score.p_values(samples, score.by_block(samples, filters)) < SIGNIFICANCE_LEVEL
+        p_values = score.p_values(samples, filters, score.by_block(samples, filters))
+        return p_values.overall < SIGNIFICANCE_LEVEL
 
 
 def block_count(samples: Sized, n_outputs: int) -> int:
     length = max(SHORTEST_BLOCK, SAMPLES_PER_OUTPUT * n_outputs)
     return min(max(FEWEST_BLOCKS, samples.n_samples // length), MOST_BLOCKS, samples.n_samples)
+
+
+def judging_edges(samples: WhitenedSamples, n_outputs: int) -> Array:
+    return block_edges(samples.n_samples, block_count(samples, n_outputs), samples.breaks)
 
 
 def as_equal_blocks(averages: Float64, edges: Array) -> Float64:

@@ -15,14 +15,14 @@ import scipy
 
 from simbec.backends import Averages, Axis, RowSamples, Samples, Table, WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
-from simbec.basics.segments import block_edges
 from simbec.contrasts import Evaluation, Negentropy
 from simbec.contrasts.histograms import SPARE_KNOTS, density_axis, reach, spline_histograms
 from simbec.models.base import (
     BlockScores,
+    PValues,
     Score,
     as_equal_blocks,
-    block_count,
+    judging_edges,
 )
 from simbec.models.tuning import (
     CAUTION,
@@ -66,8 +66,10 @@ class OwnDensities(Score):
         return Evaluation(value, zoom * correlation, zoom[:, 0] ** 2 * slope, pairs)
 
     def by_block(self, samples: WhitenedSamples, filters: Float64) -> BlockScores:
-        n_blocks, zoom = block_count(samples, len(filters)), self.zoom
-        edges = block_edges(samples.n_samples, n_blocks, samples.breaks)
+        return self.in_blocks(samples, filters, judging_edges(samples, len(filters)))
+
+    def in_blocks(self, samples: WhitenedSamples, filters: Float64, edges: Array) -> BlockScores:
+        zoom = self.zoom
         fitted, covariance = samples.block_averages(zoom * filters, self.table, edges)
         if len(samples.breaks):
             fitted = Averages(*(as_equal_blocks(np.asarray(each), edges) for each in fitted))
@@ -84,9 +86,21 @@ class OwnDensities(Score):
         paired = (1 + linear[:, None]) * variances[:, None] - fitted.paired_slope * (
             zoom / zoom.T
         ) ** 2
-        return BlockScores(gradient, covariance, variances, information, paired, fitted.value)
+        own = information.mean(axis=0)[:, None]
+        expected = algebra.spread_over(paired, information[..., None] - own)
+        expected = expected + own * algebra.spread_over(paired, variances[:, None])
+        return BlockScores(
+            gradient,
+            covariance,
+            variances,
+            information,
+            paired,
+            expected,
+            fitted.value,
+            self._responses,
+        )
 
-    def p_values(self, samples: WhitenedSamples, blocks: BlockScores) -> Float64:
+    def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
         """An approximate bound on the chance that a search in Gaussian noise does as well.
 
         The maximum of an output's z-score over all filters lies within a unit Gaussian of a mean
@@ -104,8 +118,8 @@ class OwnDensities(Score):
         length *= (1 + likeness.clip(0)) / (1 - likeness.clip(0, 0.9))
         across = np.median(drift - (blocks.variance - blocks.variance.mean(axis=0)) ** 2, axis=0)
         dimensions = np.maximum(length * across, samples.rank - 1)
-        memory = (length * _block_variance_ratio(self, blocks)).clip(1, length)
-        return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
+        memory = (length * block_variance_ratio(self, blocks)).clip(1, length)
+        return PValues(*[search_p_values(z, dimensions, memory)] * 2)
 
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
         noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN
@@ -114,7 +128,12 @@ class OwnDensities(Score):
     def kurtoses(self) -> Float64:
         return (self.histogram * np.square(self.positions**2)).sum(axis=1)
 
+    def _responses(self) -> tuple[Float64, Float64]:
+        a, b = self.rank_covariances()
+        return np.outer(a, a), np.outer(b, a)
+
     def rank_covariances(self) -> tuple[Float64, Float64]:
+        """E[g y] and E[g psi], where g = Phi^-1(F(y)) is the output's normal score."""
         y, histogram, heights = self.positions, self.histogram, self.table.heights
         activation = (heights[:, 2:] - heights[:, :-2]) / (y[:, 2:] - y[:, :-2])
         y, histogram = y[:, 1:-1], histogram[:, 1:-1]
@@ -123,6 +142,11 @@ class OwnDensities(Score):
         normal[held] = scipy.special.ndtri(ranks.clip(1e-9, 1 - 1e-9))
         score = (1 + (histogram * activation * y).sum(axis=1, keepdims=True)) * y - activation
         return (histogram * normal * y).sum(axis=1), (histogram * normal * score).sum(axis=1)
+
+
+def search_p_values(z: Float64, dimensions: Float64, memory: Float64) -> Float64:
+    """For z-scores from a search in so many `dimensions`, where `memory` samples count as one."""
+    return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
 
 
 def fit_densities(samples: WhitenedSamples, filters: Float64) -> OwnDensities:
@@ -158,7 +182,7 @@ def _core_rows(n_samples: int) -> Array:
     return ((positions - np.floor(positions)) * n_samples).astype(int)
 
 
-def _block_variance_ratio(densities: OwnDensities, scores: BlockScores) -> Float64:
+def block_variance_ratio(densities: OwnDensities, scores: BlockScores) -> Float64:
     """The variance of each log density's mean over a block, against that of one sample."""
     y, histogram = densities.positions, densities.histogram
 

@@ -8,6 +8,7 @@ search does not depend on channel order or units.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,9 +77,9 @@ class IndependentSamples(SourceModel):
     def for_all_sources(self) -> SourceModel:
         """A contrast that is blind to some sources would only mislead the refinement."""
         serves = self.contrast.n_outputs or isinstance(self.contrast, LogCosh)
-        return self if serves else IndependentSamples(Negentropy())
+        return self if serves else replace(self, contrast=Negentropy())
 
-    def score(self, samples: WhitenedSamples, filters: Float64) -> Score:
+    def score(self, samples: WhitenedSamples, filters: Float64, last: Score | None = None) -> Score:
         return fit_densities(samples, filters)
 
     def evidence(self, samples: WhitenedSamples, filters: Float64) -> Float64:

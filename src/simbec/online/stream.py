@@ -4,11 +4,12 @@ import dataclasses
 import math
 import warnings
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from simbec import metrics
+from simbec.assessment import assess
 from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.contrasts import Contrast
 from simbec.extraction import ConvergenceWarning, extract
@@ -26,6 +27,8 @@ LONGEST_STRIDE = 2000
 SHORTEST_MEMORY = 500
 # The first fit searches on this many samples a channel, where the memory allows.
 OPENING_PER_CHANNEL = 200
+# An output that correlates less than this with its start has left it.
+STAYING = 0.9
 UPSET = (
     "Times that the stream changed too much to follow and was fitted afresh: {}, last after {:,}"
     " samples. If the mixing changed, so may the order and the signs of the sources."
@@ -49,6 +52,9 @@ class Online:
         How many sources to follow.
     contrast : str or Contrast
         The index of non-Gaussianity, as in `extract`.
+    time_structure : "auto" or False
+        Let each step use the sources' spectra too, if the stream has any and `step` is not given.
+        A rhythm that is in `init` can then be followed, even if it is Gaussian.
     memory : float
         A sample's weight falls by a factor of e over this many samples. It must be at least 500,
         and 10 a channel. `math.inf` forgets nothing.
@@ -84,6 +90,7 @@ class Online:
         n_sources: int,
         *,
         contrast: str | Contrast = "negentropy",
+        time_structure: Literal["auto", False] = "auto",
         memory: float = 10_000,
         step: float | None = None,
         rank: int | None = None,
@@ -99,11 +106,13 @@ class Online:
             memory if memory == math.inf else options.positive_number("memory", memory),
             None if step is None else options.positive_number("step", step),
             None if rank is None else options.positive_integer("rank", rank),
+            bool(time_structure := options.checked_time_structure(time_structure)) and step is None,
         )
         options.check_outputs(self._rules.contrast, self._n_sources)
         options.check_solver(solver, init=init)
         self._opening: dict[str, Any] = {"init": init, "solver": solver, "tol": tol}
         self._opening |= {"max_iter": max_iter, "random_state": random_state}
+        self._opening["time_structure"] = time_structure
         self._stride = int(np.clip(memory / STRIDES_PER_MEMORY, SHORTEST_STRIDE, LONGEST_STRIDE))
         self._names: tuple[str, ...] | None = None
         self._waiting: Array | None = None
@@ -221,7 +230,28 @@ class Online:
 
     def _begin(self, data: Array) -> Track:
         first = self._fit(data, self._first.filters if self._first else None)
+        if (
+            self._rules.uses_time
+            and (init := first.settings["init"]) is not None
+            and not isinstance(init, str)
+        ):
+            first = _with_rhythms(first, init, data)
         # The gain of a stream may change, so its sizes say nothing of its units.
         self._first = dataclasses.replace(first, _sources=None, _quality=None, _sizes=None)
         kept = np.delete(data, first.left_out.glitches, axis=0)
         return advance(Track.starting_at(first.filters), kept, self._rules)
+
+
+def _with_rhythms(fit: Extraction, init: Float64, data: Array) -> Extraction:
+    """Give back any starts that are sources by their spectra, since the contrast leaves those."""
+    starts = (data - fit.mean) @ init.T
+    filters = init / starts.std(axis=0)[:, None]
+    pairs = metrics.match(starts, fit.sources)
+    if not (left := pairs.correlation < STAYING).any():
+        return fit
+    quality = assess(data, filters, fit.settings["rank"])
+    rhythms = (left & quality.significant[pairs.true] & (quality.sinr_db[pairs.true] > 0))[:, None]
+    if not rhythms.any():
+        return fit
+    fitted = pairs.sign[:, None] * fit.filters[pairs.estimated]
+    return dataclasses.replace(fit, filters=np.where(rhythms, filters[pairs.true], fitted))

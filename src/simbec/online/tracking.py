@@ -13,6 +13,7 @@ import numpy as np
 from simbec.backends import Activation, Averages, Axis, Samples, Scatter, open_recording
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import Contrast
+from simbec.online.colours import Pull, band_covariances, spectral_pull
 from simbec.preparing.glitches import GLITCH_SIZE
 from simbec.preparing.whitening import (
     find_whitening,
@@ -73,6 +74,7 @@ class Rules(NamedTuple):
     memory: float
     step: float | None
     rank: int | None
+    uses_time: bool
 
 
 class Track(NamedTuple):
@@ -90,6 +92,8 @@ class Track(NamedTuple):
     lately: Scatter
     """Of the last `n_lately` samples alone."""
     n_lately: int
+    colours: Float64 | None = None
+    """The channels' running covariance in each band, if the spectra are used."""
 
     @classmethod
     def starting_at(cls, filters: Float64) -> "Track":
@@ -126,16 +130,26 @@ def advance(track: Track, data: Array, rules: Rules) -> Track:
         evaluation = climbed.evaluate(samples, filters)
         same = climbed is rules.contrast
         index = evaluation.index if same else rules.contrast.indices(samples, filters)
+        bands = band_covariances(block) if rules.uses_time else None
+
+    colours, pull = track.colours, None
+    if bands is not None:
+        if colours is not None:
+            past = whitening.matrix @ colours @ whitening.matrix.T
+            pull = spectral_pull(past, bands, filters, track.weight)
+        mixing = scatter.covariance @ whitening.matrix.T
+        new = mixing @ bands @ mixing.T
+        colours = new if colours is None else colours + share * (new - colours)
 
     kappa = track.kappa + share * (evaluation.kappa(filters) - track.kappa)
     # The first samples have had a fit of their own, so they only start the averages.
     if track.n_samples and rules.step:
         filters = natural_step(filters, evaluation.gradient, rules.step)
     elif track.n_samples:
-        along = np.einsum("ij,ij->i", evaluation.gradient, filters)[:, None]
-        pulls = np.linalg.norm(evaluation.gradient - along * filters, axis=1)
-        divisors = np.maximum(kappa, SMALLEST_KAPPA * climbed.scale).clip(pulls / LARGEST_PULL)
-        filters = natural_step(filters, evaluation.gradient / divisors[:, None], share)
+        steps = _newton_steps(
+            filters, evaluation.gradient / climbed.scale, kappa / climbed.scale, pull
+        )
+        filters = natural_step(filters, steps, share)
     filters = filters @ whitening.matrix
     n_samples = track.n_samples + len(data)
     n_lately = track.n_lately + len(data)
@@ -151,7 +165,27 @@ def advance(track: Track, data: Array, rules: Rules) -> Track:
         n_samples,
         lately,
         n_lately,
+        colours,
     )
+
+
+def _newton_steps(
+    filters: Float64, gradient: Float64, kappa: Float64, pull: Pull | None
+) -> Float64:
+    """Each filter's way to the maximum for this stride alone, cut short if it is far."""
+
+    def across(rows: Array) -> Float64:
+        return rows - np.vecdot(rows, filters)[:, None] * filters
+
+    kappa = kappa.clip(SMALLEST_KAPPA)[:, None]
+    if pull:
+        curvature = pull.curvature + kappa[..., None] * np.eye(filters.shape[1])
+        steps = across(
+            np.linalg.solve(curvature, across(gradient + pull.gradient)[..., None])[..., 0]
+        )
+    else:
+        steps = across(gradient) / kappa
+    return steps / np.maximum(1, np.linalg.norm(steps, axis=1, keepdims=True) / LARGEST_PULL)
 
 
 def _without_glitches(track: Track, data: Array) -> Array:

@@ -40,12 +40,26 @@ SPAN_ROWS, CHANNELS_AT_ONCE = 65_536, 8
 SHORT_HOLE = 0.1
 
 
-def with_band(recording: Recording, highpass: Any, lowpass: Any, has_lead: bool) -> Recording:
+def with_band(
+    recording: Recording,
+    highpass: Any,
+    lowpass: Any,
+    has_lead: bool,
+    wanted: tuple[float, float] | None = None,
+) -> Recording:
     """Choose the recording's filter from the user's `highpass` and `lowpass`.
 
     A filter that it has already is the default. With no rate, the rows may be pixels or tokens, so
-    "auto" filters only a fit that has a reference signal (`has_lead`).
+    "auto" filters only a fit that has a reference signal (`has_lead`). It spares a `wanted` band.
     """
+    if wanted:
+        if isinstance(highpass, str) and highpass == "auto" and wanted[0] < USUAL_HIGHPASS:
+            highpass = None
+        recording = with_band(recording, highpass, lowpass, has_lead)
+        low, high, _ = recording.band or Band()
+        if wanted[1] <= (low or 0) or wanted[0] >= (high or math.inf):
+            raise ValueError("band= lies outside what highpass= and lowpass= let through.")
+        return recording
     automatic, rate = isinstance(highpass, str) and highpass == "auto", recording.rate
     if automatic and lowpass is None and recording.band:
         return recording

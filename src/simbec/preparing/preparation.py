@@ -1,8 +1,9 @@
 """The one preparation of a recording for any job: filter it, choose its samples, and whiten."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,8 @@ class LeftOut(NamedTuple):
         The channels that never change.
     redundant : ndarray
         Channels of which some are combinations of the others. They stay in, but lower the rank.
+    silence : ndarray
+        The samples of long stretches in which all the sources are silent.
     """
 
     masked: Array
@@ -53,6 +56,7 @@ class LeftOut(NamedTuple):
     glitches: Array
     constant: Array
     redundant: Array
+    silence: Array = NO_BREAKS
 
     def notes(self, n_samples: int, rank: int, labels: Sequence[str]) -> list[str]:
         """Say in sentences what was left out, for `Extraction.notes`."""
@@ -60,6 +64,7 @@ class LeftOut(NamedTuple):
             "that the mask excludes": self.masked,
             "with a missing value": self.gaps,
             f"that are glitches, in rows {listed([*map(str, self.glitches)])}": self.glitches,
+            "in which all the sources are silent": self.silence,
         }
         notes = [
             f"Left out of the fit: {len(rows):,} of {n_samples:,} samples {reason}."
@@ -90,6 +95,8 @@ class Prepared:
     """The rows of `whole` that `usable` lacks."""
     breaks: Array
     """The breaks in time, as rows of `usable`."""
+    in_time: bool
+    """Whether a rate says that the rows are times."""
     scatter: Scatter
     mean: Float64
     """The channels' levels. A high-pass keeps those of the unfiltered data."""
@@ -98,7 +105,17 @@ class Prepared:
     left_out: LeftOut
     notes: list[str]
     _samples: WhitenedSamples | None
+    _resurvey: Callable[[Array], "Prepared"]
     filter: Filter | None = None
+
+    def leave_out(self, silence: Array) -> None:
+        """Whiten again without these rows of `usable`."""
+        self._samples = None
+        fresh = self._resurvey(original_rows(silence, self.dropped))
+        fresh.filter = self.filter
+        if self.filter and self.filter.highpass:
+            fresh.mean = self.mean
+        vars(self).update(vars(fresh))
 
     def samples(self, whitening: Whitening | None = None) -> WhitenedSamples:
         """The whitened samples. They are large, so they are handed over and not kept."""
@@ -166,6 +183,7 @@ def _survey(
     rank: int | None,
     n_outputs: int,
     known_rounding: Float64 | None = None,
+    silence: Array = NO_BREAKS,
 ) -> Prepared:
     """Find the gaps, the glitches and the whitening.
 
@@ -178,7 +196,7 @@ def _survey(
     stated = recording.info and mne_objects.maxfiltered_rank(recording.info)
 
     def without(reason: str, *rows: Array) -> tuple[RawSamples, Scatter, Array]:
-        dropped = np.unique(np.concatenate(rows))
+        dropped = np.unique(np.concatenate([*rows, silence]))
         _check_enough(whole, len(dropped), most + 1, labels, reason)
         usable = whole.without(dropped) if len(dropped) else whole
         return usable, usable.scatter(), dropped
@@ -212,7 +230,7 @@ def _survey(
         samples = None
         usable, scatter, dropped = without("in glitches", masked, gaps, glitches)
 
-    left_out = LeftOut(masked, gaps, glitches, whitening.constant, whitening.redundant)
+    left_out = LeftOut(masked, gaps, glitches, whitening.constant, whitening.redundant, silence)
     notes = [*recording.notes, *(band_notes(recording.band) if recording.band else ())]
     if len(recording.breaks) and not recording.in_epochs:
         notes.append(f"Joins or pauses split it into {len(recording.breaks) + 1:,} segments.")
@@ -222,6 +240,7 @@ def _survey(
         usable=usable,
         dropped=dropped,
         breaks=breaks_without(recording.breaks, dropped, n_samples),
+        in_time=bool(recording.rate),
         scatter=scatter,
         mean=scatter.mean,
         whitening=whitening,
@@ -229,6 +248,7 @@ def _survey(
         left_out=left_out,
         notes=notes,
         _samples=samples,
+        _resurvey=partial(_survey, whole, recording, rank, n_outputs, known_rounding),
     )
 
 

@@ -92,12 +92,10 @@ class Dependence(NamedTuple):
     """The ratio expected beyond that, from correlations that are lost in chance."""
 
 
-def dependence_errors(
-    correlations: Float64, score: Score, scores: BlockScores, real: Array
-) -> Dependence:
+def dependence_errors(correlations: Float64, scores: BlockScores, real: Array) -> Dependence:
     """`correlations` is blocks x P x P. Only the `real` outputs take part."""
     pairs = np.outer(real, real) & ~np.eye(len(real), dtype=bool)
-    leak, remainder = (pairs * each for each in _responses(score, scores))
+    leak, remainder = (pairs * each for each in _responses(scores))
     correlation = pairs * correlations.mean(axis=0)
     chance = pairs * correlations.var(axis=0, ddof=1) / len(correlations) + 1e-30
 
@@ -118,33 +116,38 @@ def dependence_errors(
     return Dependence(leak * rho, (leak**2 * power * (1 - seen)).sum(axis=1))
 
 
-def _responses(score: Score, scores: BlockScores) -> tuple[Float64, Float64]:
+def _responses(scores: BlockScores) -> tuple[Float64, Float64]:
     """For rho = 1: the leak e_ij of source j into output i, and the correlation that remains.
 
-    With a = E[g y], b = E[g psi] and h = E[psi'], the likelihood's maximum has
-    h_i e_ij + e_ji + b_i a_j = 0, and the outputs keep a correlation of a_i a_j + e_ij + e_ji.
+    With a = E[y_i y_j], b = E[psi_i y_j] and h = E[psi_i' y_j^2], the likelihood's maximum has
+    h_ij e_ij + e_ji + b_ij = 0, and the outputs keep a correlation of a_ij + e_ij + e_ji.
     """
-    a, b = score.rank_covariances()
-    h = np.maximum(scores.information.mean(axis=0), 1 + SMALLEST_CURVATURE)
-    leak = (np.outer(a, b) - np.outer(b, a * h)) / (np.outer(h, h) - 1)
-    return leak, np.maximum(np.outer(a, a) + leak + leak.T, LEAST_VISIBLE)
+    (a, b), h = scores.responses(), pair_curvature(scores.independent_information.mean(axis=0))
+    leak = (b.T - h.T * b) / (h * h.T - 1)
+    return leak, np.maximum(a + leak + leak.T, LEAST_VISIBLE)
 
 
-def dependent_groups(scores: BlockScores, leakage: Float64, real: Array) -> tuple[Array, Float64]:
+def dependent_groups(
+    score: Score, scores: BlockScores, leakage: Float64, real: Array
+) -> tuple[Array, Float64]:
     """A label that each group shares, and the leakage with that inside free pairs raised.
 
     Only the `real` outputs take part. Sources that rise and fall together lower E[psi_i' y_j^2],
     and with it the curvature that holds them apart.
     """
-    paired, information = scores.paired_information, scores.information
-    mean, own = paired.mean(axis=0), information.mean(axis=0)[:, None]
-    loss = (information[..., None] + own * (scores.variance[:, None] - 1) - paired) / own
+    paired, independent = scores.paired_information, scores.independent_information
+    mean, own = paired.mean(axis=0), independent.mean(axis=0)
+    loss = (independent - paired) / own
     loss = loss + loss.mT
     dependent = loss.mean(axis=0) > CLEAR_DEPENDENCE * loss.std(axis=0, ddof=1) / len(loss) ** 0.5
-    dependent &= np.outer(real, real) & ~np.eye(len(real), dtype=bool)
+    others = ~np.eye(len(real), dtype=bool)
+    dependent &= np.outer(real, real) & others
 
     flat = smallest_curvature(mean) < FLAT_CURVATURE * smallest_curvature(own)
     leakage = np.where(dependent & flat, np.maximum(leakage, FREE_LEAK), leakage)
+    least = others * np.minimum(score.least_leakage(scores), FREE_LEAK)
+    leakage = np.maximum(leakage, least)
+    dependent |= np.outer(real, real) & (least > LARGE_LEAK)
     joined = dependent & (leakage + leakage.T > LARGE_LEAK)
     if not joined.any():
         return np.full(len(real), -1), leakage

@@ -8,9 +8,8 @@ import scipy
 from simbec.backends import Placement, WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.pairing import best_pairs
-from simbec.contrasts import Contrast
 from simbec.inputs.recording import Recording
-from simbec.models import SIGNIFICANCE_LEVEL, SourceModel, choose_model
+from simbec.models import SIGNIFICANCE_LEVEL, SourceModel
 from simbec.preparing.preparation import Prepared, prepare
 from simbec.preparing.whitening import unit_rows, whitened_rows
 from simbec.quality.errors import (
@@ -34,13 +33,16 @@ from simbec.refinement.polishing import Refined, polish, refinement_stopping
 from simbec.solvers.stiefel import nearest_orthonormal
 
 
-def assess_outputs(outputs: Recording, noise: NoiseModel, placement: Placement) -> Quality:
+def assess_outputs(
+    outputs: Recording, model: SourceModel, noise: NoiseModel, placement: Placement
+) -> Quality:
     """Outputs that span the data hold all that their quality needs, but for the sensors' noise."""
-    return assess_recording(outputs, np.eye(outputs.data.shape[1]), None, noise, placement)
+    return assess_recording(outputs, model, np.eye(outputs.data.shape[1]), None, noise, placement)
 
 
 def assess_recording(
     recording: Recording,
+    model: SourceModel,
     filters: Float64,
     rank: int | None,
     noise: NoiseModel | None,
@@ -49,22 +51,37 @@ def assess_recording(
     if not len(filters):
         return Quality.empty()
     with prepare(recording, rank, len(filters), placement) as prepared:
-        return assess_filters(prepared, prepared.samples(), filters, rank, noise)
+        samples = sounding_samples(prepared, model, filters)
+        return assess_filters(prepared, samples, model, filters, rank, noise)
+
+
+def sounding_samples(prepared: Prepared, model: SourceModel, filters: Float64) -> WhitenedSamples:
+    """The whitened samples, once any silence that these filters' sources share is left out."""
+    samples = prepared.samples()
+    if not 0 < len(filters) <= samples.rank:
+        return samples
+    rows = unit_rows("filters", filters, prepared.scatter.covariance, prepared.whitening)
+    if not len(silence := model.silence(samples, rows)):
+        return samples
+    del samples
+    prepared.leave_out(silence)
+    return prepared.samples()
 
 
 def measure(
     prepared: Prepared,
     samples: WhitenedSamples,
+    model: SourceModel,
     filters: Float64,
     rank: int | None,
-    contrast: Contrast,
 ) -> tuple[Float64, Float64, Quality]:
     """The filters at unit variance in this recording, and their index and quality there."""
     covariance = prepared.scatter.covariance
     if not len(filters):
         return filters, np.empty(0), Quality.empty()
-    quality = assess_filters(prepared, samples, filters, rank)
-    index = contrast.indices(samples, unit_rows("filters", filters, covariance, prepared.whitening))
+    quality = assess_filters(prepared, samples, model, filters, rank)
+    rows = unit_rows("filters", filters, covariance, prepared.whitening)
+    index = model.contrast.indices(samples, rows)
     variances = np.einsum("ij,ij->i", filters @ covariance, filters)
     return filters / np.sqrt(variances)[:, None], index, quality
 
@@ -72,6 +89,7 @@ def measure(
 def assess_filters(
     prepared: Prepared,
     samples: WhitenedSamples,
+    model: SourceModel,
     filters: Float64,
     rank: int | None,
     noise: NoiseModel | None = None,
@@ -88,8 +106,9 @@ def assess_filters(
         noise = noise_model(prepared, rank)
     else:
         noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
+    model, samples = model.of(samples, prepared.in_time)
     unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return estimate(samples, rows, _refined(samples, choose_model(), unit), noise.whitened())
+    return estimate(samples, rows, _refined(samples, model, unit), noise.whitened())
 
 
 def judge(
@@ -98,14 +117,16 @@ def judge(
     filters: Float64,
     refined: Refined | None,
     noise: NoiseModel,
+    is_maximum: bool,
 ) -> Quality:
-    """For a fit's own filters. Unrefined, they are a contrast's maximum, and seldom far off."""
+    """For a fit's own filters. If they are a contrast's maximum, they are seldom far off."""
     floor = noise.whitened()
     if refined:
         return estimate(samples, filters, refined, floor)
-    quality = estimate(samples, filters, Refined(filters, model.score(samples, filters)), floor)
-    if (quality.distance[quality.significant] < NEAR_BEST).all():
-        return quality
+    if is_maximum:
+        quality = estimate(samples, filters, Refined(filters, model.score(samples, filters)), floor)
+        if (quality.distance[quality.significant] < NEAR_BEST).all():
+            return quality
     return estimate(samples, filters, _refined(samples, model, filters), floor)
 
 
@@ -113,6 +134,7 @@ def _refined(samples: WhitenedSamples, model: SourceModel, filters: Float64) -> 
     if np.linalg.eigvalsh(filters @ filters.T)[0] < SMALLEST_SINGULAR_VALUE**2:
         filters = nearest_orthonormal(filters)
     stopping = refinement_stopping(samples, len(filters), None, MOST_ITERATIONS)
+    model, filters = model.widened(samples, filters, wanted=False, settled=True)
     return polish(samples, model, filters, stopping).refined
 
 
@@ -164,6 +186,7 @@ def estimate(
         delays=best.delays,
         leakage=leakage,
         p_value=best.p_value,
+        non_gaussian=best.non_gaussian,
         support=best.support,
         unmatched=np.zeros(len(filters), bool),
         unseparated=np.full(len(filters), samples.rank == 1),
@@ -187,6 +210,7 @@ class _Examined(NamedTuple):
     noise: Float64
     delays: Float64
     p_value: Float64
+    non_gaussian: Array
     support: Float64
     group: Array
 
@@ -198,11 +222,11 @@ class _Examined(NamedTuple):
 def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) -> _Examined:
     filters, score = algebra.placed(refined.filters, JUDGING_COPIES), refined.score
     scores = score.by_block(samples, filters)
-    p_value = score.p_values(samples, scores)
+    p_value, shape_p_value = score.p_values(samples, filters, scores)
     real = p_value < SIGNIFICANCE_LEVEL
     centres, errors, chance, correlations = sampling_errors(filters, scores)
-    bias, unseen = dependence_errors(correlations, score, scores, real)
-    group, leakage = dependent_groups(scores, chance, real)
+    bias, unseen = dependence_errors(correlations, scores, real)
+    group, leakage = dependent_groups(score, scores, chance, real)
     information = scores.information.mean(axis=0)
     sensors = noise_ratios(centres, noise, information, real, samples.n_samples)
     sampling = np.einsum("bij,bij->i", errors, errors)
@@ -219,6 +243,7 @@ def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) 
         noise=sensors,
         delays=real * delayed_leakage(samples, refined.filters),
         p_value=p_value,
+        non_gaussian=shape_p_value < SIGNIFICANCE_LEVEL,
         support=samples.n_samples / score.kurtoses(),
         group=group,
     )

@@ -5,7 +5,7 @@ import scipy
 
 from simbec.backends import WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
-from simbec.basics.segments import segment_edges, spread_rows, unbroken_starts
+from simbec.basics.segments import spread_rows, unbroken_starts, usual_length
 from simbec.quality.tuning import (
     CLEAR_DELAY,
     FEWEST_DRIFT_ROWS,
@@ -31,9 +31,7 @@ def delayed_leakage(samples: WhitenedSamples, filters: Float64) -> Float64:
     """
     n_outputs, length = len(filters), min(LONGEST_WINDOW, samples.n_samples // WINDOWS)
     if len(samples.breaks):
-        # Most of the samples lie in segments that are at least this long.
-        lengths = np.sort(np.diff(segment_edges(samples.breaks, samples.n_samples)))
-        length = min(length, lengths[lengths.cumsum().searchsorted(samples.n_samples // 4)])
+        length = min(length, usual_length(samples.breaks, samples.n_samples))
     if length < SHORTEST_WINDOW:
         return np.zeros(n_outputs)
     if 0 < samples.rank - n_outputs <= MOST_SPARE:
@@ -81,7 +79,8 @@ def are_drifts(samples: WhitenedSamples, filters: Float64) -> Array:
     count = min(MOST_DRIFT_ROWS, samples.n_samples // SHORTEST_STEP)
     if count < FEWEST_DRIFT_ROWS:
         return np.zeros(len(filters), bool)
-    outputs = filters @ samples.peek(spread_rows(np.array([0, samples.n_samples]), count)[0]).T
+    rows = spread_rows(np.array([0, samples.n_samples]), count)[0]
+    outputs = filters @ samples.peek(rows if samples.places is None else samples.places[rows]).T
     # The rows may miss a sparse source's events, and then its unit variance is no yardstick.
     variances = np.minimum(outputs.var(axis=1), 1)
     slow = (np.diff(outputs) ** 2).mean(axis=1) < 2 * LARGEST_CHANGE * variances

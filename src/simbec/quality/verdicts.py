@@ -58,7 +58,11 @@ class Quality:
     leakage : ndarray
         P x P: entry [i, j] is the ratio due to source j in output i.
     p_value : ndarray
-        About the chance that a search in Gaussian noise finds as non-Gaussian an output.
+        About the chance that a search in Gaussian noise finds as good an output. The noise may have
+        any spectrum and any changing loudness, if all channels have the same.
+    non_gaussian : ndarray
+        Whether the source's density alone sets it apart from that noise. A significant source that
+        is not non-Gaussian is set apart by its spectrum.
     support : ndarray
         How many samples, in effect, hold the source's power.
     unmatched : ndarray
@@ -90,6 +94,7 @@ class Quality:
     delays: Float64
     leakage: Float64
     p_value: Float64
+    non_gaussian: Array
     support: Float64
     unmatched: Array
     unseparated: Array
@@ -235,6 +240,7 @@ class Quality:
             "support": self.support,
             "group": self.group,
             "group_sinr_db": self.group_sinr_db,
+            "non_gaussian": self.non_gaussian,
         }
 
     def csv(self) -> str:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.backends import WhitenedSamples
-from simbec.basics.arrays import Float64
+from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Status
 from simbec.basics.pairing import best_pairs
+from simbec.contrasts import Contrast
 from simbec.models import Score, SourceModel
 from simbec.solvers.climbing import Solution, Stopping
 from simbec.solvers.lbfgs import Lbfgs
-from simbec.solvers.oblique import Oblique, default_tolerance
+from simbec.solvers.oblique import default_tolerance
 from simbec.solvers.stiefel import Point, nearest_orthonormal, without
 
 # Iterations between fits of the densities. After the last, they stay fixed, so that the climb ends.
@@ -28,6 +29,8 @@ STAYING_SHARE = 0.5
 # Fitting the sampling noise gains 1 / 2T for each parameter. A long climb that gains only this
 # share of that in ten iterations is creeping along a ridge between strongly dependent sources.
 CREEP = 0.05
+# A whole round, fresh scores and all, has settled if it gains only this share of that.
+SETTLED = 0.4
 
 
 class Refined(NamedTuple):
@@ -49,7 +52,7 @@ def polish(
 ) -> Polished:
     """Climb the likelihood until fresh densities leave next to nothing to climb."""
     score = model.score(samples, filters)
-    objective = Oblique(samples, score)
+    objective = score.objective(samples)
     solver, n_iter, still = Lbfgs(objective), 0, STILL * samples.rank / samples.n_samples
     for length in (*ROUNDS, None):
         allowed = min(length or stopping.max_iter, stopping.max_iter - n_iter)
@@ -61,7 +64,11 @@ def polish(
         unchanged = steps <= 1 or (steps == 2 and _blur(solver.last, before) < still)
         if solution.converged and unchanged:
             break
-        objective.contrast = score = model.score(samples, filters)
+        # With frames, the scores and the filters go on shifting each other long after it matters.
+        if score.has_frames and solution.gain < SETTLED * stopping.least_gain + score.misfit:
+            solution = replace(solution, converged=True, advice=())
+            break
+        objective.contrast = score = model.score(samples, filters, score)
         if n_iter >= PATIENCE and len(filters) < samples.rank:
             objective.idle = score.look_like_noise(samples)
     return Polished(solution, Refined(filters, score), n_iter)
@@ -75,7 +82,8 @@ def _blur(point: Point, before: Float64) -> float:
 
 class Refinement(NamedTuple):
     solution: Solution
-    refined: Refined
+    refined: Refined | None
+    """None if there was nothing to refine."""
     notes: list[str]
 
 
@@ -85,24 +93,39 @@ def refine(
     solution: Solution,
     others: Float64,
     stopping: Stopping,
+    *,
+    adds: bool = False,
+    settled: bool = False,
+    ranking: Contrast | None = None,
 ) -> Refinement:
-    """`others` are orthonormal filters of known sources, which take part but are not returned."""
-    start = solution.filters
-    polished = polish(samples, model, np.vstack([start, others]), stopping)
-    filters = polished.solution.filters[: len(start)].copy()
-    cosines = filters @ start.T
-    strayed = (cosines**2).sum(axis=1) < STAYING_SHARE
-    if strayed.all():
-        filters = start
-    elif strayed.any():
-        taken = best_pairs(cosines[~strayed] ** 2)[1]
-        left = np.delete(start, taken, axis=0)
-        filters[strayed] = nearest_orthonormal(
-            without(left, nearest_orthonormal(filters[~strayed]))
-        )
+    """`others` are orthonormal filters of known sources, which take part but are not returned.
 
+    If it `adds`, any outputs that the model brings in are returned after those of the solution.
+    Filters that are `settled` have been refined before, on other samples. An output may become
+    another source only if the `ranking` puts that one higher.
+    """
+    given, count = np.vstack([solution.filters, others]), len(solution.filters)
+    model, start = model.widened(samples, given, wanted=adds, settled=settled)
+    returned = np.r_[:count, len(given) : len(start) if adds else 0]
+    if not len(returned):
+        return Refinement(solution, None, [])
+    polished = polish(samples, model, start, stopping)
+    filters = polished.solution.filters[returned]
+    # Outputs that were added may take each other's places, as may those of a full separation.
+    start = nearest_orthonormal(start[returned]) if len(returned) > count else solution.filters
+    strayed = ((filters @ start.T) ** 2).sum(axis=1) < STAYING_SHARE
+    if strayed.any():
+        held = _held(filters, start, strayed)
+        if ranking:
+            # What is left of a start that lost its source to another output is no source at all.
+            new, old = (ranking.indices(samples, each[strayed]) for each in (filters, held))
+            strayed[strayed] = new < old
+        filters = _held(filters, start, strayed) if strayed.any() else filters
+
+    unclimbed = np.full((len(solution.history.indices), len(returned) - count), np.nan)
     solution = replace(
         solution,
+        history=solution.history._replace(indices=np.hstack([solution.history.indices, unclimbed])),
         filters=filters,
         index=np.full(len(filters), np.nan),
         n_iter=solution.n_iter + polished.n_iter,
@@ -112,6 +135,16 @@ def refine(
     )
     note = f"Outputs left unrefined, since they would have become other sources: {strayed.sum()}."
     return Refinement(solution, polished.refined, [note] if strayed.any() else [])
+
+
+def _held(filters: Float64, start: Float64, strayed: Array) -> Float64:
+    """With what the others leave of the start in the place of the filters that strayed."""
+    if strayed.all():
+        return start
+    held, stayed = filters.copy(), filters[~strayed]
+    left = np.delete(start, best_pairs((stayed @ start.T) ** 2)[1], axis=0)
+    held[strayed] = nearest_orthonormal(without(left, nearest_orthonormal(stayed)))
+    return held
 
 
 def refinement_stopping(

@@ -17,16 +17,18 @@ from simbec.inputs.channels import typical_sizes
 from simbec.inputs.mne_objects import are_absent, blind_to
 from simbec.inputs.recording import Band, Recording
 from simbec.inputs.request import Request
+from simbec.models import choose_model
 from simbec.preparing.preparation import Prepared, prepare
 from simbec.preparing.whitening import patterns_of
-from simbec.quality.judging import assess_outputs, measure
+from simbec.quality.judging import assess_outputs, measure, sounding_samples
 from simbec.quality.noise import noise_model
 from simbec.quality.verdicts import Quality
 from simbec.results.fit import Fit
 from simbec.search.references import match_references
 from simbec.solvers.climbing import Solution
 
-NOTHING_FOUND = "No source is significantly non-Gaussian. Give n_sources to extract some anyway."
+NOTHING_FOUND = "No source can be told from Gaussian noise. Give n_sources to extract some anyway."
+NOTHING_IN_BAND = "No source stands out in the band. Give n_sources to extract some anyway."
 
 
 AnyFit = TypeVar("AnyFit", bound=Fit)
@@ -41,6 +43,7 @@ class Separation(NamedTuple):
     notes: Sequence[str] = ()
     closeness: Float64 | None = None
     nearest: Array | None = None
+    band_share: Float64 | None = None
 
 
 def channel_filters(request: Request, prepared: Prepared, rows: Float64) -> Float64:
@@ -88,6 +91,7 @@ def fields_of(
         index=solution.index,
         closeness=separation.closeness,
         nearest=separation.nearest,
+        band_share=separation.band_share,
         contrast=name,
         rank=len(prepared.whitening.matrix),
         n_samples=prepared.usable.n_samples,
@@ -101,11 +105,14 @@ def fields_of(
         _length=length,
         _sizes=typical_sizes(recording.peek, length),
         _covariance=None if recording.info is None else covariance,
-        _notes=notes if len(filters) else (*notes, NOTHING_FOUND),
+        _notes=notes
+        if len(filters)
+        else (*notes, NOTHING_IN_BAND if request.method.band else NOTHING_FOUND),
         _method=request.method._asdict(),
         _asked=request.asked,
         _contrast=None if name in NAMED else request.contrast,
-        _quality=separation.quality or partial(assess_outputs, outputs, noise, request.placement),
+        _quality=separation.quality
+        or partial(assess_outputs, outputs, choose_model(None, False), noise, request.placement),
         _sources=sources,
         _info=recording.info,
         _placement=request.placement,
@@ -146,11 +153,12 @@ def _measured(
     """
     destination, rank = Destination(out), fit._method["rank"]
     contrast = fit._contrast or NAMED.get(fit.contrast) or NAMED["negentropy"]
+    model = choose_model(contrast, bool(fit._method["time_structure"]))
     with destination.opened() as maker:
         placement = (placement or Placement())._replace(out=maker)
         with prepare(recording, rank, fit.n_sources, placement) as prepared:
-            samples = prepared.samples()
-            filters, index, quality = measure(prepared, samples, fit.filters, rank, contrast)
+            samples = sounding_samples(prepared, model, fit.filters)
+            filters, index, quality = measure(prepared, samples, model, fit.filters, rank)
             real = quality.significant & ~quality.drift
             assigned = match_references(leads, prepared, samples, filters, real) if leads else None
             del samples
@@ -186,6 +194,7 @@ def _elsewhere(fit: AnyFit, recording: Recording, note: str, notes: Sequence[str
         channel_names=recording.names,
         index=np.full(fit.n_sources, np.nan),
         closeness=None,
+        band_share=None,
         n_samples=recording.data.shape[0],
         _notes=(*notes, note),
         _quality=None,

@@ -27,6 +27,7 @@ class Fit(Unmixing):
     index: Float64
     closeness: Float64 | None
     nearest: Array | None
+    band_share: Float64 | None
     contrast: str
     rank: int
     n_samples: int
@@ -115,6 +116,8 @@ class Fit(Unmixing):
             f" {self.n_samples:,} samples ({state})"
         )
         cells = source_cells(self.contrast, self.index, self._correlations, self._labels)
+        if self.band_share is not None:
+            cells["in band"] = [f"{share:.0%}" for share in self.band_share]
         if not self._quality:
             return Summary.of(title, cells, self.notes)
         return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality.caveats)

@@ -12,8 +12,10 @@ from simbec.basics.arrays import to_numpy
 from simbec.basics.extras import require
 from simbec.files.writing import drafting_one
 from simbec.inputs import mne_objects, options
+from simbec.inputs.request import Method
 from simbec.models import choose_model
 from simbec.preparing.whitening import unit_rows
+from simbec.quality.judging import sounding_samples
 from simbec.quality.replication import Replication, replicate
 from simbec.results.fit import Fit
 from simbec.results.presenting import findings_for, write_report
@@ -52,6 +54,8 @@ class Extraction(Fit):
         pattern. It is None for a fit with no reference.
     nearest : ndarray or None
         For each reference, the number of its source, or -1 if no source was left to give it.
+    band_share : ndarray or None
+        The share of each source's power that lies in the `band`, if one was asked for.
     excluded : ndarray
         The filters of earlier groups of sources, which were not to be found again.
     rank : int
@@ -138,13 +142,15 @@ class Extraction(Fit):
         generator = options.checked_generator(random_state)
         if not self.n_sources:
             return Replication(np.empty(0), np.empty(0), np.empty((n_refits, 0)))
-        contrast = None if self._method["refine"] else self._contrast_object().climbed
+        method = Method(**self._method)
+        contrast = None if method.refine or method.band else self._contrast_object().climbed
         with self._prepared(X) as prepared:
+            model = choose_model(None, method.uses_time)
+            samples = sounding_samples(prepared, model, self.filters)
             covariance, whitening = prepared.scatter.covariance, prepared.whitening
             filters = unit_rows("filters", self.filters, covariance, whitening)
-            return replicate(
-                prepared.samples(), choose_model(), filters, contrast, n_refits, generator
-            )
+            model, samples = model.of(samples, prepared.in_time)
+            return replicate(samples, model, filters, contrast, n_refits, generator)
 
     def next(self, X: Any, n_sources: options.Count = "auto", **settings: Any) -> "Extraction":
         """Extract the next group of sources, leaving out these and all earlier groups.
@@ -157,8 +163,8 @@ class Extraction(Fit):
             How many further sources, as in `extract`.
         **settings
             Any parameters of `extract`. By default the new fit keeps this one's contrast, refine,
-            solver, step, rank, tol, max_iter, random_state, mask, filter, breaks, device and
-            max_memory.
+            time_structure, band, solver, step, rank, tol, max_iter, random_state, mask, filter,
+            breaks, device and max_memory.
 
         Returns
         -------
@@ -185,6 +191,8 @@ class Extraction(Fit):
         kept |= {"max_memory": self._placement.max_memory}
         if settings.get("solver", kept["solver"]) != kept["solver"]:
             kept["step"] = None
+        if settings.get("reference") is not None:
+            kept["band"] = None
         return self._extract(self._recording(X), n_sources, **kept | settings)
 
     def plot(

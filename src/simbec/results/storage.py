@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from simbec.inputs.request import Method
+from simbec.models import SIGNIFICANCE_LEVEL
 from simbec.preparing.preparation import LeftOut
 from simbec.quality.verdicts import Quality
 from simbec.solvers.climbing import History
 
 FORMAT = "simbec model"
-VERSION = 2
+VERSION = 3
 ARRAYS = ("filters", "patterns", "mean", "deviation", "index", "excluded")
 SCALARS = {
     "contrast": str,
@@ -28,11 +30,10 @@ SCALARS = {
     "gradient": float,
 }
 GROUPS: dict[str, Any] = {"history": History, "left_out": LeftOut}
-METHOD = ("refine", "solver", "step", "rank", "tol", "max_iter")
 # Each of these may be None.
 DETAILS = {"rate": float, "highpass": float, "lowpass": float}
 TEXTS = ("channel_names", "units")
-OPTIONAL = ("mask", "closeness", "nearest", "_sources", "_sizes", "_covariance")
+OPTIONAL = ("mask", "closeness", "nearest", "band_share", "_sources", "_sizes", "_covariance")
 ASKED = ("n_sources", "reference", "weights", "init", "random_state")
 FORMAT_1_BAND = re.compile(
     r"The sources are of what lies (?:above (?P<highpass>\S+) Hz)?(?: and )?"
@@ -78,10 +79,11 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
                     ),
                 )
                 version = description["version"]
-                if description["format"] == FORMAT and version == VERSION:
-                    return _fields(archive, description)
-                if description["format"] == FORMAT and version == 1:
-                    return _fields(*_from_format_1(dict(archive), description))
+                if description["format"] == FORMAT and version in range(1, VERSION + 1):
+                    arrays = dict(archive)
+                    for migrate in (_from_format_1, _from_format_2)[version - 1 :]:
+                        arrays, description = migrate(arrays, description)
+                    return _fields(arrays, description)
                 newer = description["format"] == FORMAT and version > VERSION
         except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a simbec model, or is damaged ({error}).") from error
@@ -93,7 +95,7 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _from_format_1(
     arrays: dict[str, Any], description: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Bring the contents of a format 1 file up to the present format.
+    """Bring the contents of a format 1 file up to format 2.
 
     Format 1 has no units, breaks, seed or references, and records a filter only in a note.
     """
@@ -113,6 +115,17 @@ def _from_format_1(
     return arrays, description | added
 
 
+def _from_format_2(
+    arrays: dict[str, Any], description: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Bring the contents of a format 2 file up to format 3. Its fit knew nothing of time."""
+    arrays = arrays | {"left_out_silence": np.empty(0, int)}
+    if "quality_p_value" in arrays:
+        arrays["quality_non_gaussian"] = arrays["quality_p_value"] < SIGNIFICANCE_LEVEL
+    settings = description["settings"] | {"time_structure": False, "band": None}
+    return arrays, description | {"settings": settings}
+
+
 def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[str, Any]:
     fields = {name: archive[name].astype(np.float64, casting="equiv") for name in ARRAYS}
     fields |= {name: kind(description[name]) for name, kind in SCALARS.items()}
@@ -127,7 +140,9 @@ def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[
     for group, kind in GROUPS.items():
         fields[group] = kind(*(archive[f"{group}_{name}"] for name in kind._fields))
     history = fields["history"]
-    fields["_method"] = {name: description["settings"][name] for name in METHOD}
+    fields["_method"] = {name: description["settings"][name] for name in Method._fields}
+    if band := fields["_method"]["band"]:
+        fields["_method"]["band"] = tuple(band)
     fields["_asked"] = {name: description["settings"][name] for name in ASKED}
     parts = [part.name for part in dataclasses.fields(Quality) if "quality_sinr_db" in archive]
     figures = {name: archive[f"quality_{name}"] for name in parts}

@@ -51,11 +51,22 @@ class Arranged(NamedTuple):
     closeness: Float64 | None = None
     nearest: Array | None = None
     """For each reference, the number of its source, or -1 if it is unlike the one it shares."""
+    band_share: Float64 | None = None
 
 
 class Goal(ABC):
     n_sources: int | None
     """None stands for as many as are significant."""
+    climbs = True
+    """Whether the contrast is to be climbed from where the search ends."""
+
+    def accepted(self, found: Float64, refined: Float64) -> Float64:
+        """The filters to go on with, given those before and after the refinement."""
+        return refined
+
+    def kept(self, significant: Array, non_gaussian: Array) -> Array:
+        """The numbers of the arranged sources to return, once they have been judged."""
+        return np.flatnonzero(significant | (self.n_sources is not None))
 
     @abstractmethod
     def search(self, ladder: Ladder, model: SourceModel, status: Status | None) -> Found:
@@ -71,6 +82,15 @@ class Strongest(Goal):
     n_sources: int | None
     weighted: bool = False
     """Whether their order counts in the climb, so that it must be right from the start."""
+    is_open: bool = False
+    """Whether the user named no number, so that more than the contrast decides what is a source."""
+
+    def kept(self, significant: Array, non_gaussian: Array) -> Array:
+        """Sources that only their spectra reveal come after the others, and before noise."""
+        kept = super().kept(significant, non_gaussian)
+        if not (self.is_open and (significant & ~non_gaussian).any()):
+            return kept
+        return kept[np.lexsort([~non_gaussian[kept], ~significant[kept]])]
 
     def search(self, ladder: Ladder, model: SourceModel, status: Status | None) -> Found:
         if self.n_sources is None:
@@ -78,8 +98,7 @@ class Strongest(Goal):
         return Found(*choose_strongest(ladder, model, self.n_sources, self.weighted, status))
 
     def arrange(self, samples: WhitenedSamples, model: SourceModel, solution: Solution) -> Arranged:
-        solution = _indexed(samples, model.contrast, solution)
-        solution = _signed(solution, conventional_signs(samples, solution.filters))
+        solution = conventional(samples, model.contrast, solution)
         order = np.argsort(-solution.index, kind="stable")[: self.n_sources]
         return Arranged(solution.reordered(order))
 
@@ -122,13 +141,23 @@ class WithDensities(Goal):
 
 
 def choose_goal(
-    contrast: Contrast, n_sources: int | None, weighted: bool, references: list[Reference]
+    contrast: Contrast,
+    n_sources: int | None,
+    weighted: bool,
+    references: list[Reference],
+    is_open: bool,
 ) -> Goal:
     if references:
         return LikeReferences(references)
     if isinstance(contrast, KnownDensities):
         return WithDensities(contrast)
-    return Strongest(n_sources, weighted)
+    return Strongest(n_sources, weighted, is_open)
+
+
+def conventional(samples: WhitenedSamples, contrast: Contrast, solution: Solution) -> Solution:
+    """With each output's index, and with the signs of `conventional_signs`."""
+    solution = _indexed(samples, contrast, solution)
+    return _signed(solution, conventional_signs(samples, solution.filters))
 
 
 def _indexed(samples: WhitenedSamples, contrast: Contrast, solution: Solution) -> Solution:

@@ -1,4 +1,4 @@
-"""One problem on whitened samples, and its two climbing stages: search, then maximise."""
+"""One problem on whitened samples, and its climbing stages: search, maximise and refine."""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -11,7 +11,8 @@ from simbec.basics.console import Status
 from simbec.inputs.request import Method
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder, random_directions
-from simbec.search.goals import Found, Goal
+from simbec.refinement.polishing import Refinement, refine, refinement_stopping
+from simbec.search.goals import Found, Goal, Strongest
 from simbec.search.strongest import rough_stopping
 from simbec.search.tuning import (
     DEFAULT_TOLERANCE,
@@ -74,6 +75,10 @@ def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
         return _separate_by_jade(problem, stopping)
     if not len(start := found.filters):
         return Solution.empty(samples.rank)
+    # The spectra will move nearly every output of a full separation, so a climb here is wasted.
+    is_rough = len(start) == samples.rank and problem.init is None and method.solver == "lbfgs"
+    if not problem.goal.climbs or (is_rough and problem.model.sees_most()):
+        return Solution.unclimbed(start, problem.model.contrast.indices(ladder[found.level], start))
     if weights is not None:
         # References may share a source, and bring others along.
         weights = np.pad(weights, (0, len(start)), "edge")[: len(start)]
@@ -93,6 +98,27 @@ def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
     rough = rough._replace(max_iter=min(rough.max_iter, method.max_iter), reduction=reduction)
     solution = lbfgs.maximise(samples, climbed, start, rough, weights)
     return replace(solution, converged=True, advice=())
+
+
+def refine_for_goal(
+    problem: Problem, solution: Solution, excluded: Float64, settled: bool
+) -> Refinement:
+    """Refine a solution, with such new or changed outputs as the goal allows. See `refine`."""
+    samples, model, goal, method = problem.samples, problem.model, problem.goal, problem.method
+    found, is_open = solution.filters, isinstance(goal, Strongest)
+    solution, refined, notes = refine(
+        samples,
+        model,
+        solution,
+        excluded,
+        refinement_stopping(samples, len(found), method.tol, method.max_iter, problem.status),
+        adds=is_open and goal.n_sources is None,
+        settled=settled or not goal.climbs,
+        ranking=model.contrast if is_open and problem.init is None else None,
+    )
+    return Refinement(
+        replace(solution, filters=goal.accepted(found, solution.filters)), refined, notes
+    )
 
 
 def _separate_by_jade(problem: Problem, stopping: Stopping) -> Solution:

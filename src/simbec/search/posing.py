@@ -16,9 +16,9 @@ from simbec.inputs.request import Request, check_against_rank
 from simbec.models import Score, choose_model
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.whitening import deflated, lower_triangular, unit_rows, whitened_filters
-from simbec.refinement.polishing import refine, refinement_stopping
 from simbec.search.goals import Goal, choose_goal
-from simbec.search.maximising import Problem, maximise, search
+from simbec.search.in_band import InBand
+from simbec.search.maximising import Problem, maximise, refine_for_goal, search
 from simbec.search.references import bind
 from simbec.search.tuning import (
     GATHERED_VALUES,
@@ -43,8 +43,10 @@ def pose(
         whitening = deflated(whitening, covariance, request.excluded)
     if isinstance(init, np.ndarray):
         init = whitened_filters("init", init, covariance, whitening)
-    samples, model = prepared.samples(whitening), choose_model(request.contrast)
+    samples = prepared.samples(whitening)
     goal = _goal(request, prepared, count, samples, whitening.matrix)
+    model = choose_model(request.contrast, request.method.uses_time)
+    model, samples = model.of(samples, prepared.in_time)
     return Problem(
         samples,
         whitening.matrix,
@@ -81,8 +83,11 @@ def _goal(
     whitening: Float64,
     rows: Array | None = None,
 ) -> Goal:
+    if band := request.method.band:
+        return InBand(samples, np.divide(band, request.recording.rate or 1), count)
+    is_open = request.n_sources in ("auto", "all")
     references = bind(request.references, prepared, samples, whitening, rows)
-    return choose_goal(request.contrast, count, request.weights is not None, references)
+    return choose_goal(request.contrast, count, request.weights is not None, references, is_open)
 
 
 class Pilot(NamedTuple):
@@ -94,17 +99,19 @@ class Pilot(NamedTuple):
 
     def carried_over(self, solution: Solution) -> Solution:
         """To all the samples. What is refined here need not be refined there."""
-        samples, method, count = self.problem.samples, self.whole.method, len(solution.filters)
+        method, count = self.whole.method, len(solution.filters)
         if self.whitening is None or not count:
             return solution
         if not method.refine:
             whole = self.whole._replace(init=nearest_orthonormal(self._in_whole(solution.filters)))
             return maximise(whole, *search(whole))
-        stopping = refinement_stopping(samples, count, None, method.max_iter, self.whole.status)
-        solution, refined, _ = refine(
-            samples, self.whole.model, solution, solution.filters[:0], stopping
-        )
-        filters = self._stepped(self._in_whole(solution.filters), refined.score)
+        # The pilot's own sampling error is as close as it need come.
+        pilot = self.problem._replace(method=method._replace(tol=None))
+        solution, refined, _ = refine_for_goal(pilot, solution, solution.filters[:0], False)
+        filters = self._in_whole(solution.filters)
+        # A score that has frames holds only for the samples that they were cut from.
+        if refined and not refined.score.has_frames:
+            filters = self._stepped(filters, refined.score)
         return replace(solution, filters=filters, n_iter=1, converged=True, advice=())
 
     def _in_whole(self, filters: Float64) -> Float64:
@@ -131,7 +138,7 @@ class Pilot(NamedTuple):
 def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pilot]:
     """Samples that are in memory are their own pilot."""
     size, method, samples = prepared.usable.footprint.pilot, whole.method, whole.samples
-    needs_no_search = isinstance(whole.init, np.ndarray)
+    needs_no_search = isinstance(whole.init, np.ndarray) or not whole.goal.climbs
     if not size or needs_no_search or (method.solver == "jade" and not method.refine):
         yield Pilot(whole, whole, None)
         return
@@ -167,7 +174,10 @@ def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pi
         matrix = algebra.product(whitening, whole.whitening)
         goal = _goal(request, prepared, whole.goal.n_sources, pilot, matrix, rows)
         moments = _Guided(pilot, guide, whitening)
-        problem = whole._replace(samples=pilot, whitening=matrix, goal=goal, moments=moments)
+        model, pilot = whole.model.of(pilot, prepared.in_time)
+        problem = whole._replace(
+            samples=pilot, whitening=matrix, model=model, goal=goal, moments=moments
+        )
         yield Pilot(problem, whole, whitening)
 
 

@@ -17,7 +17,6 @@ from simbec.models.base import as_equal_blocks
 from simbec.preparing.preparation import Prepared
 from simbec.preparing.subsamples import Ladder
 from simbec.preparing.whitening import unit_rows
-from simbec.search.rounds import select_distinct
 from simbec.search.strongest import find_strongest, rough_stopping
 from simbec.search.tuning import (
     CLEAR_MATCH,
@@ -30,7 +29,7 @@ from simbec.search.tuning import (
     SIGNAL_SHARE,
 )
 from simbec.solvers.lbfgs import maximise
-from simbec.solvers.stiefel import complement, without
+from simbec.solvers.stiefel import complement, select_distinct, without
 
 
 class Reference(ABC):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simbec.backends import WhitenedSamples, algebra
+from simbec.backends import WhitenedSamples
 from simbec.basics.arrays import Float64
 from simbec.contrasts import Contrast
 from simbec.models import SourceModel
@@ -14,10 +14,9 @@ from simbec.search.tuning import (
     MOST_SEPARATING_ROUNDS,
     SEPARATING_GAIN,
     SEPARATING_STEPS,
-    SMALLEST_REMAINDER,
 )
 from simbec.solvers.fixed_point import explore, off_saddles
-from simbec.solvers.stiefel import without
+from simbec.solvers.stiefel import select_distinct
 
 
 def explore_round(
@@ -29,25 +28,6 @@ def explore_round(
         level = ladder.faithful_level(start, level, model.contrast)
         pool.append(explore(ladder[level], guide, start, known, EXPLORING_STEPS))
     return np.vstack(pool), level
-
-
-def select_distinct(candidates: Float64, index: Float64, count: int) -> Float64:
-    """Up to `count` orthonormal filters, taken greedily by index.
-
-    A candidate's claim falls steeply with the share of it that earlier choices explain, so a
-    source that several starts found is taken once.
-    """
-    shares = np.einsum("ij,ij->i", candidates, candidates)
-    claims = np.maximum(index, 1e-12 * abs(index).max() + np.finfo(float).tiny)
-    chosen, products = np.empty((count, candidates.shape[1])), algebra.placed(candidates)
-    for number in range(count):
-        best = np.where(shares > SMALLEST_REMAINDER, claims * shares**3, -1).argmax()
-        if shares[best] <= SMALLEST_REMAINDER:
-            return chosen[:number]
-        remainder = without(candidates[best], chosen[:number])
-        chosen[number] = remainder / np.linalg.norm(remainder)
-        shares -= (products @ chosen[number]) ** 2
-    return chosen
 
 
 def separate_roughly(ladder: Ladder, model: SourceModel) -> tuple[Float64, int]:

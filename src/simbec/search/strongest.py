@@ -10,7 +10,7 @@ from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Status
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder
-from simbec.search.rounds import explore_round, select_distinct, separate_roughly
+from simbec.search.rounds import explore_round, separate_roughly
 from simbec.search.tuning import (
     COARSE_ITERATIONS,
     COARSE_TOLERANCE,
@@ -26,6 +26,7 @@ from simbec.search.tuning import (
 )
 from simbec.solvers.climbing import Stopping
 from simbec.solvers.lbfgs import maximise
+from simbec.solvers.stiefel import select_distinct
 
 
 def find_strongest(
@@ -83,6 +84,8 @@ def find_significant(
     samples, contrast = ladder.samples, model.contrast
     last_level = ladder.top - (samples.rank >= WIDE_RANK)
     found, level, count, thorough = np.empty((0, samples.rank)), 0, FIRST_STARTS, False
+    if model.sees_most():
+        return separate_roughly(ladder, model)
     while len(found) + count < samples.rank:
         if status:
             status(f"Searching, with {len(found)} sources so far")

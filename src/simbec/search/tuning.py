@@ -15,8 +15,6 @@ SMALLEST_GAIN = 0.03
 # Once the list has reached down into the noise, only the ends of the spectra can hold more, and a
 # slightly higher maximum of noise is no gain.
 FEW_STARTS, GAIN_OVER_NOISE = 8, 1.0
-# Less of a candidate than this is rounding, not a direction.
-SMALLEST_REMAINDER = 1e-6
 # A rival stays while it is within this many times 1 / sqrt(T) of the P-th index.
 RIVAL_MARGIN = 25
 
@@ -96,3 +94,13 @@ MISSED_VARIANCE = 0.3
 GUIDE_SAMPLES = 0.1
 # A pilot of independent samples blurs an output by R / T. Autocorrelation can add this factor.
 MOST_PILOT_ERROR = 50
+
+# --- A band
+
+# Frames are long enough to have this many coefficients in the band, within these limits.
+BAND_COEFFICIENTS, FEWEST_BAND_FRAMES, LONGEST_BAND_FRAME = 32, 8, 2048
+# A source stands out if it has this many times white noise's share of its power in the band, and
+# this share of the best source's.
+STANDING_OUT, SHARE_OF_BEST = 2.0, 0.5
+# An eigenvector fits the sampling noise too, which raises its odds by about this share.
+SHARE_SLACK = 0.03

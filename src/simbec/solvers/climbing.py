@@ -64,11 +64,16 @@ class Solution:
     converged: bool
     advice: tuple[str, ...]
     """What went wrong and what to try, if anything did."""
+    gain: float = 0.0
+    """How much the climb raised its objective."""
 
     @classmethod
     def empty(cls, rank: int) -> "Solution":
-        history = History(np.empty((1, 0)), np.zeros(1), np.empty(0))
-        return cls(np.empty((0, rank)), np.empty(0), history, 0, 0.0, True, ())
+        return cls.unclimbed(np.empty((0, rank)), np.empty(0))
+
+    @classmethod
+    def unclimbed(cls, filters: Float64, index: Float64) -> "Solution":
+        return cls(filters, index, History(index[None], np.zeros(1), np.empty(0)), 0, 0.0, True, ())
 
     def reordered(self, order: Array) -> "Solution":
         history = self.history._replace(indices=self.history.indices[:, order])
@@ -113,4 +118,5 @@ def climb(
     history = History(np.array(indices), np.array(sizes), np.array(steps))
     told = (advice,) if remedy else ()
     filters = np.asarray(point.filters)
-    return Solution(filters, point.index, history, len(steps), sizes[-1], not remedy, told)
+    gain = values[-1] - values[0]
+    return Solution(filters, point.index, history, len(steps), sizes[-1], not remedy, told, gain)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simbec.backends import Samples, algebra
+from simbec.backends import Samples, Sized, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import Contrast
 from simbec.solvers.stiefel import SMALLEST_CURVATURE, Objective, Point, largest_turn
@@ -27,8 +27,11 @@ class Oblique(Objective):
     A step is [E, B]. It adds E[i, j] of output j to output i, and B[i] from the remainder.
     """
 
-    def __init__(self, samples: Samples, contrast: Contrast) -> None:
+    def __init__(self, samples: Samples, contrast: Contrast, damping: float = DAMPING) -> None:
         super().__init__(samples, contrast, None)
+        self.damping = damping
+        self.confined = False
+        """Whether the outputs may only be unmixed from each other, and not from the remainder."""
         self.idle: Array | None = None
         """The outputs that are noise. They are unmixed from the others, but climb no further."""
 
@@ -45,9 +48,9 @@ class Oblique(Objective):
         if evaluation.paired_slope is not None:
             self.dependence = evaluation.paired_slope - evaluation.slope[:, None]
         # Strong dependence makes a pair look flat, and its leap would cut the whole step short.
-        floor = DAMPING * np.minimum(kappa, kappa.T).clip(0)
+        floor = self.damping * np.minimum(kappa, kappa.T).clip(0)
         curvature = pair_curvature(1 + kappa - self.dependence, floor)
-        if n_outputs < rank:
+        if n_outputs < rank and not self.confined:
             gradient = np.hstack([gradient, outside(evaluation.gradient, filters)])
             outward = np.maximum(column, SMALLEST_CURVATURE)
             curvature = np.hstack([curvature, outward.repeat(rank, axis=1)])
@@ -66,7 +69,7 @@ class Oblique(Objective):
         filters, (n_outputs, rank) = point.filters, point.filters.shape
         among = step[:, :n_outputs]
         change = among @ filters
-        if n_outputs < rank:
+        if n_outputs < rank and not self.confined:
             outward = outside(step[:, n_outputs:], filters)
             change += outward
             filters = filters - outward @ outward.T @ filters / 2
@@ -128,5 +131,5 @@ def newton_step(curvature: Float64, gradient: Float64) -> Float64:
     return step
 
 
-def default_tolerance(samples: Samples) -> float:
+def default_tolerance(samples: Sized) -> float:
     return SAMPLING_SHARE / samples.n_samples**0.5

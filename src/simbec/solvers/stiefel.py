@@ -18,6 +18,8 @@ SMALLEST_CURVATURE = 0.01
 FLANK = 4
 # In radians. The quadratic model means nothing much further out.
 LARGEST_TURN = 0.5
+# Less of a candidate than this is rounding, not a direction.
+SMALLEST_REMAINDER = 1e-6
 
 
 def without(rows: Float64, excluded: Float64) -> Float64:
@@ -33,6 +35,25 @@ def complement(rows: Float64) -> Float64:
 def nearest_orthonormal(matrix: Float64) -> Float64:
     """The polar factor (M M')^-1/2 M, which treats all rows alike."""
     return algebra.polar(matrix)
+
+
+def select_distinct(candidates: Float64, index: Float64, count: int) -> Float64:
+    """Up to `count` orthonormal filters, taken greedily by index.
+
+    A candidate's claim falls steeply with the share of it that earlier choices explain, so a
+    source that several starts found is taken once.
+    """
+    shares = np.einsum("ij,ij->i", candidates, candidates)
+    claims = np.maximum(index, 1e-12 * abs(index).max() + np.finfo(float).tiny)
+    chosen, products = np.empty((count, candidates.shape[1])), algebra.placed(candidates)
+    for number in range(count):
+        best = np.where(shares > SMALLEST_REMAINDER, claims * shares**3, -1).argmax()
+        if shares[best] <= SMALLEST_REMAINDER:
+            return chosen[:number]
+        remainder = without(candidates[best], chosen[:number])
+        chosen[number] = remainder / np.linalg.norm(remainder)
+        shares -= (products @ chosen[number]) ** 2
+    return chosen
 
 
 def retraction(filters: Float64, tangent_vector: Float64) -> Float64:

@@ -1,0 +1,141 @@
+"""The covariance of the whitened samples in each band of frequency, and what it shows.
+
+Sources with unlike spectra make all these matrices diagonal at once (Pham 2001). Nothing here
+passes over samples once the matrices are made.
+"""
+
+import functools
+
+import numpy as np
+
+from simbec.backends import CELL, Frames, Samples, algebra
+from simbec.basics.arrays import Array, Float64
+from simbec.contrasts import Contrast, Evaluation
+from simbec.models import tuning as t
+
+
+class Bands:
+    def __init__(self, frames: Frames) -> None:
+        count = np.clip(
+            frames.n_samples // (t.BAND_ROWS * frames.rank), t.FEWEST_BANDS, t.MOST_BANDS
+        )
+        cells = np.linspace(0, 1, count + 1) ** t.BAND_GROWTH * frames.n_cells
+        self.edges: Array = np.unique(np.rint(cells).astype(int))
+        """In cells."""
+        self.shares = np.diff(self.edges) / frames.n_cells
+        self.n_samples, self.rank = frames.n_samples, frames.rank
+        numbers = np.arange(frames.n_frames)
+        is_odd = numbers * t.ALTERNATIONS // len(numbers) % 2 == 1
+        edges = np.r_[0, 1, CELL * self.edges[1:]]
+        halves = np.array([frames.covariances(edges, numbers[is_odd == k]) for k in (0, 1)])
+        self.halves = halves[:, 1:]
+        """2 x bands x R x R: the covariances in alternate runs of the frames."""
+        self.trend = (halves[:, 0] - halves[:, 1]) / edges[2]
+        """What each frame's first coefficient, which holds its mean, adds to the lowest band."""
+        self.halves[:, 0] += self.trend
+
+    @functools.cached_property
+    def covariances(self) -> Float64:
+        """Bands x R x R."""
+        return self.halves.mean(axis=0)
+
+    @functools.cached_property
+    def whole(self) -> Float64:
+        """The covariance of the frames, which is I unless they lack some samples."""
+        return np.tensordot(self.shares, self.covariances, 1)
+
+    @functools.cached_property
+    def coloured(self) -> Float64:
+        """Orthonormal rows that span what has the same colour in both halves."""
+        return self._colours(self.halves)[1]
+
+    def is_trend_in_white(self, allowance: float = 0) -> bool:
+        """Whether there is colour, but only as a trend in samples that are otherwise white.
+
+        Other colour is overlooked if it is within this `allowance` of the strongest, as a share.
+        """
+        if not len(self.coloured):
+            return False
+        trend = self.shares[0] * np.trace(self.trend.mean(axis=0))
+        if trend > (1 - t.WHITE_SHARE) * np.trace(self.whole):
+            return False
+        halves = self.halves.copy()
+        halves[:, 0] -= self.trend
+        strongest, left = (self._colours(each)[0].max(initial=0) for each in (self.halves, halves))
+        return bool(left <= allowance * strongest)
+
+    def _colours(self, halves: Float64) -> tuple[Float64, Float64]:
+        """The strength and the direction of each clear colour.
+
+        Each band's departure from the whole in one half is multiplied by that in the other.
+        In white noise, the sum has its eigenvalues within R sqrt(2 B) of zero, for B bands.
+        """
+        weights = np.sqrt(self.shares * self.n_samples / 2)[:, None, None]
+        first, second = (
+            (weights * (half - np.tensordot(self.shares, half, 1))).reshape(-1, self.rank)
+            for half in halves
+        )
+        products = algebra.product(first.T, second)
+        edge = (t.EDGE_FACTOR * self.rank + t.EDGE_MARGIN) * (2 * len(self.shares)) ** 0.5
+        if np.linalg.norm(products) < edge:
+            return np.empty(0), products[:0]
+        values, vectors = algebra.eigh((products + products.T) / 2)
+        return values[values > edge], vectors.T[values > edge]
+
+    def variances(self, filters: Float64) -> Float64:
+        """Bands x P."""
+        return np.einsum("bij,ij->bi", filters @ self.covariances, filters).clip(0)
+
+    def in_cells(self, filters: Float64) -> Float64:
+        """Cells x P: the same, with each cell given its band's."""
+        return self.variances(filters).repeat(np.diff(self.edges), axis=0)
+
+    def pooled(self, cells: Float64) -> Float64:
+        """The mean in each band of figures for each cell, which run along the last axis but one."""
+        return np.add.reduceat(cells, self.edges[:-1], -2) / np.diff(self.edges)[:, None]
+
+    def by_slope(self, rows: Float64) -> Float64:
+        """Orthonormal rows with the same span, from the highest in pitch to the lowest."""
+        slope = np.tensordot(self.shares * self.edges[1:], self.covariances, 1)
+        return algebra.eigh(algebra.product(rows, slope, rows.T))[1].T[::-1] @ rows
+
+
+class BandGain(Contrast):
+    """The gain in likelihood from giving a Gaussian output a variance v in each band.
+
+    It is (log E[v] - E[log v]) / 2, with the floor added to each v.
+    """
+
+    def __init__(self, bands: Bands, floor: float) -> None:
+        self.bands, self.floor = bands, floor
+
+    def indices(self, samples: Samples, filters: Float64) -> Float64:
+        return self.evaluate(samples, filters).index
+
+    def are_resolved(self, filters: Float64) -> Array:
+        """Whether each output is nearly silent in the bands of every other, as a tone is."""
+        variances = self.bands.variances(filters) + self.floor
+        information = (self.bands.shares / variances.T) @ variances
+        np.fill_diagonal(information, np.inf)
+        return information.min(axis=1) > t.RESOLVED
+
+    def slopes(self, variances: Float64) -> Float64:
+        """The slope of the activation in each band, for outputs with these variances."""
+        return 1 / (self.bands.shares @ variances + self.floor) - 1 / (variances + self.floor)
+
+    def evaluate(self, samples: Samples, filters: Float64, paired: bool = False) -> Evaluation:
+        filters, shares, covariances = (
+            np.asarray(filters),
+            self.bands.shares,
+            self.bands.covariances,
+        )
+        products = filters @ covariances
+        powers = np.einsum("bij,ij->bi", products, filters)
+        variances = powers.clip(0) + self.floor
+        total, weights = shares @ variances, shares[:, None] * self.slopes(powers.clip(0))
+        return Evaluation(
+            (np.log(total) - shares @ np.log(variances)) / 2,
+            np.einsum("bi,bij->ij", weights, products),
+            weights.sum(axis=0),
+            weights.T @ powers,
+        )

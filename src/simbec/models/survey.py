@@ -1,0 +1,80 @@
+"""The look for structure in time: colour, changing loudness, or only the trend of sorted rows."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from simbec.backends import Frames, WhitenedSamples, algebra
+from simbec.basics.arrays import Array, Float64
+from simbec.basics.segments import even_edges, unbroken_starts
+from simbec.models import tuning as t
+from simbec.models.bands import Bands
+from simbec.preparing.framing import frame_budget, frame_length, frame_starts
+from simbec.preparing.memory import check_room
+
+
+class Framed(NamedTuple):
+    frames: Frames
+    bands: Bands
+
+
+class Survey:
+    """What frames show of some samples. Each part is made when it is first needed."""
+
+    def __init__(self, samples: WhitenedSamples) -> None:
+        self.samples, self.n_rows = samples, frame_budget(samples)
+
+    @functools.cached_property
+    def probe(self) -> Bands | None:
+        """Of a few frames, so that samples with no structure in time cost next to nothing."""
+        wanted = max(t.FEWEST_PROBED, t.PROBED_PER_DIMENSION * self.samples.rank)
+        framed = self.whole if self.n_rows < 1.5 * wanted else self._framed(wanted)
+        return framed.bands if framed else None
+
+    @functools.cached_property
+    def whole(self) -> Framed | None:
+        return self._framed(self.n_rows)
+
+    @property
+    def is_coloured(self) -> bool:
+        return bool(self.probe and len(self.probe.coloured))
+
+    @functools.cached_property
+    def is_sorted(self) -> bool:
+        """Whether the rows look like independent samples that were sorted by a class or a column.
+
+        What they were sorted by would pass for the most predictable of sources.
+        """
+        if not (self.probe and self.probe.is_trend_in_white()):
+            return False
+        # The longer frames tell a slow rhythm from a trend, though they also see its steps.
+        return bool(self.whole and self.whole.bands.is_trend_in_white(t.STEPS_SHARE))
+
+    def _framed(self, n_rows: int) -> Framed | None:
+        samples = self.samples
+        if samples.rank == 1 or n_rows < 1 or not (length := frame_length(samples, n_rows)):
+            return None
+        starts = frame_starts(samples, length, n_rows)
+        if len(starts) < t.ALTERNATIONS:
+            return None
+        needed = samples.rank * (4 * n_rows + 8 * t.BAND_COPIES * t.MOST_BANDS * samples.rank)
+        check_room(needed, "Pass time_structure=False, or use fewer channels or a lower rank.")
+        frames = samples.frames(starts, length)
+        return Framed(frames, Bands(frames))
+
+
+def changes_loudness(samples: WhitenedSamples, filters: Float64) -> Array:
+    """Whether each output is clearly louder in some short runs of samples than in others."""
+    wanted = even_edges(
+        samples.n_samples, min(t.LOUDNESS_RUNS, samples.n_samples // t.LOUDNESS_RUN)
+    )[:-1]
+    starts = unbroken_starts(wanted, t.LOUDNESS_RUN, samples.breaks, samples.n_samples)
+    if not (len(starts) and len(filters)):
+        return np.zeros(len(filters), bool)
+    rows = np.add.outer(starts, np.arange(t.LOUDNESS_RUN)).ravel()
+    squares = algebra.product(filters, samples.peek(rows).T) ** 2
+    # Bounded sizes keep a few large samples from deciding.
+    sizes = squares / (squares + np.median(squares, axis=1, keepdims=True) + 1e-30)
+    between = sizes.reshape(len(filters), len(starts), -1).mean(axis=2).var(axis=1) * t.LOUDNESS_RUN
+    return between > (1 + t.CLEAR_LOUDNESS * (2 / len(starts)) ** 0.5) * sizes.var(axis=1)
