@@ -26,6 +26,7 @@ plugins:
 nav:
   - index.md
   - extracting.md
+  - time-structure.md
   - quality.md
   - command-line.md
   - formats.md

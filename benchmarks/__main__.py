@@ -9,6 +9,7 @@ from benchmarks.timing import print_setting
 
 SECTIONS = (
     "defaults",
+    "time_structure",
     "shapes",
     "interfaces",
     "planted",

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy import signal
 
 import simbec
 from benchmarks import size
@@ -17,11 +18,14 @@ BACKGROUNDS = ("gaussian", "coloured")
 def is_right(count: int, shape: tuple[int, int], background: str, seed: list[int]) -> bool:
     generator = np.random.default_rng(seed)
     families = generator.choice(FAMILIES, count).tolist()
-    planted = simbec.datasets.mixture(
-        families, *shape, background=background, random_state=generator
-    )
+    planted = simbec.datasets.mixture(families, *shape, random_state=generator)
+    data = planted.data
+    if background == "coloured":
+        # It has one spectrum, since Gaussian noise with several would be several sources.
+        clean = planted.sources @ planted.patterns.T
+        data = clean + signal.lfilter([1], [1, -generator.uniform(0.5, 0.98)], data - clean, axis=0)
     with warnings.catch_warnings(action="ignore"):
-        return simbec.extract(planted.data).n_sources == count
+        return simbec.extract(data).n_sources == count
 
 
 def run(seed: int) -> None:

@@ -35,6 +35,7 @@ def infomax(data: Float64) -> Array:
 def tools(data: Float64) -> dict[str, Callable[[], Array]]:
     every = {
         "simbec": lambda: simbec.extract(data, "all").sources,
+        "simbec, no time": lambda: simbec.extract(data, "all", time_structure=False).sources,
         "FastICA": lambda: FastICA(random_state=0).fit_transform(data),
         "FastICA, fastest": peers.fastest(peers.fastica, peers.standardised(data)),
         "Picard": lambda: picard(data.T, random_state=0)[2].T,
@@ -96,7 +97,7 @@ def plot(points: dict[str, tuple[float, float]]) -> None:
 
 
 def run(seed: int) -> None:
-    names = "simbec", "FastICA", "FastICA, fastest", "Picard", "Infomax", "AMICA"
+    names = "simbec", "simbec, no time", "FastICA", "FastICA, fastest", "Picard", "Infomax", "AMICA"
     print_header("Seconds (their ratio to simbec's), and dB or bits", "Input", "Shape", *names)
     ratios: dict[str, list[float]] = {name: [] for name in names}
     with warnings.catch_warnings(action="ignore"), mne.use_log_level("error"):

@@ -14,6 +14,7 @@ from benchmarks.timing import print_header, print_row, race
 
 TOOLS = {
     "simbec": lambda data: simbec.extract(data, "all").filters,
+    "simbec, no time": lambda data: simbec.extract(data, "all", time_structure=False).filters,
     "FastICA": lambda data: FastICA(random_state=0).fit(data).components_,
     "AMICA": amica,
 }
