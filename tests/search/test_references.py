@@ -102,3 +102,11 @@ def test_a_source_of_one_long_event_matches_its_lead(generator):
     lead = sources[:, 0] + generator.normal(0, 0.05, 8000)
     result = simbec.extract(sources @ generator.normal(size=(12, 12)), reference=lead)
     assert (result.closeness > 0.9, result.quality.unmatched[0]) == (True, False)
+
+
+def test_a_lead_works_on_a_few_samples_with_many_breaks(generator):
+    sources = np.c_[generator.choice([-1.0, 1], 40), generator.normal(size=40)]
+    for first in range(1, 8):
+        with warnings.catch_warnings(action="ignore", category=simbec.NoMatchWarning):
+            result = simbec.extract(sources, reference=sources[:, 0], breaks=range(first, 40, 3))
+        assert result.closeness[0] > 0.95

@@ -60,7 +60,7 @@ class Signal(Reference):
     """Closeness is the correlation with the signal."""
 
     def __init__(self, samples: WhitenedSamples, values: Array) -> None:
-        edges = block_edges(len(values), min(MOST_BLOCKS, len(values)), samples.breaks)
+        edges = block_edges(len(values), min(MOST_BLOCKS, len(values) // 2), samples.breaks)
         self.by_block = as_equal_blocks(samples.block_regressions(values, edges), edges)
         self.regression = self.by_block.mean(axis=0)
         self.starts = self.regression[None]
