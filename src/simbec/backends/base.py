@@ -135,7 +135,7 @@ class WhitenedSamples(Samples, StartSamples, RowSamples, TimedSamples, Protocol)
     """If the rows were shuffled, where each of them went."""
 
     def shuffled(self) -> "WhitenedSamples":
-        """A copy in the order of `shuffling`. Samples in parts stay as they are."""
+        """A `shuffled_copy`. Samples in parts stay as they are."""
 
     def levelled(self, edges: Array) -> "WhitenedSamples | None":
         """A copy with the gains of `levelling`, or None for samples in parts."""
@@ -226,11 +226,13 @@ def rough_centre(probe: Matrix) -> Matrix:
     return probe[0] + (probe - probe[0]).mean(axis=0)
 
 
-def shuffling(n_samples: int) -> tuple[Array, Array]:
-    """A fixed random order of the rows, and its inverse."""
-    order, places = np.random.default_rng(0).permutation(n_samples), np.empty(n_samples, int)
-    places[order] = np.arange(n_samples)
-    return order, places
+def shuffled_copy(samples: WhitenedSamples) -> WhitenedSamples:
+    """The rows in a fixed random order, for a back end that can take them in any order."""
+    order = np.random.default_rng(0).permutation(samples.n_samples)
+    copy = samples.take(order)
+    copy.places = np.empty_like(order)
+    copy.places[order] = np.arange(len(order))
+    return copy
 
 
 def levelling(squared_norms: Array, edges: Array) -> Float32:

@@ -64,6 +64,12 @@ def breaks_without(breaks: Array, dropped: Array, n_samples: int) -> Array:
     return segment_edges(rows - np.searchsorted(dropped, rows), n_samples - len(dropped))[1:-1]
 
 
+def unbroken_runs(most: int, length: int, breaks: Array, n_samples: int) -> Array:
+    """Runs x `length` rows, for up to `most` runs that are evenly spread and cross no break."""
+    wanted = even_edges(n_samples, min(most, n_samples // length))[:-1]
+    return np.add.outer(unbroken_starts(wanted, length, breaks, n_samples), np.arange(length))
+
+
 def unbroken_starts(wanted: Array, length: int, breaks: Array, n_samples: int) -> Array:
     """Move each start back until its run of `length` crosses no break, or drop it if none fits."""
     edges = segment_edges(breaks, n_samples)

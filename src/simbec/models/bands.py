@@ -45,9 +45,13 @@ class Bands:
         return np.tensordot(self.shares, self.covariances, 1)
 
     @functools.cached_property
+    def _clear_colours(self) -> tuple[Float64, Float64]:
+        return self._colours(self.halves)
+
+    @property
     def coloured(self) -> Float64:
         """Orthonormal rows that span what has the same colour in both halves."""
-        return self._colours(self.halves)[1]
+        return self._clear_colours[1]
 
     def is_trend_in_white(self, allowance: float = 0) -> bool:
         """Whether there is colour, but only as a trend in samples that are otherwise white.
@@ -61,8 +65,8 @@ class Bands:
             return False
         halves = self.halves.copy()
         halves[:, 0] -= self.trend
-        strongest, left = (self._colours(each)[0].max(initial=0) for each in (self.halves, halves))
-        return bool(left <= allowance * strongest)
+        left = self._colours(halves)[0].max(initial=0)
+        return bool(left <= allowance * self._clear_colours[0].max())
 
     def _colours(self, halves: Float64) -> tuple[Float64, Float64]:
         """The strength and the direction of each clear colour.

@@ -9,7 +9,7 @@ import scipy
 
 from simbec.backends import WhitenedSamples
 from simbec.basics.arrays import Array, Float64
-from simbec.basics.segments import even_edges, spread_rows, unbroken_starts
+from simbec.basics.segments import even_edges, spread_rows, unbroken_runs
 from simbec.contrasts.histograms import density_axis, spline_histograms
 from simbec.contrasts.likelihood import kernel
 from simbec.models import tuning as t
@@ -83,11 +83,8 @@ def _by_jumps(samples: WhitenedSamples, filters: Float64) -> Float64:
     They do unless they carry on from one to the next. Their kurtosis must be more than that which
     they share with the increments in all the other directions.
     """
-    count, length = min(t.JUMP_RUNS, samples.n_samples // t.STRETCH_ROWS), t.STRETCH_ROWS
-    wanted = even_edges(samples.n_samples, count)[:-1]
-    starts = unbroken_starts(wanted, length, samples.breaks, samples.n_samples)
-    z = samples.peek(np.add.outer(starts, np.arange(length)).ravel())
-    steps = np.diff(z.reshape(len(starts), length, -1), axis=1)
+    runs = unbroken_runs(t.JUMP_RUNS, t.STRETCH_ROWS, samples.breaks, samples.n_samples)
+    steps = np.diff(samples.peek(runs.ravel()).reshape(*runs.shape, -1), axis=1)
     own = steps @ filters.T
     squares = own**2
     others = np.vecdot(steps, steps)[..., None] - squares
@@ -114,7 +111,8 @@ def _unshared(samples: WhitenedSamples, densities: OwnDensities) -> Float64 | fl
     edges = np.sinh(np.r_[axis.knots[0] - axis.spacing, axis.knots] + axis.spacing / 2)
     mixtures = np.diff(scipy.special.ndtr(edges / deviations).mean(axis=1))
     histogram = spline_histograms(densities.histogram, np.arcsinh(densities.positions), axis)
-    own, mixtures = histogram @ kernel(axis), mixtures @ kernel(axis)
+    smoothing = kernel(axis)
+    own, mixtures = histogram @ smoothing, mixtures @ smoothing
     entropy = -(own * np.log(own)).sum(axis=1)
     divergences = -np.log(mixtures) @ own.T - entropy
     # The first mixture is the Gaussian. The gain is known only roughly, so a near miss is a fit.

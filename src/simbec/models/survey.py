@@ -7,7 +7,7 @@ import numpy as np
 
 from simbec.backends import Frames, WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float64
-from simbec.basics.segments import even_edges, unbroken_starts
+from simbec.basics.segments import unbroken_runs
 from simbec.models import tuning as t
 from simbec.models.bands import Bands
 from simbec.preparing.framing import frame_budget, frame_length, frame_starts
@@ -66,15 +66,11 @@ class Survey:
 
 def changes_loudness(samples: WhitenedSamples, filters: Float64) -> Array:
     """Whether each output is clearly louder in some short runs of samples than in others."""
-    wanted = even_edges(
-        samples.n_samples, min(t.LOUDNESS_RUNS, samples.n_samples // t.LOUDNESS_RUN)
-    )[:-1]
-    starts = unbroken_starts(wanted, t.LOUDNESS_RUN, samples.breaks, samples.n_samples)
-    if not (len(starts) and len(filters)):
+    runs = unbroken_runs(t.LOUDNESS_RUNS, t.LOUDNESS_RUN, samples.breaks, samples.n_samples)
+    if not (len(runs) and len(filters)):
         return np.zeros(len(filters), bool)
-    rows = np.add.outer(starts, np.arange(t.LOUDNESS_RUN)).ravel()
-    squares = algebra.product(filters, samples.peek(rows).T) ** 2
+    squares = algebra.product(filters, samples.peek(runs.ravel()).T) ** 2
     # Bounded sizes keep a few large samples from deciding.
     sizes = squares / (squares + np.median(squares, axis=1, keepdims=True) + 1e-30)
-    between = sizes.reshape(len(filters), len(starts), -1).mean(axis=2).var(axis=1) * t.LOUDNESS_RUN
-    return between > (1 + t.CLEAR_LOUDNESS * (2 / len(starts)) ** 0.5) * sizes.var(axis=1)
+    between = sizes.reshape(len(filters), len(runs), -1).mean(axis=2).var(axis=1) * t.LOUDNESS_RUN
+    return between > (1 + t.CLEAR_LOUDNESS * (2 / len(runs)) ** 0.5) * sizes.var(axis=1)

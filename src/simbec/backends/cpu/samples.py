@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
-from simbec.backends.base import Averages, levelling, shuffling
+from simbec.backends.base import Averages, WhitenedSamples, levelling, shuffled_copy
 from simbec.backends.cpu import kernels
 from simbec.backends.cpu.frames import CpuFrames
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
@@ -120,11 +120,8 @@ class CpuSamples:
     def peek(self, rows: Array) -> Float64:
         return self.z.take(rows, axis=0).astype(np.float64)
 
-    def shuffled(self) -> "CpuSamples":
-        order, places = shuffling(self.n_samples)
-        samples = self.take(order)
-        samples.places = places
-        return samples
+    def shuffled(self) -> WhitenedSamples:
+        return shuffled_copy(self)
 
     def levelled(self, edges: Array) -> "CpuSamples":
         gains = levelling(self.squared_norms, edges)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tanh
-from simbec.backends.base import Averages, levelling, shuffling
+from simbec.backends.base import Averages, WhitenedSamples, levelling, shuffled_copy
 from simbec.backends.torch import devices, formulas
 from simbec.backends.torch.frames import TorchFrames
 from simbec.backends.torch.resident import Resident, kept_if_large, single
@@ -130,11 +130,8 @@ class TorchSamples:
     def peek(self, rows: Array) -> Float64:
         return to_host(self.z[moved(rows, self.device)].double())
 
-    def shuffled(self) -> "TorchSamples":
-        order, places = shuffling(self.n_samples)
-        samples = self.take(order)
-        samples.places = places
-        return samples
+    def shuffled(self) -> WhitenedSamples:
+        return shuffled_copy(self)
 
     def levelled(self, edges: Array) -> "TorchSamples":
         gains = moved(levelling(to_host(self.squared_norms), edges), self.device)
