@@ -1,7 +1,7 @@
 """Sources with a known truth, for the accuracy and calibration benchmarks."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,12 @@ from scipy import signal, stats
 from benchmarks import size
 from benchmarks.arrays import Float64
 from benchmarks.cases import FAMILIES, RECORDINGS, cropped, eeg
+from benchmarks.scoreboard import planted, recordings
 from simbec import datasets
 
 Generator = np.random.Generator
+TUNED_ON = "eeglab_data", "S001R03", "S001R04", "S001R05", "S001R06", "S003R02"
+HELD_OUT = "S001R07", "S001R08", "S003R01"
 
 
 class Case(NamedTuple):
@@ -21,6 +24,10 @@ class Case(NamedTuple):
     data: Float64
     rank: int | None = None
     """What a peer is told of the number of sources, if there are more channels."""
+    events: tuple[int, ...] = ()
+    """The sources that are bursts, beats or speech."""
+    is_planted: bool = False
+    """Whether a real recording's own sources stand beside these."""
 
 
 def mixed(sources: Float64, generator: Generator, n_channels: int | None = None) -> Float64:
@@ -101,13 +108,86 @@ def noisy(generator: Generator) -> Case:
 def few_of_many(generator: Generator) -> Case:
     background = generator.choice(list(datasets.BACKGROUNDS))
     length = _length(generator, 10_000, 8)
-    planted = datasets.mixture(FAMILIES, 48, length, background=background, random_state=generator)
-    return Case(planted.sources, planted.data)
+    made = datasets.mixture(FAMILIES, 48, length, background=background, random_state=generator)
+    return Case(made.sources, made.data)
 
 
 def voices(generator: Generator) -> Case:
-    sources = speech(generator, int(generator.integers(6, 13)))
-    return Case(sources, mixed(sources, generator))
+    sources = speech(generator, count := int(generator.integers(6, 13)))
+    return Case(sources, mixed(sources, generator), events=tuple(range(count)))
+
+
+def _with_noise(clean: Float64, generator: Generator, decibels: tuple[int, int]) -> Float64:
+    """Each sensor's noise is within 5 dB of a level that is drawn from this range."""
+    levels = generator.uniform(*decibels) + generator.uniform(-5, 5, clean.shape[1])
+    return clean + 10 ** (-levels / 20) * clean.std(axis=0) * generator.normal(size=clean.shape)
+
+
+def noisy_square(generator: Generator) -> Case:
+    """3 to 12 sources in as many sensors, so that no spare dimension reveals the noise."""
+    sources = varied(generator)[:, generator.permutation(16)[: generator.integers(3, 13)]]
+    return Case(sources, _with_noise(mixed(sources, generator), generator, (12, 45)))
+
+
+def smooth(generator: Generator) -> Case:
+    """Densities with no sharp feature to show noise by. Half of the mixtures have some."""
+    families = generator.choice(["laplace", "student"], generator.integers(4, 13)).tolist()
+    made = datasets.mixture(families, None, _length(generator, 3000, 15), random_state=generator)
+    decibels = (15, 35) if generator.random() < 0.5 else (200, 200)
+    return Case(made.sources, _with_noise(made.data, generator, decibels))
+
+
+def _bursts(generator: Generator, length: int) -> Float64:
+    width = int(generator.integers(50, 400))
+    onsets = np.zeros(length)
+    onsets[
+        generator.integers(length, size=2 + int(generator.uniform(0.1, 0.5) * length / width))
+    ] = 1
+    noise = signal.lfilter([1], [1, -generator.uniform(0, 0.9)], generator.normal(size=length))
+    return noise * signal.fftconvolve(onsets, signal.windows.hann(width), "same")
+
+
+def _beats(generator: Generator, length: int) -> Float64:
+    period = int(generator.integers(80, 300))
+    times = generator.normal(period, 0.08 * period, length).cumsum()
+    onsets = np.bincount(times[times < length].astype(int), minlength=length)
+    phase = np.linspace(-4, 4, period // 4)
+    pulse = np.exp(-(phase**2) / 2) * np.cos(1.5 * phase + generator.uniform(0, np.pi))
+    return np.convolve(onsets, pulse, "same")
+
+
+def events(generator: Generator) -> Case:
+    """3 to 8 bursts, beats and voices in as many noisy sensors."""
+    length, count = _length(generator, 10_000, 5), int(generator.integers(3, 9))
+    columns = [draw(generator, length) for draw in (_bursts, _beats) * 4]
+    if RECORDINGS.exists():
+        columns += [np.resize(voice, length) for voice in speech(generator, 4).T]
+    sources = stats.zscore(np.transpose(columns)[:, generator.permutation(len(columns))[:count]])
+    data = _with_noise(mixed(sources, generator), generator, (15, 60))
+    return Case(sources, data, events=tuple(range(count)))
+
+
+def too_few_sensors(generator: Generator) -> Case:
+    """Bursts and beats that outnumber the sensors by one or two."""
+    length, count = _length(generator, 10_000, 5), int(generator.integers(4, 9))
+    draws = [(_bursts, _beats)[generator.integers(2)] for _ in range(count)]
+    sources = stats.zscore(np.column_stack([draw(generator, length) for draw in draws]))
+    n_channels = count - int(generator.integers(1, 3))
+    return Case(sources, mixed(sources, generator, n_channels), events=tuple(range(count)))
+
+
+def lifelike(generator: Generator, hosts: Sequence[str]) -> Case:
+    """The scoreboard's five plants, each at its own size or up to 30 dB above it."""
+    name = str(generator.choice(hosts))
+    host = recordings.scalp(name).cropped()
+    host = host._replace(data=host.data[: round(planted.SECONDS * host.rate)])
+    sources = planted.waveforms(planted.donors(name), host, generator)
+    patterns = np.array(
+        [planted.pattern(each, host, generator) for each in planted.PLANTS.values()]
+    )
+    gains = 10 ** (generator.uniform(-15, 30, (len(patterns), 1)).clip(0) / 20)
+    data = host.data + sources @ (gains * patterns)
+    return Case(sources, data, events=(0, 2, 4), is_planted=True)
 
 
 @functools.cache
@@ -124,8 +204,8 @@ def in_eeg(generator: Generator, added: bool) -> Case:
     scalp = _scalp(generator.choice(["eeglab/eeglab_data.set", "eegmmidb/S001R03.edf"]))
     sources = varied(generator, 8, len(scalp))[:, generator.permutation(8)[:4]]
     if added:
-        return Case(sources, scalp + mixed(sources, generator, scalp.shape[1]))
-    return Case(sources, mixed(np.c_[sources, scalp[:, 4:]], generator))
+        return Case(sources, scalp + mixed(sources, generator, scalp.shape[1]), is_planted=True)
+    return Case(sources, mixed(np.c_[sources, scalp[:, 4:]], generator), is_planted=True)
 
 
 SYNTHETIC: dict[str, Callable[[Generator], Case]] = {
@@ -135,9 +215,15 @@ SYNTHETIC: dict[str, Callable[[Generator], Case]] = {
     "slightly dependent": dependent,
     "coupled now and then": coupled,
     "8 of 48": few_of_many,
+    "noisy and square": noisy_square,
+    "smooth densities": smooth,
+    "bursts, beats and voices": events,
+    "too few sensors": too_few_sensors,
 }
 RECORDED: dict[str, Callable[[Generator], Case]] = {
     "speech": voices,
     "planted in EEG": functools.partial(in_eeg, added=False),
     "added to EEG": functools.partial(in_eeg, added=True),
+    "lifelike, in EEG": functools.partial(lifelike, hosts=TUNED_ON),
+    "lifelike, in held-out EEG": functools.partial(lifelike, hosts=HELD_OUT),
 }

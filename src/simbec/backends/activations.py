@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbec.basics.arrays import Float32, Float64
+from simbec.basics.arrays import Array, Float32, Float64
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,18 @@ class Table:
         pieces[1:-1, 0], pieces[1:-1, 1], pieces[1:-1, 2] = self.terms
         pieces[:, 3] = pieces[:, 2] / 2
         return pieces
+
+    def at(self, y: Float32) -> tuple[Array, Array]:
+        """a_i(y) and a_i'(y) for a few samples, with a row for each output."""
+        size, spacing = self.axis.size, self.axis.spacing
+        offsets = np.arcsinh(y) / spacing
+        knots = np.rint(offsets).clip(1 - size // 2, size // 2 - 1)
+        offsets -= knots
+        places = knots.astype(np.intp) + (size * np.arange(len(y)) + size // 2)[:, None]
+        slopes, bends = self.pieces[:, 1].take(places), self.pieces[:, 2].take(places)
+        squares = 1 / (1 + y * y)
+        values = (slopes + spacing * offsets * bends) * np.sqrt(squares)
+        return values, (bends - values * y) * squares
 
 
 Activation = Tanh | Polynomial | Table

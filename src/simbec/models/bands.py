@@ -12,6 +12,7 @@ from simbec.backends import CELL, Frames, Samples, algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import Contrast, Evaluation
 from simbec.models import tuning as t
+from simbec.models.base import ScorePairs, Steadiness
 
 
 class Bands:
@@ -89,6 +90,25 @@ class Bands:
     def variances(self, filters: Float64) -> Float64:
         """Bands x P."""
         return np.einsum("bij,ij->bi", filters @ self.covariances, filters).clip(0)
+
+    def steadiness(self, filters: Float64, plain: Steadiness) -> Steadiness:
+        """Add what the spectra show to what the densities do."""
+        between = filters @ self.covariances @ filters.T
+        variances = np.einsum("bii->bi", between).clip(0) + t.QUIETEST_BAND
+        variances = variances / (self.shares @ variances)
+        usual = np.einsum("bii->b", self.covariances) / np.trace(self.whole)
+        heard = usual > t.HEARD_BAND
+        spectral = (variances[heard] / usual[heard, None]).min(axis=0).clip(max=1)
+
+        slopes = 1 / variances - 1
+        slopes /= np.sqrt(self.shares @ (slopes**2 * variances)) + 1e-30
+        weighted, powers = self.shares[:, None] * slopes, slopes**2 * variances
+        pairs = ScorePairs(
+            np.einsum("bi,bj,bij->ij", weighted, slopes, between),
+            (self.shares * powers.T) @ powers / self.n_samples + 1e-30,
+            weighted.T @ slopes,
+        )
+        return plain._replace(spectral=spectral, pairs=(*plain.pairs, pairs))
 
     def in_cells(self, filters: Float64) -> Float64:
         """Cells x P: the same, with each cell given its band's."""

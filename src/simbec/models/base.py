@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simbec.backends import MOST_BLOCKS, Samples, Sized, WhitenedSamples
-from simbec.basics.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import NO_BREAKS, block_edges
 from simbec.contrasts import Contrast
 from simbec.models.tuning import (
@@ -55,6 +55,32 @@ class PValues(NamedTuple):
     """If only the shape of the output's density counts."""
 
 
+class ScorePairs(NamedTuple):
+    """The correlations between the outputs' activations, each made uncorrelated with its output.
+
+    They are zero for independent sources, however poor the filters. Gaussian noise with a
+    covariance S between the outputs makes them `gains * S`, by Stein's lemma.
+    """
+
+    correlations: Float64
+    chance: Float64
+    """Their sampling variances."""
+    gains: Float64
+
+
+class Steadiness(NamedTuple):
+    """What a model sees of steady noise in its outputs. Shares are of an output's power."""
+
+    blur: Float64
+    """The share that the widest Gaussian in the output's density has."""
+    spectral: Float64
+    """The largest share that the recording's mean spectrum can have in the output's, or 1."""
+    is_discrete: Array
+    """Whether the output has a few levels, each of them finer than its density's knots."""
+    pairs: tuple[ScorePairs, ...]
+    """One for each kind of score. It may leave out the last outputs."""
+
+
 class Widened(NamedTuple):
     model: "SourceModel"
     """What to refine and judge by."""
@@ -83,6 +109,10 @@ class Score(Contrast):
     @abstractmethod
     def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
         """The null test."""
+
+    @abstractmethod
+    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
+        """`outputs` are those of the filters, P x runs x length, in some runs of the samples."""
 
     @abstractmethod
     def look_like_noise(self, samples: WhitenedSamples) -> Array:

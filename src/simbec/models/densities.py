@@ -13,14 +13,26 @@ import math
 import numpy as np
 import scipy
 
-from simbec.backends import Averages, Axis, RowSamples, Samples, Table, WhitenedSamples, algebra
-from simbec.basics.arrays import Array, Float64
+from simbec.backends import (
+    MOST_BLOCKS,
+    Averages,
+    Axis,
+    RowSamples,
+    Samples,
+    Sized,
+    Table,
+    WhitenedSamples,
+    algebra,
+)
+from simbec.basics.arrays import Array, Float32, Float64
 from simbec.contrasts import Evaluation, Negentropy
 from simbec.contrasts.histograms import SPARE_KNOTS, density_axis, reach, spline_histograms
 from simbec.models.base import (
     BlockScores,
     PValues,
     Score,
+    ScorePairs,
+    Steadiness,
     as_equal_blocks,
     judging_edges,
 )
@@ -120,6 +132,34 @@ class OwnDensities(Score):
         dimensions = np.maximum(length * across, samples.rank - 1)
         memory = (length * block_variance_ratio(self, blocks)).clip(1, length)
         return PValues(*[search_p_values(z, dimensions, memory)] * 2)
+
+    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
+        from simbec.models.blur import widest_gaussians
+
+        count, blur = len(self.zoom), np.ones(len(filters))
+        blur[:count] = widest_gaussians(self.histogram, self.positions, float(samples.n_samples))
+        # A spline spreads each level over three knots.
+        held = np.pad(self.histogram > 0, ((0, len(filters) - count), (0, 0)), constant_values=True)
+        is_discrete = (held[:, 4:] & held[:, 2:-2] & held[:, :-4]).sum(axis=1) == 0
+        pairs = self._score_pairs(outputs[:count])
+        return Steadiness(blur, np.ones(len(filters)), is_discrete, (pairs,))
+
+    def _score_pairs(self, outputs: Float32) -> ScorePairs:
+        count, n_runs, length = outputs.shape
+        scaled = outputs.reshape(count, -1) * self.zoom.astype(np.float32)
+        values, slopes = self.table.at(scaled)
+        values -= values.mean(axis=1, keepdims=True)
+        linear = np.vecdot(values, scaled) / (np.vecdot(scaled, scaled) + 1e-30)
+        values -= linear[:, None] * scaled
+        sizes = np.sqrt(np.vecdot(values, values) / values.shape[1]) + 1e-20
+        values /= sizes[:, None]
+        gains = (linear - slopes.mean(axis=1)) * self.zoom[:, 0] / sizes
+        n_blocks = min(n_runs, MOST_BLOCKS)
+        blocks = values[:, : n_runs // n_blocks * n_blocks * length].reshape(count, n_blocks, -1)
+        blocks = blocks.transpose(1, 0, 2)
+        means = blocks @ blocks.mT / blocks.shape[2]
+        chance = np.maximum(means.var(axis=0) / n_blocks, 1 / values.shape[1])
+        return ScorePairs(means.mean(axis=0, dtype=float), chance, np.outer(gains, gains))
 
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
         noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN

@@ -7,14 +7,14 @@ be read from the products of different outputs, which no source's own bursts dis
 import numpy as np
 import scipy
 
-from simbec.backends import WhitenedSamples
-from simbec.basics.arrays import Array, Float64
+from simbec.backends import Sized, WhitenedSamples
+from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import even_edges, spread_rows, unbroken_runs
 from simbec.contrasts.histograms import density_axis, spline_histograms
 from simbec.contrasts.likelihood import kernel
 from simbec.models import tuning as t
 from simbec.models.bands import Bands
-from simbec.models.base import BlockScores, PValues
+from simbec.models.base import BlockScores, PValues, Steadiness
 from simbec.models.densities import OwnDensities, block_variance_ratio, search_p_values
 from simbec.preparing.gain import shared_loudness
 from simbec.solvers.stiefel import complement
@@ -48,6 +48,9 @@ class TestedInTime(OwnDensities):
 
     def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
         return timed_p_values(samples, self, self.bands, filters, blocks)
+
+    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
+        return self.bands.steadiness(filters, super().steadiness(samples, filters, outputs))
 
 
 def _by_shape(

@@ -8,12 +8,19 @@ from functools import partial
 
 import numpy as np
 
-from simbec.backends import FrameAverages, Frames, Samples, Spectra, WhitenedSamples
-from simbec.basics.arrays import Array, Float64
+from simbec.backends import FrameAverages, Frames, Samples, Sized, Spectra, WhitenedSamples
+from simbec.basics.arrays import Array, Float32, Float64
 from simbec.contrasts import Evaluation
 from simbec.models import tuning as t
 from simbec.models.bands import BandGain
-from simbec.models.base import BlockScores, PValues, Score, as_equal_blocks, judging_edges
+from simbec.models.base import (
+    BlockScores,
+    PValues,
+    Score,
+    Steadiness,
+    as_equal_blocks,
+    judging_edges,
+)
 from simbec.models.densities import OwnDensities
 from simbec.models.null_tests import timed_p_values
 from simbec.solvers.oblique import Oblique
@@ -141,6 +148,9 @@ class TimedScore(Score):
 
     def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
         return timed_p_values(samples, self.densities, self.bands, filters, blocks)
+
+    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
+        return self.bands.steadiness(filters, self.densities.steadiness(samples, filters, outputs))
 
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
         noise = self.densities.look_like_noise(samples) & (self.weights[: self.count] == 0)

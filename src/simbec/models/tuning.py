@@ -60,6 +60,11 @@ DIAGONALISING_STEPS = 25
 # it has this much negentropy.
 RESOLVED, TONE_NEGENTROPY = 200, 0.3
 
+# A band with less than this share of the mean power lies beyond a filter, and shows no background.
+HEARD_BAND = 0.05
+# No band is quieter than this, which float32 sums cannot resolve.
+QUIETEST_BAND = 1e-10
+
 # --- The look for structure in time
 
 # The first frames cover this many samples, or this many a dimension.

@@ -16,11 +16,15 @@ from simbec.models.base import BlockScores, Score
 from simbec.quality.tuning import (
     CLEAR_CORRELATION,
     CLEAR_DEPENDENCE,
+    ERROR_POWERS,
     FLAT_CURVATURE,
     FREE_LEAK,
+    HALFWAY,
     LARGE_LEAK,
     LEAST_VISIBLE,
     MOST_LEVERAGE,
+    STRETCHES,
+    TURN_POWER,
 )
 from simbec.solvers.oblique import newton_step, outside, pair_curvature, smallest_curvature
 from simbec.solvers.stiefel import SMALLEST_CURVATURE
@@ -83,6 +87,36 @@ def spread_of_error(errors: Float64, offsets: Float64) -> Float64:
     crossed -= own.sum(axis=1) ** 2 / (n_blocks * (n_blocks - 1))
     along = (np.einsum("ibj,ij->ib", errors, offsets) ** 2).sum(axis=1)
     return 4 * along + 2 * crossed.clip(0) + n_blocks * own.var(axis=1)
+
+
+def agreements(
+    filters: Float64, scores: BlockScores, sampling: Float64, rough: Float64, n_samples: int
+) -> Float64:
+    """The correlation to expect with the output of a fit on another recording that is like this.
+
+    If the model is exact, each fit is off by its sampling error. With the chance `rough` it is not,
+    and then a refit goes much further: the likelihood is flatter than its curvature says, and has
+    other maxima near by. That part is a curve that was fitted to separate runs of real EEG.
+    """
+    (n_outputs, rank), curvature = (
+        filters.shape,
+        pair_curvature(scores.paired_information.mean(axis=0)),
+    )
+    leaks = np.asarray(curvature.T / (curvature * curvature.T - 1))
+    kappa = np.maximum(scores.information.mean(axis=0) - 1, SMALLEST_CURVATURE)
+    flatness = (leaks.sum(axis=1) - leaks.diagonal() + (rank - n_outputs) / kappa) / n_samples
+
+    patterns = np.array(
+        [
+            each.mean(axis=0)
+            for each in np.array_split(
+                np.asarray(scores.covariance), min(STRETCHES, len(scores.variance))
+            )
+        ]
+    )
+    change = patterns.var(axis=0).sum(axis=1) - np.vecdot(patterns, np.asarray(filters)).var(axis=0)
+    blended = np.exp(ERROR_POWERS @ np.log(np.clip([flatness, change, sampling], 1e-30, None)))
+    return (1 + 2 * sampling + rough * (blended / HALFWAY) ** TURN_POWER) ** -0.5
 
 
 class Dependence(NamedTuple):

@@ -1,28 +1,21 @@
 """Judging any filters, by adding up what separates each output from its true source."""
 
-from typing import NamedTuple
-
 import numpy as np
-import scipy
 
-from simbec.backends import Placement, WhitenedSamples, algebra
-from simbec.basics.arrays import Array, Float64
+from simbec.backends import Placement, WhitenedSamples
+from simbec.basics.arrays import Float64
 from simbec.basics.pairing import best_pairs
 from simbec.inputs.recording import Recording
 from simbec.models import SIGNIFICANCE_LEVEL, SourceModel
 from simbec.preparing.preparation import Prepared, prepare
 from simbec.preparing.whitening import unit_rows, whitened_rows
-from simbec.quality.errors import (
-    dependence_errors,
-    dependent_groups,
-    sampling_errors,
-    spread_of_error,
-)
-from simbec.quality.noise import NoiseModel, noise_model, noise_ratios
-from simbec.quality.time import are_drifts, delayed_leakage
+from simbec.quality.draws import CHOICES, decibels, gamma_draws, quantiles
+from simbec.quality.errors import spread_of_error
+from simbec.quality.examining import examine
+from simbec.quality.noise import NoiseModel, Sensors, noise_model
+from simbec.quality.time import are_drifts
 from simbec.quality.tuning import (
-    CEILING_DB,
-    JUDGING_COPIES,
+    EXACT,
     MODEL_ERRORS,
     MOST_ITERATIONS,
     NEAR_BEST,
@@ -108,7 +101,7 @@ def assess_filters(
         noise = noise._replace(whitening=whitening.matrix @ noise.whitening)
     model, samples = model.of(samples, prepared.in_time)
     unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return estimate(samples, rows, _refined(samples, model, unit), noise.whitened())
+    return estimate(samples, rows, _refined(samples, model, unit), noise.sensors())
 
 
 def judge(
@@ -120,14 +113,16 @@ def judge(
     is_maximum: bool,
 ) -> Quality:
     """For a fit's own filters. If they are a contrast's maximum, they are seldom far off."""
-    floor = noise.whitened()
+    sensors = noise.sensors()
     if refined:
-        return estimate(samples, filters, refined, floor)
+        return estimate(samples, filters, refined, sensors)
     if is_maximum:
-        quality = estimate(samples, filters, Refined(filters, model.score(samples, filters)), floor)
+        quality = estimate(
+            samples, filters, Refined(filters, model.score(samples, filters)), sensors
+        )
         if (quality.distance[quality.significant] < NEAR_BEST).all():
             return quality
-    return estimate(samples, filters, _refined(samples, model, filters), floor)
+    return estimate(samples, filters, _refined(samples, model, filters), sensors)
 
 
 def _refined(samples: WhitenedSamples, model: SourceModel, filters: Float64) -> Refined:
@@ -139,14 +134,14 @@ def _refined(samples: WhitenedSamples, model: SourceModel, filters: Float64) -> 
 
 
 def estimate(
-    samples: WhitenedSamples, filters: Float64, refined: Refined, noise: Float64 | None
+    samples: WhitenedSamples, filters: Float64, refined: Refined, sensors: Sensors
 ) -> Quality:
-    """Judge `filters`, given the whitened covariance of the sensor noise if that is known.
+    """Judge `filters`.
 
     Each output is as far from its source as the nearest refined output is, plus its distance from
     that. A filter is shorter than 1 if part of its output lies outside the whitened space.
     """
-    best = _examine(samples, refined, noise)
+    best = examine(samples, refined, sensors)
     cosines = filters @ best.filters.T
     best = best.reordered(best_pairs(np.asarray(cosines**2))[1])
     cosines = np.einsum("ij,ij->i", filters, best.filters)
@@ -160,29 +155,35 @@ def estimate(
     sampling = np.einsum("ibj,ibj->i", best.errors, best.errors)
     # Uncorrelated outputs err the same way as the bias, so the two add as vectors.
     dependence = np.einsum("ij,ij->i", best.bias, best.bias + 2 * offsets).clip(0) + best.freedom
-    sensors = np.nan_to_num(best.noise) * (1 + distance)
-    terms = np.array([distance, sampling, dependence, sensors, best.delays])
-    total = terms.sum(axis=0)
+    _, noise, most_noise = quantiles(best.background)
+    # Background makes the outputs dependent, and is not to be counted twice.
+    dependence = (dependence - noise).clip(0)
+    terms = np.array([distance, sampling, dependence, best.delays])
     spread = spread_of_error(best.errors, offsets) + MODEL_ERRORS**2 @ terms**2
-    # The more of an output looks like its channels' own noise, the likelier that is the source.
-    spread += (2 * sensors**2 / (1 + sensors)) ** 2
-    low, middle, high = _decibels(total, spread)
+    background = best.background * (1 + distance[:, None])
+    errors = gamma_draws(terms.sum(axis=0), spread)
+    # Distinct levels can be separated exactly, and then the errors seen are those of rounding.
+    is_exact = np.outer(best.is_discrete, CHOICES < EXACT)
+    draws = np.where(is_exact, distance[:, None], errors) + background
+    high, middle, low = decibels(quantiles(np.maximum(draws, best.mixing)))
     # An output that may be noise has no source to be near, whatever its errors say.
     doubtful = best.p_value >= SIGNIFICANCE_LEVEL
     low[doubtful], middle[doubtful] = low[doubtful].clip(max=-10), middle[doubtful].clip(max=0)
 
     # The noise that a sampling error lets in is reported as sampling error.
-    shared = np.minimum(best.sampling - sampling, np.nan_to_num(best.noise))
-    grouped = best.group >= 0
+    shared = np.minimum(best.sampling - sampling, noise)
     inside = (leakage * (best.group[:, None] == best.group)).sum(axis=1)
-    outside = np.maximum(total - inside, 10 ** (-CEILING_DB / 10))
+    outside = (terms.sum(axis=0) - inside).clip(0) + noise
     return Quality(
         sinr_db=middle,
         interval_db=np.column_stack([low, high]),
+        agreement=best.agreement,
         distance=distance,
         sampling=sampling + shared,
         dependence=dependence,
-        noise=best.noise - shared,
+        noise=noise - shared,
+        most_noise=most_noise,
+        mixing=quantiles(best.mixing)[1],
         delays=best.delays,
         leakage=leakage,
         p_value=best.p_value,
@@ -192,65 +193,5 @@ def estimate(
         unseparated=np.full(len(filters), samples.rank == 1),
         drift=are_drifts(samples, filters),
         group=best.group,
-        group_sinr_db=np.where(grouped, 10 * np.log10((1 + inside) / outside), middle),
+        group_sinr_db=np.where(best.group >= 0, decibels(outside / (1 + inside)), middle),
     )
-
-
-class _Examined(NamedTuple):
-    """What is known of the refined outputs, with a first axis for the output."""
-
-    filters: Float64
-    errors: Float64
-    """Without the part that `noise` holds."""
-    sampling: Float64
-    bias: Float64
-    leakage: Float64
-    freedom: Float64
-    """The leakage inside pairs that can turn freely, and from dependence that is lost in chance."""
-    noise: Float64
-    delays: Float64
-    p_value: Float64
-    non_gaussian: Array
-    support: Float64
-    group: Array
-
-    def reordered(self, order: Array) -> "_Examined":
-        rows = _Examined(*(part[order] for part in self))
-        return rows._replace(leakage=rows.leakage[:, order])
-
-
-def _examine(samples: WhitenedSamples, refined: Refined, noise: Float64 | None) -> _Examined:
-    filters, score = algebra.placed(refined.filters, JUDGING_COPIES), refined.score
-    scores = score.by_block(samples, filters)
-    p_value, shape_p_value = score.p_values(samples, filters, scores)
-    real = p_value < SIGNIFICANCE_LEVEL
-    centres, errors, chance, correlations = sampling_errors(filters, scores)
-    bias, unseen = dependence_errors(correlations, scores, real)
-    group, leakage = dependent_groups(score, scores, chance, real)
-    information = scores.information.mean(axis=0)
-    sensors = noise_ratios(centres, noise, information, real, samples.n_samples)
-    sampling = np.einsum("bij,bij->i", errors, errors)
-    if noise is not None:
-        # What an error lets in from the dimensions of pure noise is in that ratio already.
-        errors -= np.isfinite(sensors)[:, None] * (errors @ noise)
-    return _Examined(
-        filters=centres,
-        errors=errors.transpose(1, 0, 2),
-        sampling=sampling,
-        bias=bias @ filters,
-        leakage=leakage,
-        freedom=(leakage - chance).sum(axis=1) + unseen,
-        noise=sensors,
-        delays=real * delayed_leakage(samples, refined.filters),
-        p_value=p_value,
-        non_gaussian=shape_p_value < SIGNIFICANCE_LEVEL,
-        support=samples.n_samples / score.kurtoses(),
-        group=group,
-    )
-
-
-def _decibels(mean: Float64, variance: Float64) -> Float64:
-    """The 5%, 50% and 95% points of the SINR, if its inverse has a gamma distribution."""
-    shape = np.maximum(mean**2 / (variance + 1e-300), 0.5)
-    ratios = scipy.special.gammaincinv(shape, [[0.95], [0.5], [0.05]]) * mean / shape
-    return -10 * np.log10(np.maximum(ratios, 10 ** (-CEILING_DB / 10)))

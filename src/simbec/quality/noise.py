@@ -7,9 +7,10 @@ import numpy as np
 from simbec.backends import algebra
 from simbec.basics.arrays import Array, Float64
 from simbec.preparing.preparation import Prepared
-from simbec.preparing.whitening import live_correlation
+from simbec.preparing.whitening import find_whitening, live_correlation
 from simbec.quality.tuning import (
     FLOOR_ERRORS,
+    GAP,
     NOISE_EXCESS,
     NOISE_ROUNDS,
     NOISE_SETTLED,
@@ -24,16 +25,43 @@ class NoiseModel(NamedTuple):
     n_samples: int
     rank: int | None
     whitening: Float64
+    unpredicted: Float64
+    """The part of each channel's variance that the other channels cannot predict."""
 
-    def whitened(self) -> Float64 | None:
-        """The covariance of the noise there, if it can be seen."""
-        noise = sensor_noise(self.covariance, self.n_samples, self.rank)
-        return None if noise is None else algebra.product(self.whitening * noise, self.whitening.T)
+    def sensors(self) -> "Sensors":
+        sensors = Sensors(self.whitening, self.covariance.diagonal(), self.unpredicted, None, False)
+        if not (noise := sensor_noise(self.covariance, self.n_samples, self.rank)):
+            return sensors
+        floor = algebra.product(self.whitening * noise.variances, self.whitening.T)
+        return sensors._replace(floor=floor, is_crowded=noise.is_crowded)
+
+
+class Sensors(NamedTuple):
+    """The channels behind a whitened space."""
+
+    whitening: Float64
+    variances: Float64
+    unpredicted: Float64
+    floor: Float64 | None
+    """The whitened covariance of their noise, if spare dimensions reveal it."""
+    is_crowded: bool
+
+
+class Floor(NamedTuple):
+    variances: Float64
+    """Of each channel's noise."""
+    is_crowded: bool
+    """Whether the sources run down into it with no gap, so that it is likely to hide more."""
 
 
 def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
     covariance, n_samples = prepared.scatter.covariance, prepared.usable.n_samples
-    return NoiseModel(covariance, n_samples, rank, prepared.whitening.matrix)
+    whole = (
+        find_whitening(prepared.scatter, prepared.rounding, None) if rank else prepared.whitening
+    )
+    precision = np.vecdot(whole.matrix.T, whole.matrix.T)
+    unpredicted = np.divide(1, precision, np.zeros(len(precision)), where=precision > 0)
+    return NoiseModel(covariance, n_samples, rank, prepared.whitening.matrix, unpredicted)
 
 
 def noise_ratios(
@@ -49,14 +77,14 @@ def noise_ratios(
     return np.full(len(real), np.nan)
 
 
-def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float64 | None:
-    """Each channel's noise variance, or None if the covariance does not show it.
+def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Floor | None:
+    """The channels' noise, or None if the covariance does not show it.
 
     `rank` is the user's word on the number of sources, if there is one.
     """
     variances = covariance.diagonal()
     live, _, correlation = live_correlation(covariance)
-    shares = _factor_analysis(correlation, n_samples)
+    shares, is_crowded = _factor_analysis(correlation, n_samples) or (None, False)
     if shares is None and rank is not None and rank < len(live):
         # With too few spare dimensions to tell the channels apart, all get the same share.
         eigenvalues = np.linalg.eigvalsh(correlation)
@@ -67,10 +95,10 @@ def sensor_noise(covariance: Float64, n_samples: int, rank: int | None) -> Float
         return None
     noise = np.zeros(len(variances))
     noise[live] = shares * variances[live]
-    return noise
+    return Floor(noise, is_crowded)
 
 
-def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
+def _factor_analysis(correlation: Float64, n_samples: int) -> Floor | None:
     """Scale each channel by its noise, until the smallest eigenvalues form a floor at 1.
 
     The noise may differ between channels, so their units do not matter.
@@ -94,4 +122,5 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Float64 | None:
         shares = eigenvectors**2 @ np.where(eigenvalues < scatter, 1, 1 / eigenvalues) / precision
         if abs(shares / before - 1).max() < NOISE_SETTLED:
             break
-    return shares if eigenvalues[0] * scatter * NOISE_SPREAD > 1 else None
+    near = np.count_nonzero(eigenvalues < GAP * scatter) - floor
+    return Floor(shares, bool(near > 1)) if eigenvalues[0] * scatter * NOISE_SPREAD > 1 else None

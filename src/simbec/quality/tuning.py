@@ -10,8 +10,10 @@ MOST_ITERATIONS = 300
 SMALLEST_SINGULAR_VALUE = 0.1
 # Within this ratio of the best filter, one Newton step measures the distance to it.
 NEAR_BEST = 0.02
-# The relative error of each of `verdicts.TERMS` that its own statistics do not show.
-MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.1, 0.5])
+# The relative error of distance, sampling, dependence and delays that their statistics do not show.
+MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.5])
+# The chance that an output with distinct levels has no sampling error.
+EXACT = 0.3
 # Beyond this many dB, float32 passes cannot tell.
 CEILING_DB = 100
 # It holds about this many matrices of the filters' size: a dozen for each block of time.
@@ -45,6 +47,74 @@ NOISE_EXCESS = 1.5
 # A source in noise adds to its variance. One that adds less than this many standard errors is
 # part of the floor, which then says nothing of its noise.
 FLOOR_ERRORS = 2
+# A floor is crowded if more than one eigenvalue lies within this factor above its edge.
+GAP = 2.0
+
+# --- Background: each output's floor
+
+# It is judged on runs of this length, with about this many values in all, within these limits.
+RUN_LENGTH, RUN_VALUES, FEWEST_RUNS, MOST_RUNS = 32, 2**19, 128, 512
+# A ceiling on the share of background says nothing beyond these, and a source keeps the last.
+LOWEST_SHARE, HIGHEST_SHARE, LEAST_SOURCE = 1e-10, 0.75, 0.05
+# A fit clears the bands in which its source is quiet, so they show this many times too little.
+SPECTRAL_FACTOR = 2.4
+# They may put the floor at most this many times below the level between bursts.
+BELOW_HEARD = 3
+# Of two ceilings whose logarithms differ by this much, the higher counts e times less.
+BLEND = 2.0
+# However large the sampling error is thought to be, it leaves this share of a floor to background.
+LEAST_OF_FLOOR = 0.25
+# The standard deviation of a real background's logarithm about the floor's. The second is added in
+# proportion to the floor's share, since a high floor says little.
+FLOOR_SPREAD, WEAK_SPREAD = 0.6, 0.6
+
+# --- Background: the sensors' noise
+
+# It is clear from this many standard errors, if it explains this part of the scores' dependence.
+CLEAR_NOISE, EXPLAINED = 4.0, 0.25
+# The spectra show that it is all the background only if it explains this part of theirs.
+WHOLLY_EXPLAINED = 0.8
+# The regression reads this many times too high, and has this relative error. Its errors have the
+# tails of Student's t with these degrees of freedom.
+SHARE_BIAS, SHARE_ERROR, FREEDOM = 1.1, 0.3, 6
+# The logarithms of the sensors' shares that are tried, against the most that the floors allow.
+LOG_SHARES = np.linspace(-12, 1, 79)
+# Beforehand, the lowest floor is noise with the first chance, or with the second times its share.
+AT_FLOOR, GAUSSIAN_AT_FLOOR = 0.15, 0.9
+# That rises to this for floors that are likely to be noise, and are alike within this factor.
+LIKELY_AT_FLOOR, ALIKE = 0.95, 3
+# A floor is likely to be noise between bursts, or if the channels let in less than this share.
+DENSE_ARRAY = 0.03
+# If the lowest floor is not noise, there is none with this chance.
+NIL = 0.75
+# The odds that a floor at the noise to be expected is that noise, if it is likely to be or not.
+LIKELY_ODDS, FLOOR_ODDS = 10, 0.5
+# Standard deviations of the noise's logarithm: about what the sensors' common share gives, about
+# such a floor, and about what spare dimensions reveal.
+SENSOR_SPREAD, OWN_SPREAD, REVEALED_SPREAD = 0.75, 0.45, 0.03
+
+# --- Background: whether sources outnumber the channels
+
+# They do if the pairs' mean squared z-score exceeds this, with a margin for few pairs.
+REAL_MISFIT, MISFIT_MARGIN = 2.5, 5.0
+# But not if this part of the outputs has less than this share of the blur that would follow.
+SHARPER_PART, SHARP = 0.1, 0.03
+# An output is of one channel if that has this share of its weight.
+ONE_CHANNEL = 0.8
+# A floor is background if other outputs' scores explain this share of the output's own.
+SHARED = 0.03
+# The odds for each of those grow as this power of its measure.
+STEEPNESS = 5
+
+# --- Mixed events
+
+# An output has events if its E[y^4] is above this.
+SPARSE = 4
+# It is as likely a mix as not at this many standard errors, give or take the second. If all the
+# outputs are mixes, the third comes off that.
+CLEAR_MIXING, MIXING_DOUBT, IN_COMPANY = 3.8, 0.35, 2.0
+# The standard deviation of the logarithm of its ratio.
+MIXING_SPREAD = 0.8
 
 # --- Delays
 
@@ -70,7 +140,15 @@ REPEATING = 0.95
 
 # --- Refits
 
-# A refit need only show roughly how far it goes, so it stops at this share of its first gradient.
-REFIT_REDUCTION, REFIT_ITERATIONS = 0.25, 25
-# Half the samples may lack a rare source, whose direction then cannot be whitened.
-SMALLEST_VARIANCE = 1e-6
+# Halves are made of this many blocks in all. Long ones differ as separate recordings do.
+REFIT_BLOCKS = 8
+# It takes this many samples a channel.
+FEWEST_REPLICATED = 4
+
+# --- The agreement that a refit would have
+
+# Where the model holds only roughly, three errors are blended with these powers: that which the
+# curvature gives, that of the pattern between a few long stretches, and that of the blocks.
+ERROR_POWERS, STRETCHES = np.array([0.6, 0.25, 0.15]), 4
+# A refit turns by 45 degrees at this blended error, and its squared tangent goes as this power.
+HALFWAY, TURN_POWER = 0.035, 1.4

@@ -10,24 +10,16 @@ from typing import Any
 import numpy as np
 
 from simbec.basics.arrays import Array, Float64, to_numpy
-from simbec.basics.console import Summary
+from simbec.basics.console import Summary, listed
 from simbec.models import SIGNIFICANCE_LEVEL
+from simbec.quality.advice import CAUSES, FLAGS, GOOD, flag_sentence
 
 FEW_SAMPLES = 10
 GOOD_DB, FAIR_DB = 20, 10
+# A grade allows for an interval that reaches this far below it.
+SLACK_DB = 5
+REPEATING = 0.9
 TERMS = ("distance", "sampling", "dependence", "noise", "delays")
-ADVICE = {
-    "no match": "is the nearest that was found to its reference or density, but is not like it",
-    "one channel": "is the recording's only dimension, and a single channel cannot be separated",
-    "not significant": "cannot be told from what a search finds in Gaussian noise",
-    "drift": (
-        "wanders about as slowly as the recording is long, as a drift does. To look beneath it,"
-        " set a highpass"
-    ),
-    "few samples": "rests on a few samples, such as a glitch",
-    "delays": "follows other outputs at a lag, so the mixture does not look instantaneous",
-    "dependent group": "is one of a group that is apart from the rest, but not within itself",
-}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,7 +28,8 @@ class Quality:
 
     `Extraction.quality` and `assess` give these. Each attribute is a read-only array with one entry
     a source, unless a shape is given. A ratio is of unwanted power to the source's own, not in dB.
-    On a real recording, read `sinr_db` as an upper bound.
+    `agreement` says whether a filter would come out again, `background` how much of its output no
+    filter removes, and `sinr_db` takes in both.
 
     Attributes
     ----------
@@ -45,6 +38,8 @@ class Quality:
         as below.
     interval_db : ndarray
         P x 2: the range that should hold the true SINR nine times in ten.
+    agreement : ndarray
+        The correlation to expect with the same output of a fit on another recording like this one.
     distance : ndarray
         The ratio due to the filter's distance from the best one that these data allow.
     sampling : ndarray
@@ -52,7 +47,11 @@ class Quality:
     dependence : ndarray
         The ratio due to dependence between the sources, judged by the correlations that remain.
     noise : ndarray
-        The ratio due to sensor noise, or NaN where no spare dimensions reveal it.
+        The ratio due to steady background: sensor noise, and sources too many to separate.
+    most_noise : ndarray
+        That ratio is above this one time in twenty.
+    mixing : ndarray
+        The ratio due to other sources' events, where those clearly have other patterns, or else 0.
     delays : ndarray
         The ratio due to delayed copies of other outputs.
     leakage : ndarray
@@ -87,10 +86,13 @@ class Quality:
 
     sinr_db: Float64
     interval_db: Float64
+    agreement: Float64
     distance: Float64
     sampling: Float64
     dependence: Float64
     noise: Float64
+    most_noise: Float64
+    mixing: Float64
     delays: Float64
     leakage: Float64
     p_value: Float64
@@ -135,10 +137,15 @@ class Quality:
         return self.p_value < SIGNIFICANCE_LEVEL
 
     @property
+    def background(self) -> Float64:
+        """The share of each output's power that is steady background, from 0 to 1."""
+        return self.noise / (1 + self.noise)
+
+    @property
     def counted(self) -> tuple[tuple[str, ...], ...]:
         """For each source, the names of the ratios that `sinr_db` counts.
 
-        Where "noise" is not among them, the true SINR may be lower.
+        Only a model that was saved in format 1, 2 or 3 lacks any.
         """
         rows = np.isfinite([getattr(self, term) for term in TERMS]).T
         return tuple(tuple(itertools.compress(TERMS, row)) for row in rows)
@@ -147,40 +154,61 @@ class Quality:
     def flags(self) -> tuple[tuple[str, ...], ...]:
         """For each source, the flags that it raised, the gravest first.
 
-        They are "no match", "one channel", "not significant", "drift", "few samples", "delays" and
-        "dependent group".
+        They are "no match", "one channel", "not significant", "drift", "few samples", "delays",
+        "dependent group", "mixed", "may not repeat" and "may be noisy".
         """
         few = self.support < FEW_SAMPLES
-        gravest = self.unmatched, self.unseparated, ~self.significant, self.drift
-        raised = *gravest, few, self.delays > 0, self.group >= 0
-        return tuple(tuple(itertools.compress(ADVICE, row)) for row in zip(*raised, strict=True))
+        gravest = self.unmatched, self.unseparated, ~self.significant, self.drift, few
+        # The last two are raised only where the figure alone would promise too much.
+        promised = np.array([-np.inf, FAIR_DB, GOOD_DB])[self._grades()]
+        fickle = (self.agreement < REPEATING) & (promised >= FAIR_DB)
+        noisy = self.most_noise > 10 ** ((SLACK_DB - promised) / 10)
+        raised = *gravest, self.delays > 0, self.group >= 0, self.mixing > 0, fickle, noisy
+        return tuple(tuple(itertools.compress(FLAGS, row)) for row in zip(*raised, strict=True))
 
     @property
     def verdict(self) -> tuple[str, ...]:
-        """Each source's gravest flag, or else "good" from 20 dB, "fair" from 10 dB, or "poor"."""
-        grades = np.array(["poor", "fair", "good"])[np.digitize(self.sinr_db, [FAIR_DB, GOOD_DB])]
+        """Each source's gravest flag, or else "good", "fair" or "poor".
+
+        A good source has 20 dB or more, and a range that stays above 15 dB. A fair one has 10 dB.
+        """
+        grades = np.minimum(self._grades(), 1 + (self.interval_db[:, 0] >= GOOD_DB - SLACK_DB))
         return tuple(
-            (*flags, str(grade))[0] for flags, grade in zip(self.flags, grades, strict=True)
+            (*flags, ("poor", "fair", "good")[grade])[0]
+            for flags, grade in zip(self.flags, grades, strict=True)
+        )
+
+    def _grades(self) -> Array:
+        return np.digitize(self.sinr_db, [FAIR_DB, GOOD_DB])
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """For each source, what its verdict means and what to do about it."""
+        terms = np.nan_to_num([getattr(self, term) for term in CAUSES])
+        causes = np.array([*CAUSES.values()])[terms.argmax(axis=0)].tolist()
+        return tuple(
+            flag_sentence(verdict) if verdict in FLAGS else GOOD if verdict == "good" else cause
+            for verdict, cause in zip(self.verdict, causes, strict=True)
         )
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """An explanation of each flag that any source raised."""
+        """An explanation of each flag that any source raised, and then the `caveats`."""
         raised = {flag for flags in self.flags for flag in flags}
-        return tuple(
-            f"{key.capitalize()}: the source {text}."
-            for key, text in ADVICE.items()
-            if key in raised
+        texts = (
+            f"{flag.capitalize()}: the source {FLAGS[flag]}." for flag in FLAGS if flag in raised
         )
+        return *texts, *self.caveats
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        """A sentence that says where `sinr_db` leaves out sensor noise, if it does anywhere."""
-        unseen = np.isnan(self.noise)
-        if not unseen.any():
+        """A sentence that says so, if the figures were saved by a release that left out noise."""
+        if not np.isnan(self.most_noise).any():
             return ()
-        where = "" if unseen.all() else f" for sources {np.flatnonzero(unseen).tolist()}"
-        return (f"The SINR leaves out sensor noise{where}, since no spare dimensions reveal it.",)
+        return (
+            "These figures were saved without an estimate of the background, and may be too high."
+            " Assess the model on its recording to judge it anew.",
+        )
 
     def take(self, sources: Sequence[int] | Array) -> "Quality":
         """Give the figures of some of the sources.
@@ -241,6 +269,11 @@ class Quality:
             "group": self.group,
             "group_sinr_db": self.group_sinr_db,
             "non_gaussian": self.non_gaussian,
+            "agreement": self.agreement,
+            "background": self.background,
+            "most_noise": self.most_noise,
+            "mixing": self.mixing,
+            "advice": self.advice,
         }
 
     def csv(self) -> str:
@@ -278,9 +311,11 @@ class Quality:
         >>> X = simbec.datasets.mixture(["spikes", "sine"], 8).data
         >>> result = simbec.extract(X)
         >>> list(result.quality.cells())
-        ['SINR dB', '90% range', 'verdict']
+        ['agreement', 'background', 'SINR dB', '90% range', 'verdict']
         """
         return {
+            "agreement": [f"{value:.2f}".replace("nan", "") for value in self.agreement],
+            "background": [f"{value:.0%}".replace("nan%", "") for value in self.background],
             "SINR dB": [f"{value:z.1f}" for value in self.sinr_db],
             "90% range": [f"{low:z.0f} to {high:z.0f}" for low, high in self.interval_db],
             "verdict": list(self.verdict),
@@ -297,5 +332,16 @@ class Quality:
         return Summary.of(
             f"Quality of {len(self.sinr_db)} sources",
             expected | self.cells(),
-            self.notes + self.caveats,
+            self.notes + self._graded(),
+        )
+
+    def _graded(self) -> tuple[str, ...]:
+        """The advice that `notes` lacks, each sentence once and with the sources that it is for."""
+        numbers: dict[str, list[str]] = {}
+        for number, (flags, advice) in enumerate(zip(self.flags, self.advice, strict=True)):
+            if not flags:
+                numbers.setdefault(advice, []).append(str(number))
+        return tuple(
+            f"Source{'s' * (len(each) > 1)} {listed(each)}: {advice}"
+            for advice, each in numbers.items()
         )

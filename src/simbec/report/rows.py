@@ -103,7 +103,10 @@ def _judgement(quality: Quality | None, number: int) -> str:
     low, high = quality.interval_db[number]
     verdict = ", ".join(quality.flags[number]) or quality.verdict[number]
     text = f"{quality.sinr_db[number]:z.1f} dB ({low:z.0f} to {high:z.0f}): {verdict}."
+    if np.isfinite(agreement := quality.agreement[number]):
+        text += f" A fit on another recording should agree at {agreement:.2f}."
+        text += f" Steady background is {quality.background[number]:.0%} of it."
     leaks = quality.leakage[number]
     if leaks.max() > NOTABLE_LEAK:
         text += f" Source {leaks.argmax()} leaks in most, at {10 * np.log10(leaks.max()):.0f} dB."
-    return text
+    return f"{text} {quality.advice[number]}"

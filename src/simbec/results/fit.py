@@ -120,7 +120,7 @@ class Fit(Unmixing):
             cells["in band"] = [f"{share:.0%}" for share in self.band_share]
         if not self._quality:
             return Summary.of(title, cells, self.notes)
-        return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality.caveats)
+        return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality._graded())
 
     def _check_cleaning(self, numbers: Array, removing: bool) -> None:
         if removing and len(numbers) and self.rank == 1:

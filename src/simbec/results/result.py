@@ -8,15 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simbec.backends import Scatter
-from simbec.basics.arrays import to_numpy
+from simbec.basics.arrays import Float64, to_numpy
 from simbec.basics.extras import require
 from simbec.files.writing import drafting_one
 from simbec.inputs import mne_objects, options
-from simbec.inputs.request import Method
-from simbec.models import choose_model
-from simbec.preparing.whitening import unit_rows
-from simbec.quality.judging import sounding_samples
-from simbec.quality.replication import Replication, replicate
+from simbec.quality.replication import Replication, halves, replicate
+from simbec.quality.tuning import FEWEST_REPLICATED
 from simbec.results.fit import Fit
 from simbec.results.presenting import findings_for, write_report
 from simbec.results.storage import write_model
@@ -105,18 +102,18 @@ class Extraction(Fit):
     def replicate(
         self, X: Any, n_refits: int = 20, random_state: int | np.random.Generator | None = None
     ) -> Replication:
-        """Measure how well each source comes out again when it is refitted on half of X.
+        """Measure how well each source comes out again in fits on separate halves of X.
 
-        Each refit starts from this result and uses a random half of the blocks of time. The halves
-        share samples with the fit, so even noise agrees somewhat: trust a source whose `lowest` is
-        above about 0.95.
+        X is cut into eight blocks of time, which are dealt into two halves at random. Each half is
+        searched afresh, so the two share no sample and no start. Trust a source whose `lowest` is
+        above about 0.95. `quality.agreement` predicts a like figure without any refit.
 
         Parameters
         ----------
         X : array, DataFrame, Raw or Epochs
             The recording that was fitted, samples x channels.
         n_refits : int
-            How many halves to refit on.
+            How many halves to refit on. Each costs about as much as a fit.
         random_state : int or Generator, optional
             Seeds the choice of halves. The default is a fixed seed.
 
@@ -128,7 +125,8 @@ class Extraction(Fit):
         Raises
         ------
         ValueError
-            If X lacks a channel of the fit, or is not as long as the fit's mask.
+            If X lacks a channel of the fit, is not as long as the fit's mask, or has fewer than
+            four samples a channel.
 
         Examples
         --------
@@ -142,15 +140,35 @@ class Extraction(Fit):
         generator = options.checked_generator(random_state)
         if not self.n_sources:
             return Replication(np.empty(0), np.empty(0), np.empty((n_refits, 0)))
-        method = Method(**self._method)
-        contrast = None if method.refine or method.band else self._contrast_object().climbed
         with self._prepared(X) as prepared:
-            model = choose_model(None, method.uses_time)
-            samples = sounding_samples(prepared, model, self.filters)
-            covariance, whitening = prepared.scatter.covariance, prepared.whitening
-            filters = unit_rows("filters", self.filters, covariance, whitening)
-            model, samples = model.of(samples, prepared.in_time)
-            return replicate(samples, model, filters, contrast, n_refits, generator)
+            covariance, usable = (
+                prepared.scatter.covariance,
+                np.ones(prepared.whole.n_samples, bool),
+            )
+            usable[prepared.dropped] = False
+        if usable.sum() < FEWEST_REPLICATED * len(self.mean):
+            raise ValueError(
+                f"Half of {usable.sum():,} samples is too few to fit {len(self.mean)} channels."
+            )
+        recording, contrast = self._recording(X), self._contrast_object()
+        masks = halves(usable, recording.breaks, generator)
+        # Sources of nearly equal index may change places, so more are sought than were found.
+        count: options.Count = "all" if 2 * self.n_sources >= self.rank / 2 else 2 * self.n_sources
+        if self._asked["n_sources"] == "auto" or self._asked["reference"]:
+            count = "auto"
+        settings = self._kept() | {"contrast": "negentropy" if contrast.n_outputs else contrast}
+        settings |= {"exclude": self.excluded if len(self.excluded) else None}
+
+        def refit() -> Float64:
+            half = {"mask": next(masks), "random_state": generator}
+            return self._extract(recording, count, **settings | half).filters
+
+        return replicate(self.filters, covariance, refit, n_refits)
+
+    def _kept(self) -> dict[str, Any]:
+        """The settings that a further fit of this recording keeps."""
+        placement = {"device": self._placement.device, "max_memory": self._placement.max_memory}
+        return self._method | placement | {"random_state": self._asked["random_state"]}
 
     def next(self, X: Any, n_sources: options.Count = "auto", **settings: Any) -> "Extraction":
         """Extract the next group of sources, leaving out these and all earlier groups.
@@ -186,9 +204,7 @@ class Extraction(Fit):
         (1, (1, 8))
         """
         contrast = settings.get("contrast") or self._contrast_object()
-        kept = {"contrast": contrast, "mask": self.mask, "exclude": self, **self._method}
-        kept |= {"random_state": self._asked["random_state"], "device": self._placement.device}
-        kept |= {"max_memory": self._placement.max_memory}
+        kept = {"contrast": contrast, "mask": self.mask, "exclude": self, **self._kept()}
         if settings.get("solver", kept["solver"]) != kept["solver"]:
             kept["step"] = None
         if settings.get("reference") is not None:

@@ -18,6 +18,8 @@ from simbec.results.result import Extraction
 RIDGE = 1e-9
 # A sensor must remove at least this much interference to be worth having.
 SMALLEST_GAIN = 1e-7
+# A floor is taken for noise up to this many times the most that the quality allows.
+FLOOR_SLACK = 2
 
 
 class SensorChoice(NamedTuple):
@@ -95,9 +97,14 @@ def choose_sensors(
 
     weights, sizes = result.filters[source], np.arange(1, len(live) + 1)
     each = result.quality.sampling[source] / max(1, result.rank - 1)
-    cross, noise = covariance @ weights, None
-    if "noise" in result.quality.counted[source]:
-        noise = sensor_noise(covariance, n_samples, result._method["rank"])
+    cross, floor = covariance @ weights, sensor_noise(covariance, n_samples, result._method["rank"])
+    # A floor that the source's own shape rules out is made of other sources.
+    share = floor.variances @ weights**2 / (cross @ weights) if floor else np.inf
+    noise = (
+        floor.variances
+        if floor and share < FLOOR_SLACK * result.quality.most_noise[source]
+        else None
+    )
     if noise is None or noise @ weights**2 >= cross @ weights:
         # The output's own error looks like information, by `each` for every dimension.
         illusion = each * (result.rank - sizes).clip(0)

@@ -19,7 +19,7 @@ from simbec.quality.verdicts import Quality
 from simbec.solvers.climbing import History
 
 FORMAT = "simbec model"
-VERSION = 3
+VERSION = 4
 ARRAYS = ("filters", "patterns", "mean", "deviation", "index", "excluded")
 SCALARS = {
     "contrast": str,
@@ -81,7 +81,7 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
                 version = description["version"]
                 if description["format"] == FORMAT and version in range(1, VERSION + 1):
                     arrays = dict(archive)
-                    for migrate in (_from_format_1, _from_format_2)[version - 1 :]:
+                    for migrate in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
                         arrays, description = migrate(arrays, description)
                     return _fields(arrays, description)
                 newer = description["format"] == FORMAT and version > VERSION
@@ -124,6 +124,18 @@ def _from_format_2(
         arrays["quality_non_gaussian"] = arrays["quality_p_value"] < SIGNIFICANCE_LEVEL
     settings = description["settings"] | {"time_structure": False, "band": None}
     return arrays, description | {"settings": settings}
+
+
+def _from_format_3(
+    arrays: dict[str, Any], description: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Bring the contents of a format 3 file up to format 4. Three figures were not estimated."""
+    if "quality_sinr_db" in arrays:
+        unknown = np.full(len(arrays["quality_sinr_db"]), np.nan)
+        arrays = arrays | {
+            f"quality_{name}": unknown for name in ("agreement", "most_noise", "mixing")
+        }
+    return arrays, description
 
 
 def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,105 @@
+"""Gathering all that the samples show about the refined outputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simbec.backends import WhitenedSamples, algebra
+from simbec.basics.arrays import Array, Float32, Float64
+from simbec.basics.segments import unbroken_runs, usual_length
+from simbec.models import SIGNIFICANCE_LEVEL, changes_loudness
+from simbec.models.base import ScorePairs
+from simbec.quality import tuning as t
+from simbec.quality.background import Evidence, estimate_background
+from simbec.quality.draws import MIXING_CHANCES, SCATTER
+from simbec.quality.errors import agreements, dependence_errors, dependent_groups, sampling_errors
+from simbec.quality.mixing import mixed_events
+from simbec.quality.noise import Sensors, noise_ratios
+from simbec.quality.time import delayed_leakage
+from simbec.refinement.polishing import Refined
+
+
+class Examined(NamedTuple):
+    """What is known of the refined outputs, with a first axis for the output."""
+
+    filters: Float64
+    errors: Float64
+    """Without the part that `background` holds."""
+    sampling: Float64
+    agreement: Float64
+    bias: Float64
+    leakage: Float64
+    freedom: Float64
+    """The leakage inside pairs that can turn freely, and from dependence that is lost in chance."""
+    background: Float64
+    """Draws of a ratio, as is `mixing`."""
+    mixing: Float64
+    delays: Float64
+    p_value: Float64
+    non_gaussian: Array
+    support: Float64
+    group: Array
+    is_discrete: Array
+
+    def reordered(self, order: Array) -> "Examined":
+        rows = Examined(*(part[order] for part in self))
+        return rows._replace(leakage=rows.leakage[:, order])
+
+
+def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Examined:
+    filters, score = algebra.placed(refined.filters, t.JUDGING_COPIES), refined.score
+    scores = score.by_block(samples, filters)
+    p_value, shape_p_value = score.p_values(samples, filters, scores)
+    real = p_value < SIGNIFICANCE_LEVEL
+    centres, errors, chance, correlations = sampling_errors(filters, scores)
+    bias, unseen = dependence_errors(correlations, scores, real)
+    group, leakage = dependent_groups(score, scores, chance, real)
+    information = scores.information.mean(axis=0)
+    revealed = noise_ratios(centres, sensors.floor, information, real, samples.n_samples)
+    sampling = np.einsum("bij,bij->i", errors, errors)
+    if sensors.floor is not None:
+        # What an error lets in from the dimensions of pure noise is in that ratio already.
+        errors -= np.isfinite(revealed)[:, None] * (errors @ sensors.floor)
+
+    runs, outputs = _runs(samples, refined.filters)
+    mean, variance = (
+        np.asarray(each) for each in (correlations.mean(axis=0), correlations.var(axis=0, ddof=1))
+    )
+    evidence = Evidence(
+        score.steadiness(samples, refined.filters, outputs),
+        ScorePairs(mean, variance / len(correlations) + 1e-30, 0 * mean),
+        np.einsum("bij,bij->i", errors, errors),
+        changes_loudness(samples, refined.filters),
+        revealed,
+    )
+    background = estimate_background(refined.filters, sensors, evidence)
+    rough = np.maximum(background.crowded, ~real)
+    mixing = mixed_events(runs, outputs)
+    is_mixed = (mixing.chance * (score.kurtoses() > t.SPARSE))[:, None] > MIXING_CHANCES
+    return Examined(
+        filters=centres,
+        errors=errors.transpose(1, 0, 2),
+        sampling=sampling,
+        agreement=agreements(filters, scores, sampling, rough, samples.n_samples),
+        bias=bias @ filters,
+        leakage=leakage,
+        freedom=(leakage - chance).sum(axis=1) + unseen,
+        background=background.ratios,
+        mixing=is_mixed * mixing.ratio[:, None] * np.exp(t.MIXING_SPREAD * SCATTER),
+        delays=real * delayed_leakage(samples, refined.filters),
+        p_value=p_value,
+        non_gaussian=shape_p_value < SIGNIFICANCE_LEVEL,
+        support=samples.n_samples / score.kurtoses(),
+        group=group,
+        is_discrete=evidence.steadiness.is_discrete,
+    )
+
+
+def _runs(samples: WhitenedSamples, filters: Float64) -> tuple[Float32, Float32]:
+    """Short runs from all over the recording: runs x length x R, and P x runs x length."""
+    length = min(t.RUN_LENGTH, usual_length(samples.breaks, samples.n_samples))
+    count = np.clip(t.RUN_VALUES // (length * samples.rank), t.FEWEST_RUNS, t.MOST_RUNS)
+    rows = unbroken_runs(count * t.RUN_LENGTH // length, length, samples.breaks, samples.n_samples)
+    values = samples.peek(rows.ravel()).astype(np.float32)
+    outputs = filters.astype(np.float32) @ values.T
+    return values.reshape(*rows.shape, -1), outputs.reshape(-1, *rows.shape)

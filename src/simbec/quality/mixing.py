@@ -1,0 +1,42 @@
+"""Outputs whose events come from more than one place.
+
+Between its neighbours' events, a mix of two sparse sources is as quiet as one. But each event of a
+single source has the same pattern, so nothing else follows the output while it lasts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from simbec.basics.arrays import Float32, Float64
+from simbec.quality.tuning import CLEAR_MIXING, IN_COMPANY, MIXING_DOUBT
+
+
+class Mixing(NamedTuple):
+    ratio: Float64
+    """Of the other sources to the output's own, if it is a mix."""
+    chance: Float64
+    """That it is one."""
+
+
+def mixed_events(runs: Float32, outputs: Float32) -> Mixing:
+    """`runs` is runs x length x R of the whitened samples, and `outputs` is P x runs x length.
+
+    In each run, the samples are regressed on the output, which gives the pattern there. For
+    y = a + k b, those patterns stray by about k^2 from their mean. What chance gives is found by
+    playing the output's run backwards, which keeps its loudness and its spectrum.
+    """
+    y = outputs.transpose(1, 0, 2)
+    y, runs = y - y.mean(axis=2, keepdims=True), runs - runs.mean(axis=1, keepdims=True)
+    overlaps, backwards = runs @ runs.mT, np.ascontiguousarray(y[..., ::-1])
+    powers = np.vecdot(y, y).astype(float)
+    excess = np.vecdot(y @ overlaps, y) - powers**2
+    excess -= np.vecdot(backwards @ overlaps, backwards) - np.vecdot(backwards, y) ** 2
+    # Each loud run gets a like say, so that a few cannot hide the rest.
+    votes = excess / (powers + powers.mean(axis=0) + 1e-30)
+    clarity = votes.sum(axis=0) / (np.linalg.norm(votes, axis=0) + 1e-30)
+    strayed = np.sqrt(excess.sum(axis=0).clip(0) / ((powers**2).sum(axis=0) + 1e-30))
+    # Where sources outnumber the channels, few outputs escape.
+    beyond = clarity - CLEAR_MIXING + IN_COMPANY * np.mean(clarity > CLEAR_MIXING)
+    return Mixing(strayed.clip(max=1), scipy.special.ndtr(beyond / MIXING_DOUBT))
