@@ -26,14 +26,20 @@ class Bands:
         self.shares = np.diff(self.edges) / frames.n_cells
         self.n_samples, self.rank = frames.n_samples, frames.rank
         numbers = np.arange(frames.n_frames)
-        is_odd = numbers * t.ALTERNATIONS // len(numbers) % 2 == 1
+        runs = numbers * t.ALTERNATIONS // len(numbers)
+        groups = 2 * (2 * runs // t.ALTERNATIONS) + runs % 2
         edges = np.r_[0, 1, CELL * self.edges[1:]]
-        halves = np.array([frames.covariances(edges, numbers[is_odd == k]) for k in (0, 1)])
-        self.halves = halves[:, 1:]
-        """2 x bands x R x R: the covariances in alternate runs of the frames."""
-        self.trend = (halves[:, 0] - halves[:, 1]) / edges[2]
+        parts = np.zeros((2, 2, len(edges) - 1, self.rank, self.rank))
+        for group in range(4):
+            half = frames.covariances(edges, numbers[groups == group]) / 2
+            parts[0, group % 2] += half
+            parts[1, group // 2] += half
+        trends = (parts[:, :, 0] - parts[:, :, 1]) / edges[2]
+        parts[:, :, 1] += trends
+        self.halves, self.ends = parts[:, :, 1:]
+        """2 x bands x R x R: the covariances in alternate runs, and in the first and last half."""
+        self.trend = trends[0]
         """What each frame's first coefficient, which holds its mean, adds to the lowest band."""
-        self.halves[:, 0] += self.trend
 
     @functools.cached_property
     def covariances(self) -> Float64:

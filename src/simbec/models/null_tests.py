@@ -16,6 +16,7 @@ from simbec.models import tuning as t
 from simbec.models.bands import Bands
 from simbec.models.base import BlockScores, PValues, Steadiness
 from simbec.models.densities import OwnDensities, block_variance_ratio, search_p_values
+from simbec.models.unseen import confirmed_shares
 from simbec.preparing.gain import shared_loudness
 from simbec.solvers.stiefel import complement
 
@@ -127,20 +128,21 @@ def _by_spectrum(bands: Bands, filters: Float64, known: Array, is_slow: Array) -
     """The `known` outputs are sources already, and take no part.
 
     The output that is least like the rest is set aside, and then the next, until those that are
-    left are alike. A white output is never a source on this evidence.
+    left are alike. A white output is never a source on this evidence, and nor is one whose colour
+    does not hold in samples that a search did not see.
     """
     if known.all():
         return np.ones(len(filters))
     basis = np.vstack([filters, complement(filters)])
-    counts, variances = _independent_values(bands, basis), bands.variances(basis).T
+    values, variances = _independent_values(bands, basis), bands.variances(basis).T
     # The lowest band is no part of the scale, since a drift would dwarf all the others.
     variances /= (variances[:, 1:] @ bands.shares[1:] + 1e-30)[:, None]
     variances += t.FAINTEST_BAND
     rest, variances = variances[len(filters) :], variances[: len(filters)]
     # The most that a search makes of chance, by the edge of the spectrum of a random matrix.
-    chance = (2 * (bands.rank - 1)) ** 0.5 + (len(counts) - 1) ** 0.5
+    chance = (2 * (bands.rank - 1)) ** 0.5 + (len(values) - 1) ** 0.5
 
-    counts, left = np.tile(counts, (len(filters), 1)), np.flatnonzero(~known)
+    counts, left = np.tile(values, (len(filters), 1)), np.flatnonzero(~known)
     usual = np.median(np.vstack([rest, variances[left]]), axis=0)
     if usual[0] > t.REDNESS * usual[1] and len(left) + len(rest) > 1:
         # The few slowest waves of such noise come out as outputs of their own.
@@ -156,7 +158,12 @@ def _by_spectrum(bands: Bands, filters: Float64, known: Array, is_slow: Array) -
         scores[left[farthest]] = min(scores[left[farthest]], ceiling)
         total, left = total - variances[left[farthest]], np.delete(left, farthest)
     scores[left] = np.minimum(scores[left], ceiling)
-    return np.where(known, 1, scipy.special.ndtr(chance - scores))
+    p_values = np.where(known, 1, scipy.special.ndtr(chance - scores))
+    unknown = complement(filters[known]) if known.any() else np.eye(bands.rank)
+    if len(unknown) > 1 and (passed := p_values < t.SIGNIFICANCE_LEVEL).any():
+        shares = confirmed_shares(bands, unknown, values, filters)
+        p_values[passed & (shares < t.CONFIRMED)] = 1
+    return p_values
 
 
 def _slow_shares(samples: WhitenedSamples, filters: Float64) -> Float64:

@@ -45,7 +45,7 @@ SAMPLES_PER_OUTPUT = 10
 # A band has about this many rows a dimension or more.
 BAND_ROWS, FEWEST_BANDS, MOST_BANDS = 8, 4, 16
 # A fit holds about this many copies of their covariances.
-BAND_COPIES = 6
+BAND_COPIES = 8
 # The edges go as this power of their number, since real spectra have most detail at the low end.
 BAND_GROWTH = 1.5
 # The frames are cut into this many runs, which go to the two halves in turn.
@@ -119,3 +119,11 @@ REDNESS, SLOW_SHARE, SLOW_STRETCHES, STRETCH_ROWS = 1.3, 0.1, 64, 16
 JUMP_RUNS, CLEAR_JUMPS = 256, 10
 # A band's count of independent values is taken about two standard errors low.
 COUNT_CAUTION = 3.0
+
+# --- The test on unseen samples
+
+# Each half is searched along this many contrasts between its bands.
+CONTRASTS = 3
+# The confirmed filters span the axes on which their squares add up to the first of these. An output
+# must have the second share there.
+SPANNED, CONFIRMED = 0.2, 0.3

@@ -59,26 +59,17 @@ class SensorNoise(NamedTuple):
 
 def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) -> Background:
     weights, steadiness = filters @ sensors.whitening, evidence.steadiness
-    by_channel, carried = (
-        weights**2 * sensors.unpredicted,
-        (weights * sensors.variances) @ weights.T,
-    )
+    by_channel = weights**2 * sensors.unpredicted
+    focus = by_channel.max(axis=1) / by_channel.sum(axis=1)
     revealed = evidence.revealed / (1 + evidence.revealed)
     let_in = np.where(np.isnan(revealed), by_channel.sum(axis=1), revealed)
-    # The level between bursts is direct evidence, and the background's spectrum only a guess.
-    heard = evidence.in_bursts * np.minimum(steadiness.blur, let_in) / t.BELOW_HEARD
-    ceilings = steadiness.blur, np.maximum(t.SPECTRAL_FACTOR * steadiness.spectral, heard), let_in
-    logs = np.log(_ratio(np.clip(ceilings, t.LOWEST_SHARE, t.HIGHEST_SHARE)))
-    blend = scipy.special.softmax(-logs / t.BLEND, axis=0)
-    floors, lowest = (
-        np.maximum(each - evidence.sampling, t.LEAST_OF_FLOOR * each)
-        for each in np.exp([(blend * logs).sum(axis=0), logs.min(axis=0)])
-    )
 
+    carried = (weights * sensors.variances) @ weights.T
     fits = [_sensor_noise(pairs, carried) for pairs in steadiness.pairs]
     if not (best := max(fits, key=lambda fit: fit.share * fit.is_clear)).is_clear:
         doubted = (fit._replace(error=fit.error * max(fit.misfit, 1)) for fit in fits)
         best = min(doubted, key=lambda fit: fit.error)
+    lowest = _beyond_sampling(_ceilings(evidence, let_in).min(axis=0), evidence)
     is_likely = evidence.in_bursts | (let_in < t.DENSE_ARRAY)
     ratios = _of_sensors(best, carried.diagonal(), lowest, is_likely)
     # The more of an output looks like its channels' own noise, the likelier that is the source.
@@ -86,16 +77,43 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
     ratios = np.where(np.isnan(spare), ratios, spare)
 
     misfit = max(fit.misfit for fit in (*fits, _sensor_noise(evidence.correlations, carried)))
-    blurred = np.maximum(_rising(_sharpest(steadiness, by_channel), t.SHARP), evidence.in_bursts)
-    real = _rising(misfit, t.REAL_MISFIT) * blurred
-    real = np.maximum(real, _share_floors(steadiness.pairs[0], len(filters)))
+    sharpest = _sharpest(steadiness.blur, by_channel.sum(axis=1), focus)
+    blurred = np.maximum(_rising(sharpest, t.SHARP), evidence.in_bursts)
+    shared = _shared_floors(steadiness.pairs[0], len(filters))
+    crowded = np.maximum(_rising(misfit, t.REAL_MISFIT) * blurred, shared)
     # The densities see noise of any colour, and the spectra only that in their quiet bands.
     is_white = best.is_clear and best.explained > t.WHOLLY_EXPLAINED
-    is_explained = fits[0].is_clear | (is_white & ~evidence.in_bursts)
-    real = np.maximum(real * ~is_explained, sensors.is_crowded * np.isfinite(revealed))
-    spread = t.FLOOR_SPREAD + t.WEAK_SPREAD * floors / (1 + floors)
-    whole = floors[:, None] * np.exp(np.outer(spread, SCATTER))
-    return Background(np.where(real[:, None] > KINDS, whole, ratios), real)
+    crowded *= ~(fits[0].is_clear | (is_white & ~evidence.in_bursts))
+    crowded = np.maximum(crowded, sensors.is_crowded * np.isfinite(revealed))
+    whole = _whole_floors(evidence, let_in, focus)
+    return Background(np.where(crowded[:, None] > KINDS, whole, ratios), crowded)
+
+
+def _ceilings(evidence: Evidence, let_in: Float64) -> Float64:
+    """The logarithms of three ratios that an output's background is unlikely to exceed."""
+    blur = evidence.steadiness.blur
+    # The level between bursts is direct evidence, and the background's spectrum only a guess.
+    heard = evidence.in_bursts * np.minimum(blur, let_in) / t.BELOW_HEARD
+    spectral = np.maximum(t.SPECTRAL_FACTOR * evidence.steadiness.spectral, heard)
+    return np.log(_ratio(np.clip([blur, spectral, let_in], t.LOWEST_SHARE, t.HIGHEST_SHARE)))
+
+
+def _beyond_sampling(logs: Float64, evidence: Evidence) -> Float64:
+    return np.maximum(np.exp(logs) - evidence.sampling, t.LEAST_OF_FLOOR * np.exp(logs))
+
+
+def _whole_floors(evidence: Evidence, let_in: Float64, focus: Float64) -> Float64:
+    """Draws of the ratio, if each floor is background.
+
+    `focus` is the share of `let_in` that one channel gives. What the other channels cannot predict
+    of that one may be the source itself, so it counts for no more than they do.
+    """
+    discount = (2 * (1 - focus)).clip(t.LEAST_DISCOUNT, 1)
+    logs = _ceilings(evidence, discount * let_in)
+    blend = scipy.special.softmax(-logs / t.BLEND, axis=0)
+    floors = _beyond_sampling((blend * logs).sum(axis=0), evidence)
+    spread = t.FLOOR_SPREAD + t.WEAK_SPREAD * floors / (1 + floors) - blend[2] * np.log(discount)
+    return floors[:, None] * np.exp(np.outer(spread, SCATTER))
 
 
 def _of_sensors(fit: SensorNoise, gains: Float64, floors: Float64, is_likely: Array) -> Float64:
@@ -151,18 +169,16 @@ def _likely_shares(fit: SensorNoise, most: Float64, is_likely: Array, at_floor: 
     return np.interp(CHANCES * odds.sum(), odds.cumsum(), shares)
 
 
-def _sharpest(steadiness: Steadiness, by_channel: Float64) -> float:
+def _sharpest(blur: Float64, let_in: Float64, focus: Float64) -> float:
     """The blur of the sharper outputs, against what their channels would let in.
 
     A real background would blur them all. An output of one channel says nothing of the others.
     """
-    totals = by_channel.sum(axis=1)
-    counts = (steadiness.blur < 1) & (by_channel.max(axis=1) < t.ONE_CHANNEL * totals)
-    ratios = np.sort((steadiness.blur / totals.clip(max=1))[counts])
+    ratios = np.sort((blur / let_in.clip(max=1))[(blur < 1) & (focus < t.ONE_CHANNEL)])
     return ratios[int(t.SHARPER_PART * len(ratios))] if len(ratios) else 1.0
 
 
-def _share_floors(pairs: ScorePairs, n_outputs: int) -> Float64:
+def _shared_floors(pairs: ScorePairs, n_outputs: int) -> Float64:
     """The chance that each output's floor is background, since other outputs have it too."""
     excess = pairs.correlations**2 - t.CLEAR_NOISE**2 * pairs.chance
     np.fill_diagonal(excess, 0)

@@ -60,6 +60,8 @@ LOWEST_SHARE, HIGHEST_SHARE, LEAST_SOURCE = 1e-10, 0.75, 0.05
 SPECTRAL_FACTOR = 2.4
 # They may put the floor at most this many times below the level between bursts.
 BELOW_HEARD = 3
+# What the channels let in is cut to no less than this share for resting on one of them.
+LEAST_DISCOUNT = 0.1
 # Of two ceilings whose logarithms differ by this much, the higher counts e times less.
 BLEND = 2.0
 # However large the sampling error is thought to be, it leaves this share of a floor to background.
