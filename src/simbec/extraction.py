@@ -249,7 +249,8 @@ def _separate(
     solution, unmatched, closeness, nearest, shares = goal.arrange(samples, model, solution)
 
     # Judge them. Unrefined outputs that span the data can be judged later, if anyone asks.
-    if not (refined or method.uses_time) and goal.n_sources == samples.rank and unmatched is None:
+    can_wait = not (refined or method.uses_time or prepared.dithered) and unmatched is None
+    if can_wait and goal.n_sources == samples.rank:
         return Separation(solution, None, notes)
     filters, noise = np.vstack([solution.filters, excluded]), noise_model(prepared, method.rank)
     quality = judge(samples, model, filters, refined, noise, goal.climbs)

@@ -193,7 +193,7 @@ class RawSamples(Protocol):
     def scatter(self) -> Scatter: ...
 
     def whiten(self, mean: Float64, matrix: Float64, needs_double: bool) -> WhitenedSamples:
-        """The samples (x - mean) @ matrix.T, for a lower triangular matrix, perhaps a wide one.
+        """The samples (x - mean) @ matrix.T, which is quickest for a lower triangular matrix.
 
         A vector stands for a diagonal matrix.
         """

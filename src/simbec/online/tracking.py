@@ -121,7 +121,7 @@ def advance(track: Track, data: Array, rules: Rules) -> Track:
     with open_recording(data) as recording:
         own = recording.scatter()
         scatter = track.scatter.pooled(own, share)
-        whitening = find_whitening(scatter, rounding_errors(recording, scatter), rules.rank)
+        whitening = find_whitening(scatter, rounding_errors(recording, scatter).errors, rules.rank)
         filters = whitened_filters("the stream", track.filters, scatter.covariance, whitening)
         block = recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
         detail = int(min(rules.memory, MOST_DENSITY_SAMPLES))

@@ -5,18 +5,18 @@ The samples and their rate decide on the filter, and never the format.
 
 import itertools
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from simbec.backends import memory_budget, output_type, stored_type
-from simbec.basics.arrays import Array, Float64, Matrix, to_numpy, with_gaps
-from simbec.basics.extras import comes_from
+from simbec.backends import output_type, stored_type
+from simbec.basics.arrays import Array, Float64, Matrix
 from simbec.basics.segments import cut_to_length, segment_edges, spread_rows
 from simbec.inputs import options
 from simbec.inputs.recording import Band, Recording
-from simbec.preparing.memory import check_room, scratch_array
+from simbec.preparing.copies import Span, changed_copy
 
 USUAL_HIGHPASS = 1.0
 # Below this rate, what lies under 1 Hz is likely to be the signal itself.
@@ -164,28 +164,11 @@ class Filter(NamedTuple):
 
     def applied(self, data: Matrix, level: Float64, max_memory: float | None = None) -> Matrix:
         """A filtered copy of the data. After a high-pass, each channel varies about its `level`."""
-        dtype, spans = output_type(stored_type(data)), self._spans()
-        if comes_from("dask", data):
-            import dask.array
-
-            work = dask.delayed(_filtered_span)
-            parts = [
-                dask.array.from_delayed(
-                    work(self._within(wide), data[wide], kept, level, dtype),
-                    (rows.stop - rows.start, len(level)),
-                    dtype,
-                )
-                for rows, wide, kept in spans
-            ]
-            return dask.array.concatenate(parts)
-        out = _empty(data, dtype, max_memory)
-        for rows, wide, kept in spans:
-            _filtered_span(self._within(wide), data[wide], kept, level, dtype, out[rows])
-        if comes_from("torch", data):
-            import torch
-
-            return torch.from_numpy(out).to(data.device)
-        return out
+        spans = [
+            Span(rows, wide, partial(_filter_span, self._within(wide), kept, level))
+            for rows, wide, kept in self._spans()
+        ]
+        return changed_copy(data, spans, output_type(stored_type(data)), max_memory)
 
     def _spans(self) -> list[tuple[slice, slice, slice]]:
         """Cut the work into spans, each given by three slices.
@@ -210,16 +193,12 @@ class Filter(NamedTuple):
 
 
 @np.errstate(invalid="ignore")
-def _filtered_span(
-    band: Filter, data: Matrix, kept: slice, level: Float64, dtype: Any, out: Array | None = None
-) -> Array:
-    """Filter `data`, which lies within one piece, and return its rows `kept`."""
+def _filter_span(band: Filter, kept: slice, level: Float64, values: Array, out: Array) -> None:
+    """Filter `values`, which lie within one piece, and write their rows `kept`."""
     # Numba's and SciPy's BLAS are slow to load, and only a job needs to know its threads.
     from simbec.backends.cpu.threads import MOVE_WORK, blocks, team
 
-    values = with_gaps(data) if np.ma.isMaskedArray(data) else to_numpy(data)
     length, n_channels = values.shape
-    result = np.empty((kept.stop - kept.start, n_channels), dtype) if out is None else out
     # A length with a large prime factor would take several times as long.
     padded = scipy.fft.next_fast_len(length, real=True)
     gain = band.gain(padded)
@@ -239,11 +218,10 @@ def _filtered_span(
             channels += level[columns, None] if band.highpass else zero
             for row, (indices, departures) in faults.items():
                 channels[row, indices] += departures
-            result[:, columns] = channels[:, kept].T
+            out[:, columns] = channels[:, kept].T
 
     with team() as threads:
         threads.run(work, n_channels, 10 * MOVE_WORK * length)
-    return result
 
 
 def _bridge(channels: Float64, bridged: Array) -> dict[int, tuple[Array, Float64]]:
@@ -259,12 +237,3 @@ def _bridge(channels: Float64, bridged: Array) -> dict[int, tuple[Array, Float64
         line = np.interp(bad, held, channel[held]) if len(held) else np.nan_to_num(channel)
         faults[row], channel[bad] = (bad, channel[bad] - line), line
     return faults
-
-
-def _empty(data: Matrix, dtype: Any, max_memory: float | None) -> Array:
-    """An array for the filtered copy: in memory if the budget allows, and otherwise on disk."""
-    shape, size = tuple(data.shape), np.dtype(dtype).itemsize * math.prod(data.shape)
-    if size <= memory_budget(data, max_memory):
-        check_room(size, "That is for a filtered copy. Pass max_memory=1e9 to keep it on disk.")
-        return np.empty(shape, dtype, "F")
-    return scratch_array(None, shape, dtype)

@@ -1,7 +1,7 @@
 """The one preparation of a recording for any job: filter it, choose its samples, and whiten."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from simbec.backends import (
     RawSamples,
     Scatter,
     WhitenedSamples,
+    algebra,
     open_recording,
     original_rows,
     spread_probe,
@@ -23,10 +24,11 @@ from simbec.basics.segments import NO_BREAKS, breaks_without
 from simbec.inputs import mne_objects, options
 from simbec.inputs.matrices import channel_labels
 from simbec.inputs.recording import Recording
+from simbec.preparing.dithering import choose_dither
 from simbec.preparing.filtering import Filter, band_notes
 from simbec.preparing.glitches import belong_to_sources, find_glitches
 from simbec.preparing.memory import check_memory
-from simbec.preparing.whitening import Whitening, find_whitening, rounding_errors
+from simbec.preparing.whitening import Rounding, Whitening, find_whitening, rounding_errors
 
 # The largest glitches hide smaller ones.
 GLITCH_ROUNDS = 8
@@ -101,26 +103,38 @@ class Prepared:
     mean: Float64
     """The channels' levels. A high-pass keeps those of the unfiltered data."""
     whitening: Whitening
-    rounding: Float64
+    rounding: Rounding
     left_out: LeftOut
     notes: list[str]
     _samples: WhitenedSamples | None
     _resurvey: Callable[[Array], "Prepared"]
     filter: Filter | None = None
+    dithered: RawSamples | None = None
+    """`whole` with a coarse grid hidden, if it has one. Only the whitened samples come from it."""
+    dither_notes: Sequence[str] = ()
 
     def leave_out(self, silence: Array) -> None:
         """Whiten again without these rows of `usable`."""
         self._samples = None
         fresh = self._resurvey(original_rows(silence, self.dropped))
         fresh.filter = self.filter
+        if self.dithered:
+            fresh.hide_grid(self.dithered, self.dither_notes)
         if self.filter and self.filter.highpass:
             fresh.mean = self.mean
         vars(self).update(vars(fresh))
 
+    def hide_grid(self, dithered: RawSamples, notes: Sequence[str]) -> None:
+        self.dithered, self.dither_notes, self._samples = dithered, notes, None
+        self.notes += notes
+
     def samples(self, whitening: Whitening | None = None) -> WhitenedSamples:
         """The whitened samples. They are large, so they are handed over and not kept."""
         samples, self._samples = self._samples, None
-        if not (samples and (whitening is None or whitening is self.whitening)):
+        if self.dithered:
+            usable = self.dithered.without(self.dropped) if len(self.dropped) else self.dithered
+            samples = _whiten_alike(usable, whitening or self.whitening)
+        elif not (samples and (whitening is None or whitening is self.whitening)):
             del samples
             samples = _whiten(self.usable, self.scatter, whitening or self.whitening)
         samples.breaks = self.breaks
@@ -140,21 +154,32 @@ def prepare(
 ) -> Iterator[Prepared]:
     """Keep the recording behind its back end for the length of a job with `n_outputs` sources."""
     options.check_shape(tuple(recording.data.shape), rank)
-    with open_recording(recording.data, placement) as whole:
+    max_memory = placement and placement.max_memory
+    with ExitStack() as stack:
+        whole = stack.enter_context(open_recording(recording.data, placement))
         prepared = _survey(whole, recording, rank, n_outputs)
-        if not is_filtered(recording):
-            yield prepared
-            return
-        # Gaps, glitches and the rounding of the stored numbers are found first: a filter would
-        # smear the first two and hide the last.
-        band, level = Filter.of(recording, *prepared.left_out[1:3]), prepared.mean
-        # Rounding errors are white, so this share of them passes.
-        rounding = prepared.rounding * np.sqrt(np.mean(band.gain(4096) ** 2))
-        del prepared, whole
-    data = band.applied(recording.data, level, placement and placement.max_memory)
-    with open_recording(data, placement) as whole:
-        prepared = _survey(whole, recording, rank, n_outputs, rounding)
-        prepared.filter, prepared.mean = band, level if band.highpass else prepared.mean
+        dither = choose_dither(
+            prepared.usable, prepared.scatter, prepared.whitening.matrix, prepared.rounding.steps
+        )
+        if is_filtered(recording):
+            # Gaps, glitches and the rounding of the stored numbers are found first: a filter would
+            # smear the first two and hide the last.
+            band, level = Filter.of(recording, *prepared.left_out[1:3]), prepared.mean
+            # Rounding errors are white, so this share of them passes.
+            errors = prepared.rounding.errors * np.sqrt(np.mean(band.gain(4096) ** 2))
+            rounding = prepared.rounding._replace(errors=errors)
+            del prepared, whole
+            stack.close()
+            data = band.applied(recording.data, level, max_memory)
+            whole = stack.enter_context(open_recording(data, placement))
+            prepared = _survey(whole, recording, rank, n_outputs, rounding)
+            prepared.filter, prepared.mean = band, level if band.highpass else prepared.mean
+        if dither:
+            data = dither.applied(recording.data, max_memory)
+            if prepared.filter:
+                data = prepared.filter.applied(data, prepared.mean, max_memory)
+            note = dither.note(channel_labels(recording.names, data.shape[1]))
+            prepared.hide_grid(stack.enter_context(open_recording(data, placement)), [note])
         yield prepared
 
 
@@ -182,7 +207,7 @@ def _survey(
     recording: Recording,
     rank: int | None,
     n_outputs: int,
-    known_rounding: Float64 | None = None,
+    known_rounding: Rounding | None = None,
     silence: Array = NO_BREAKS,
 ) -> Prepared:
     """Find the gaps, the glitches and the whitening.
@@ -212,8 +237,8 @@ def _survey(
 
     samples: WhitenedSamples | None
     for round_number in range(GLITCH_ROUNDS + 1):
-        rounding = rounding_errors(usable, scatter) if known_rounding is None else known_rounding
-        whitening = find_whitening(scatter, rounding, rank, stated)
+        rounding = known_rounding or rounding_errors(usable, scatter)
+        whitening = find_whitening(scatter, rounding.errors, rank, stated)
         samples = _whiten(usable, scatter, whitening)
         if round_number == GLITCH_ROUNDS:
             break
@@ -254,6 +279,17 @@ def _survey(
 
 def _whiten(recording: RawSamples, scatter: Scatter, whitening: Whitening) -> WhitenedSamples:
     return recording.whiten(scatter.mean, whitening.matrix, whitening.needs_double)
+
+
+def _whiten_alike(dithered: RawSamples, whitening: Whitening) -> WhitenedSamples:
+    """White samples that are as near as can be to those that `whitening` makes of the exact values.
+
+    A filter then means the same on both, so nothing else need know of the dither.
+    """
+    scatter, matrix = dithered.scatter(), whitening.matrix
+    variances, axes = algebra.eigh(algebra.product(matrix, scatter.covariance, matrix.T))
+    matrix = algebra.product(axes / np.sqrt(variances), axes.T, matrix)
+    return _whiten(dithered, scatter, whitening._replace(matrix=matrix))
 
 
 def _check_enough(

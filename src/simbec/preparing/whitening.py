@@ -6,6 +6,7 @@ import numpy as np
 
 from simbec.backends import RawSamples, Scatter, algebra, spread_probe
 from simbec.basics.arrays import Array, Float64
+from simbec.preparing.grids import GAPS, GRID_STEPS, grid_steps
 from simbec.solvers.stiefel import complement, nearest_orthonormal
 
 # Beyond these, whitening in float32 would lose the weakest dimension or leave float32's range.
@@ -14,12 +15,8 @@ WIDEST_SINGLE_SCALE = 1e25
 
 # Floating-point data have been through some arithmetic, and each step of it rounds.
 FLOAT_STEPS = 2.0
-# Rounding to a grid errs by 0.29 steps. This is somewhat more.
-GRID_STEPS = 0.45
 # With steps above this share of its deviation, a channel is a discrete signal, not a rounded one.
 COARSEST_GRID = 0.2
-# This many of the smallest gaps between a channel's values must be whole steps.
-GAPS = 24
 # Among this many rows, some two values of a 16-bit channel are one step apart.
 PROBE_ROWS = 640
 
@@ -95,8 +92,15 @@ def lower_triangular(matrix: Float64) -> Float64:
     return np.flip(np.linalg.qr(np.flip(matrix, axis=1), mode="r"))
 
 
-def rounding_errors(recording: RawSamples, scatter: Scatter) -> Float64:
-    """A bound on each channel's rounding error, judged from some of its samples."""
+class Rounding(NamedTuple):
+    errors: Float64
+    """A bound on each channel's rounding error."""
+    steps: Float64
+    """The step of each channel's grid, or 0."""
+
+
+def rounding_errors(recording: RawSamples, scatter: Scatter) -> Rounding:
+    """How each channel was rounded, judged from some of its samples."""
     stored_as = recording.dtype
     probe = spread_probe(recording, PROBE_ROWS)
     precision = float(np.finfo(np.float64).eps)
@@ -107,23 +111,12 @@ def rounding_errors(recording: RawSamples, scatter: Scatter) -> Float64:
         held = np.float32 if widened else np.float64
         precision = float(max(np.finfo(stored_as).eps, np.finfo(held).eps))
     deviation = np.sqrt(scatter.covariance.diagonal().clip(0))
-    steps = np.ones(len(deviation)) if stored_as.kind != "f" else np.zeros(len(deviation))
-    steps = np.maximum(steps, _grid_steps(probe))
-    steps[steps > COARSEST_GRID * deviation] = 0
+    (steps, n_levels), least = grid_steps(probe), float(stored_as.kind != "f")
+    fine = np.maximum(np.where(n_levels > GAPS, steps, 0), least)
+    fine[fine > COARSEST_GRID * deviation] = 0
     # An offset makes floating-point rounding coarser.
-    return np.maximum(FLOAT_STEPS * precision * (deviation + abs(scatter.mean)), GRID_STEPS * steps)
-
-
-def _grid_steps(probe: Float64) -> Float64:
-    """Each channel's step, if a converter or a fixed number of decimals put it on a grid, or 0."""
-    if len(probe) <= GAPS:
-        return np.zeros(probe.shape[1])
-    gaps = np.diff(np.sort(np.ascontiguousarray(probe.T)))
-    gaps[gaps == 0] = np.nan
-    smallest = np.partition(gaps, GAPS - 1)[:, :GAPS]
-    steps = smallest.min(axis=1)
-    multiples = smallest / steps[:, None]
-    return np.where(abs(multiples - multiples.round()).max(axis=1) < 0.1, steps, 0)
+    floating = FLOAT_STEPS * precision * (deviation + abs(scatter.mean))
+    return Rounding(np.maximum(floating, GRID_STEPS * fine), np.maximum(steps, least))
 
 
 def whitened_rows(

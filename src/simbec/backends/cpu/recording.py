@@ -95,13 +95,15 @@ class CpuRecording:
         squared_norms = np.empty(self.n_samples, np.float32)
         dtype = np.float64 if needs_double else np.float32
         columns, ones = np.ascontiguousarray(matrix.T, dtype), np.ones(rank, np.float32)
+        # The channels up to the last that each dimension takes anything from.
+        widths = self.n_channels - (np.atleast_2d(matrix)[:, ::-1] != 0).argmax(axis=1)
 
         def fill(span: slice, block: Array) -> None:
             if matrix.ndim == 1:
                 np.multiply(block, columns, out=z[span])
             else:
                 for panel in blocks(slice(0, rank), PANEL_COLUMNS):
-                    used = self.n_channels - rank + panel.stop
+                    used = widths[panel].max()
                     np.matmul(block[:, :used], columns[:used, panel], out=z[span, panel])
             if rank < SHORT_ROW:
                 np.matmul(np.square(z[span]), ones, out=squared_norms[span])

@@ -1,0 +1,119 @@
+"""Hiding a coarse grid from a fit, which would otherwise take each channel's steps for a source.
+
+The fit sees the values with seeded Gaussian noise added. Its filters are applied to the exact ones.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from simbec.backends import RawSamples, Scatter, algebra, output_type, stored_type
+from simbec.basics.arrays import Array, Float64, Matrix
+from simbec.basics.console import listed
+from simbec.basics.segments import spread_rows
+from simbec.preparing.copies import Span, changed_copy
+from simbec.preparing.discrete import (
+    are_independent,
+    are_uncorrelated,
+    have_own_shape,
+    is_exact_mixture,
+)
+from simbec.preparing.grids import are_coarse, grid_steps
+
+# Gaussian noise of this many steps leaves a ripple of 1.4% in a density. A uniform dither is
+# weaker, but it has edges of its own, and those are found as sources.
+DITHER_STEPS = 0.5
+# A dimension holds only the noise of counting if its variance is within this factor of that, beyond
+# what chance gives.
+COUNTING_SPREAD = 1.2
+# Such a dimension gets noise of this many deviations, which leaves 1% of the variance its own.
+DROWNING = 10.0
+# The rows that the channels are examined on, and the values that are dithered at once.
+EXAMINED_ROWS, SPAN_VALUES = 8192, 2**20
+
+
+class Dither(NamedTuple):
+    channels: Array
+    scales: Float64
+    """The deviation of each one's noise, or a matrix that mixes unit noises into the channels."""
+
+    def note(self, labels: Sequence[str]) -> str:
+        names = listed([labels[n] for n in self.channels])
+        cause = (
+            f"These channels lie on a coarse grid: {names}. So that it is not taken for a source,"
+            " they were fitted and judged with noise of half a step added."
+            if self.scales.ndim == 1
+            else f"These channels are counts: {names}. The dimensions in which they vary only as"
+            " counting does were fitted and judged as Gaussian noise."
+        )
+        return f"{cause} The sources and patterns are of the exact values."
+
+    def applied(self, data: Matrix, max_memory: float | None) -> Matrix:
+        """A dithered copy of the data, which is the same for every kind of array."""
+        n_samples, length = data.shape[0], max(1, SPAN_VALUES // data.shape[1])
+        rows = [slice(n, min(n + length, n_samples)) for n in range(0, n_samples, length)]
+        spans = [Span(each, each, partial(_dither_span, self, each.start)) for each in rows]
+        return changed_copy(data, spans, output_type(stored_type(data)), max_memory)
+
+
+def _dither_span(dither: Dither, first_row: int, values: Array, out: Array) -> None:
+    # A stream of its own, since the data may have been drawn from a generator with a small seed.
+    generator = np.random.Generator(np.random.SFC64([first_row, *b"dither"]))
+    noise = generator.standard_normal((len(dither.scales), len(values))).T
+    out[:] = values
+    scales = dither.scales
+    out[:, dither.channels] += noise * scales if scales.ndim == 1 else noise @ scales
+
+
+def choose_dither(
+    raw: RawSamples, scatter: Scatter, whitening: Float64, steps: Float64
+) -> Dither | None:
+    """None unless some of the `steps` are coarse, and are not the levels of a source."""
+    if len(whitening) == 1 or not are_coarse(steps, scatter.covariance, raw.n_samples).any():
+        return None
+    rows = spread_rows(np.array([0, raw.n_samples]), min(EXAMINED_ROWS, raw.n_samples))[0]
+    x, live = raw.peek(rows), scatter.covariance.diagonal() > 0
+    # More rows show the steps of sparse channels, and rule out those that fitted by chance.
+    steps, n_levels = grid_steps(x)
+    steps = live * np.maximum(steps, raw.dtype.kind != "f")
+    if not len(coarse := np.flatnonzero(are_coarse(steps, scatter.covariance, raw.n_samples))):
+        return None
+
+    y = x[:, coarse]
+    are_sources = have_own_shape(y) & are_independent(y, (x - scatter.mean) @ whitening.T)
+    # A few coarse channels may be the related parts of one code. Many are a way of measuring.
+    if 2 * len(coarse) > live.sum():
+        are_sources &= are_uncorrelated(y)
+    if 2 * (are_switches := n_levels[coarse] == 2).sum() <= live.sum():
+        are_sources |= are_switches
+    if are_sources.all() or is_exact_mixture(y):
+        return None
+    if len(coarse) < live.sum() and is_exact_mixture(x[:, live]):
+        return None
+    if 2 * are_sources.sum() < len(coarse) and (
+        counts := _counting(x, scatter, steps, raw.n_samples)
+    ):
+        return counts
+    return Dither(rounded := coarse[~are_sources], DITHER_STEPS * steps[rounded])
+
+
+def _counting(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> Dither | None:
+    """Noise that drowns the dimensions in which counts vary only by chance, if most are such.
+
+    Blurring the steps is not enough for counts. Each one's own noise is skewed, and often further
+    from Gaussian than the rates that the channels share. But its variance is known to be its mean.
+    """
+    variances = steps * (scatter.mean - x.min(axis=0).clip(max=0))
+    if not len(channels := np.flatnonzero(variances > 0)):
+        return None
+    deviations, size = np.sqrt(variances[channels]), len(channels)
+    covariance = scatter.covariance[channels[:, None], channels] / deviations / deviations[:, None]
+    ratios, axes = algebra.eigh(covariance)
+    chance = np.array([-1, 1]) * (size / n_samples) ** 0.5
+    low, high = (1 + chance) ** 2 * [1 / COUNTING_SPREAD, COUNTING_SPREAD]
+    if 2 * (plain := (ratios > low) & (ratios < high)).sum() <= size:
+        return None
+    # The symmetric form does not depend on the axes' signs, or on their turn among equal ratios.
+    return Dither(channels, DROWNING * axes[:, plain] @ axes[:, plain].T * deviations)

@@ -1,0 +1,51 @@
+"""Finding the channels whose values lie on a grid, and those whose grid a fit would see."""
+
+import numpy as np
+
+from simbec.basics.arrays import Array, Float64
+
+# This many of the smallest gaps between a channel's values must be whole steps, to within this
+# share of a step.
+GAPS, WIDEST_TOLERANCE = 24, 0.1
+# Fewer gaps must fit more closely, so that they do so by this chance, but no more closely than
+# float32 can hold them.
+CHANCE_OF_FIT, NARROWEST_TOLERANCE = 1e-6, 1e-4
+# Rounding to a grid errs by 0.29 steps. This is somewhat more.
+GRID_STEPS = 0.45
+# The fitted densities resolve steps from about this many deviations times T^(-1/5), which is how
+# their knots close up. Below the second, no recording that was tried lost anything.
+RESOLVED_STEP, FINEST_STEP = 0.6, 0.045
+# The difference of two channels is on a grid too. Few starts lie near it, so it must be this coarse
+# to draw a search.
+COARSE_DIFFERENCE = 0.4
+
+
+def grid_steps(probe: Float64) -> tuple[Float64, Array]:
+    """Each channel's step, or 0 if it is on no grid, and how many values it takes in these rows.
+
+    A converter, a count or a fixed number of decimals puts a channel on a grid.
+    """
+    gaps = np.diff(np.sort(np.ascontiguousarray(probe.T)), append=np.nan)
+    gaps[gaps == 0] = np.nan
+    counts = np.count_nonzero(gaps > 0, axis=1)
+    smallest = np.partition(gaps, GAPS - 1)[:, :GAPS] if len(probe) > GAPS else gaps
+    steps = np.fmin.reduce(smallest, axis=1)
+    multiples = smallest / steps[:, None]
+    misfits = np.fmax.reduce(abs(multiples - multiples.round()), axis=1)
+    tolerances = CHANCE_OF_FIT ** (1 / (counts - 1).clip(1)) / 2
+    fits = misfits < tolerances.clip(NARROWEST_TOLERANCE, WIDEST_TOLERANCE)
+    return np.where(fits, steps, 0), counts + 1
+
+
+def are_coarse(steps: Float64, covariance: Float64, n_samples: int) -> Array:
+    """Whether each channel's grid is plain in the channel, or in its difference from another."""
+    coarse = np.zeros(len(steps), bool)
+    if len(gridded := np.flatnonzero((steps > 0) & (covariance.diagonal() > 0))):
+        in_steps = covariance[gridded[:, None], gridded] / steps[gridded] / steps[gridded, None]
+        variances = in_steps.diagonal()
+        differences = variances + variances[:, None] - 2 * abs(in_steps)
+        # A difference that is no more than rounding lies outside the rank.
+        paired = (differences > 2 * GRID_STEPS**2) & (differences < COARSE_DIFFERENCE**-2)
+        finest = max(RESOLVED_STEP * n_samples**-0.2, FINEST_STEP)
+        coarse[gridded] = (variances < finest**-2) | paired.any(axis=1)
+    return coarse
