@@ -12,7 +12,7 @@ from simbec.basics.arrays import Array, Float64
 
 # An output is no rounded Gaussian if its cumulants give it this negentropy, beyond this many times
 # 1 / T, which is what chance gives. The first is a kurtosis of 0.7.
-CLEAR_NEGENTROPY, CHANCE_NEGENTROPY = 0.01, 7
+CLEAR_NEGENTROPY, CHANCE_NEGENTROPY = 0.01, 3
 # A source's cumulants with the rest are less than this share of its own, in the square. A mixture
 # has as much with 0.5% of its power from another source.
 SHARED = 0.02
@@ -27,12 +27,22 @@ ON_LATTICE = 0.01
 FINEST_LATTICE = 0.05
 
 
-def have_own_shape(y: Float64) -> Array:
+def are_sources(y: Float64, n_levels: Array, z: Float64, n_channels: int) -> Array:
+    """Whether each of these channels is a source as it stands. z is the whitened recording."""
+    found = _have_own_shape(y) & _are_independent(y, z)
+    # A few coarse channels may be the related parts of one code. Many are a way of measuring.
+    if 2 * y.shape[1] > n_channels and found.any():
+        found[found] = _are_uncorrelated(y[:, found])
+    switches = n_levels == 2
+    return found | (switches & (2 * switches.sum() <= n_channels))
+
+
+def _have_own_shape(y: Float64) -> Array:
     """Whether each column is far from a bell, however its steps are blurred."""
     return _negentropies(_standardised(y)) > CLEAR_NEGENTROPY + CHANCE_NEGENTROPY / len(y)
 
 
-def are_independent(y: Float64, z: Float64) -> Array:
+def _are_independent(y: Float64, z: Float64) -> Array:
     """Whether each column shares no cumulants with the part of z that it is uncorrelated with.
 
     The rows are in the order of time, and z is roughly white.
@@ -49,53 +59,57 @@ def are_independent(y: Float64, z: Float64) -> Array:
     return shared + _excess(sizes) / 8 <= SHARED * _negentropies(y)
 
 
-def are_uncorrelated(y: Float64) -> Array:
+def _are_uncorrelated(y: Float64) -> Array:
     """Whether each column is uncorrelated with all the others."""
     y = _standardised(y)
     return _excess(_products(y, y) * (1 - np.eye(y.shape[1]))) == 0
 
 
-def is_exact_mixture(x: Float64) -> bool:
+def is_exact_mixture(x: Float64, steps: Float64) -> bool:
     """Whether the rows are sources of few levels that were mixed, and not rounded after that.
 
-    They then lie on a lattice with an axis for each source, and once whitened those are at right
-    angles. So they are the axes that a reduction of the lattice finds.
+    They then lie on a lattice with an axis for each source. Rounding fills the channels' grid, so
+    a lattice that leaves points of it out is proof. If it leaves none, its axes must be independent.
     """
     whitening = _whitening(_standardised(x))
     if not 0 < whitening.shape[1] <= MOST_DIMENSIONS:
         return False
     # Channels, unlike whitened samples, keep whole numbers exact.
-    x = x[:, scipy.linalg.qr(whitening.T, mode="r", pivoting=True)[1][: whitening.shape[1]]]
-    if (basis := _lattice(x)) is None:
+    chosen = _spanning(whitening)
+    if (basis := _lattice(x[:, chosen])) is None:
         return False
-    y = _standardised(np.linalg.solve(basis.T, x.T).T)
-    return bool(
-        have_own_shape(y).any() and are_uncorrelated(y).all() and are_independent(y, y).all()
-    )
+    spanned = steps[chosen]
+    if not spanned.all() or abs(np.linalg.det(basis / spanned)) > 1.5:
+        return True
+    y = _standardised(x[:, chosen] @ np.linalg.inv(basis))
+    return bool(_have_own_shape(y).any() and (_are_uncorrelated(y) & _are_independent(y, y)).all())
 
 
 def _lattice(x: Float64) -> Float64 | None:
     """A reduced basis of any lattice that the rows lie on, by Euclid's algorithm."""
-    whitening = _whitening(_standardised(x)) / x.std(axis=0)[:, None]
-    distinct = np.unique(x, axis=0)
-    differences = np.random.default_rng(0).permutation(distinct)[: DIFFERENCES + 1]
-    differences = np.diff(differences, axis=0)
-    size = x.shape[1]
-    if np.linalg.matrix_rank(differences @ whitening) < size:
-        return None
-    order = scipy.linalg.qr((differences @ whitening).T, mode="r", pivoting=True)[1]
-    basis = differences[order[:size]]
-    while np.linalg.slogdet(basis @ whitening)[1] > size * np.log(FINEST_LATTICE):
-        basis = _reduced(basis, whitening)
-        coordinates = np.linalg.solve(basis.T, differences.T).T
-        remainders = abs(coordinates - coordinates.round())
-        if remainders.max() < ON_LATTICE:
-            return basis
-        # The least remainder shrinks the lattice's cell the most.
-        least = np.where(remainders < ON_LATTICE, 1, remainders).argmin()
-        row, axis = np.unravel_index(least, remainders.shape)
-        basis[axis] = differences[row] - coordinates[row].round() @ basis
-    return None
+    whitening, size = _whitening(_standardised(x)) / x.std(axis=0)[:, None], x.shape[1]
+    differences = np.diff(np.random.default_rng(0).permutation(x), axis=0)
+    basis = differences[_spanning(differences @ whitening)]
+    # A few rows do nearly all the work, and the rest confirm it.
+    for rows in (differences[:DIFFERENCES], differences):
+        while True:
+            if np.linalg.slogdet(basis @ whitening)[1] < size * np.log(FINEST_LATTICE):
+                return None
+            basis = _reduced(basis, whitening)
+            coordinates = rows @ np.linalg.inv(basis)
+            remainders = abs(coordinates - coordinates.round())
+            if remainders.max() < ON_LATTICE:
+                break
+            # The least remainder shrinks the lattice's cell the most.
+            least = np.where(remainders < ON_LATTICE, 1, remainders).argmin()
+            row, axis = np.unravel_index(least, remainders.shape)
+            basis[axis] = rows[row] - coordinates[row].round() @ basis
+    return basis
+
+
+def _spanning(rows: Float64) -> Array:
+    """As many of the rows as they have columns, and far from dependent."""
+    return scipy.linalg.qr(rows.T, mode="r", pivoting=True)[1][: rows.shape[1]]
 
 
 def _reduced(basis: Float64, whitening: Float64) -> Float64:

@@ -14,21 +14,18 @@ from simbec.basics.arrays import Array, Float64, Matrix
 from simbec.basics.console import listed
 from simbec.basics.segments import spread_rows
 from simbec.preparing.copies import Span, changed_copy
-from simbec.preparing.discrete import (
-    are_independent,
-    are_uncorrelated,
-    have_own_shape,
-    is_exact_mixture,
-)
+from simbec.preparing.discrete import are_sources, is_exact_mixture
 from simbec.preparing.grids import are_coarse, grid_steps
 
-# Gaussian noise of this many steps leaves a ripple of 1.4% in a density. A uniform dither is
-# weaker, but it has edges of its own, and those are found as sources.
-DITHER_STEPS = 0.5
+# Gaussian noise of s steps leaves a grid a negentropy of exp(-4 pi^2 s^2). This much over T is lost
+# in chance. A uniform dither is weaker, but it has edges of its own, which are found as sources.
+UNSEEN_NEGENTROPY = 10
 # A dimension holds only the noise of counting if its variance is within this factor of that, beyond
 # what chance gives.
 COUNTING_SPREAD = 1.2
-# Such a dimension gets noise of this many deviations, which leaves 1% of the variance its own.
+# Counts that were centred or shifted show their zero by resting on it in this share of the rows.
+AT_ZERO = 0.01
+# A dimension of that noise gets noise of this many deviations, which leaves 1% of the variance its own.
 DROWNING = 10.0
 # The rows that the channels are examined on, and the values that are dithered at once.
 EXAMINED_ROWS, SPAN_VALUES = 8192, 2**20
@@ -43,7 +40,7 @@ class Dither(NamedTuple):
         names = listed([labels[n] for n in self.channels])
         cause = (
             f"These channels lie on a coarse grid: {names}. So that it is not taken for a source,"
-            " they were fitted and judged with noise of half a step added."
+            " they were fitted and judged with noise of about half a step added."
             if self.scales.ndim == 1
             else f"These channels are counts: {names}. The dimensions in which they vary only as"
             " counting does were fitted and judged as Gaussian noise."
@@ -81,22 +78,17 @@ def choose_dither(
     if not len(coarse := np.flatnonzero(are_coarse(steps, scatter.covariance, raw.n_samples))):
         return None
 
-    y = x[:, coarse]
-    are_sources = have_own_shape(y) & are_independent(y, (x - scatter.mean) @ whitening.T)
-    # A few coarse channels may be the related parts of one code. Many are a way of measuring.
-    if 2 * len(coarse) > live.sum():
-        are_sources &= are_uncorrelated(y)
-    if 2 * (are_switches := n_levels[coarse] == 2).sum() <= live.sum():
-        are_sources |= are_switches
-    if are_sources.all() or is_exact_mixture(y):
+    z = (x - scatter.mean) @ whitening.T
+    rounded = coarse[~are_sources(x[:, coarse], n_levels[coarse], z, live.sum())]
+    if not len(rounded):
         return None
-    if len(coarse) < live.sum() and is_exact_mixture(x[:, live]):
-        return None
-    if 2 * are_sources.sum() < len(coarse) and (
-        counts := _counting(x, scatter, steps, raw.n_samples)
-    ):
+    if 2 * len(rounded) > len(coarse) and (counts := _counting(x, scatter, steps, raw.n_samples)):
         return counts
-    return Dither(rounded := coarse[~are_sources], DITHER_STEPS * steps[rounded])
+    groups = (coarse, np.flatnonzero(live))[: 1 + (len(coarse) < live.sum())]
+    if any(is_exact_mixture(x[:, group], steps[group]) for group in groups):
+        return None
+    width = np.sqrt(np.log(1 + raw.n_samples / UNSEEN_NEGENTROPY)) / (2 * np.pi)
+    return Dither(rounded, width * steps[rounded])
 
 
 def _counting(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> Dither | None:
@@ -105,7 +97,9 @@ def _counting(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> D
     Blurring the steps is not enough for counts. Each one's own noise is skewed, and often further
     from Gaussian than the rates that the channels share. But its variance is known to be its mean.
     """
-    variances = steps * (scatter.mean - x.min(axis=0).clip(max=0))
+    lowest = x.min(axis=0)
+    is_resting = np.median((x == lowest).mean(axis=0)[steps > 0]) > AT_ZERO
+    variances = steps * (scatter.mean - is_resting * lowest.clip(max=0))
     if not len(channels := np.flatnonzero(variances > 0)):
         return None
     deviations, size = np.sqrt(variances[channels]), len(channels)
@@ -113,7 +107,8 @@ def _counting(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> D
     ratios, axes = algebra.eigh(covariance)
     chance = np.array([-1, 1]) * (size / n_samples) ** 0.5
     low, high = (1 + chance) ** 2 * [1 / COUNTING_SPREAD, COUNTING_SPREAD]
-    if 2 * (plain := (ratios > low) & (ratios < high)).sum() <= size:
+    plain = (ratios > low) & (ratios < high)
+    if 2 * plain.sum() <= size or ratios[-1] < high:
         return None
     # The symmetric form does not depend on the axes' signs, or on their turn among equal ratios.
     return Dither(channels, DROWNING * axes[:, plain] @ axes[:, plain].T * deviations)
