@@ -29,9 +29,10 @@ FINEST_LATTICE = 0.05
 
 def are_sources(y: Float64, n_levels: Array, z: Float64, n_channels: int) -> Array:
     """Whether each of these channels is a source as it stands. z is the whitened recording."""
-    found = _have_own_shape(y) & _are_independent(y, z)
     # A few coarse channels may be the related parts of one code. Many are a way of measuring.
-    if 2 * y.shape[1] > n_channels and found.any():
+    are_many = 2 * y.shape[1] > n_channels
+    found = _have_own_shape(y) & _are_independent(y, z, _are_uncorrelated(y) | (not are_many))
+    if are_many and found.any():
         found[found] = _are_uncorrelated(y[:, found])
     switches = n_levels == 2
     return found | (switches & (2 * switches.sum() <= n_channels))
@@ -42,10 +43,11 @@ def _have_own_shape(y: Float64) -> Array:
     return _negentropies(_standardised(y)) > CLEAR_NEGENTROPY + CHANCE_NEGENTROPY / len(y)
 
 
-def _are_independent(y: Float64, z: Float64) -> Array:
+def _are_independent(y: Float64, z: Float64, trusted: Array | bool = True) -> Array:
     """Whether each column shares no cumulants with the part of z that it is uncorrelated with.
 
-    The rows are in the order of time, and z is roughly white.
+    The rows are in the order of time, and z is roughly white. Only the `trusted` columns may put
+    what they share down to chance.
     """
     y, z = _standardised(y), z - z.mean(axis=0)
     z = z @ _whitening(z)
@@ -55,8 +57,8 @@ def _are_independent(y: Float64, z: Float64) -> Array:
     # Outputs halfway between two like sources show only in how their sizes vary together.
     sizes = _in_blocks((y**2 - 1) * (rest - rest.mean(axis=0))).mean(axis=1)[..., None]
     # These are the terms of the joint negentropy that hold y at least twice.
-    shared = _excess(_products(squares, z)) / 4 + _excess(_products(cubes, z)) / 12
-    return shared + _excess(sizes) / 8 <= SHARED * _negentropies(y)
+    terms = _products(squares, z) / 4**0.5, _products(cubes, z) / 12**0.5, sizes / 8**0.5
+    return sum(_excess(term, trusted) for term in terms) <= SHARED * _negentropies(y)
 
 
 def _are_uncorrelated(y: Float64) -> Array:
@@ -160,12 +162,12 @@ def _products(left: Float64, right: Float64) -> Float64:
     return left.transpose(0, 2, 1) @ _in_blocks(right) / left.shape[1]
 
 
-def _excess(blocks: Float64) -> Float64:
+def _excess(blocks: Float64, allows_chance: Array | bool = True) -> Float64:
     """How far each row of the blocks' mean exceeds chance, in its sum of squares.
 
     Chance is read from the blocks, since a source may hold its level for long.
     """
     count, _, degrees = blocks.shape
     chance = blocks.var(axis=0).sum(axis=1) / (count - 1)
-    margin = scipy.special.fdtri(degrees, count - 1, 1 - CHANCE)
+    margin = allows_chance * scipy.special.fdtri(degrees, count - 1, 1 - CHANCE)
     return ((blocks.mean(axis=0) ** 2).sum(axis=1) - margin * chance).clip(0)

@@ -19,13 +19,16 @@ from simbec.preparing.grids import are_coarse, grid_steps
 
 # Gaussian noise of s steps leaves a grid a negentropy of exp(-4 pi^2 s^2). This much over T is lost
 # in chance. A uniform dither is weaker, but it has edges of its own, which are found as sources.
-UNSEEN_NEGENTROPY = 10
-# A dimension holds only the noise of counting if its variance is within this factor of that, beyond
-# what chance gives.
-COUNTING_SPREAD = 1.2
+UNSEEN_NEGENTROPY = 3
 # Counts that were centred or shifted show their zero by resting on it in this share of the rows.
 AT_ZERO = 0.01
-# A dimension of that noise gets noise of this many deviations, which leaves 1% of the variance its own.
+# A dimension holds only the channels' own noise if its variance is within this factor of that,
+# beyond what chance gives.
+FLOOR_SPREAD = 1.2
+# What the other channels cannot predict is a score's noise if it is no more than one step, or this
+# many times a count's. It overstates the noise, by up to the second factor.
+MOST_DISPERSION, OVERSTATED = 4.0, 2.0
+# A dimension of noise gets this many deviations more, which leaves 1% of the variance its own.
 DROWNING = 10.0
 # The rows that the channels are examined on, and the values that are dithered at once.
 EXAMINED_ROWS, SPAN_VALUES = 8192, 2**20
@@ -42,8 +45,8 @@ class Dither(NamedTuple):
             f"These channels lie on a coarse grid: {names}. So that it is not taken for a source,"
             " they were fitted and judged with noise of about half a step added."
             if self.scales.ndim == 1
-            else f"These channels are counts: {names}. The dimensions in which they vary only as"
-            " counting does were fitted and judged as Gaussian noise."
+            else f"These channels are counts or scores: {names}. The dimensions that hold only"
+            " their own noise were fitted and judged as Gaussian noise."
         )
         return f"{cause} The sources and patterns are of the exact values."
 
@@ -82,33 +85,43 @@ def choose_dither(
     rounded = coarse[~are_sources(x[:, coarse], n_levels[coarse], z, live.sum())]
     if not len(rounded):
         return None
-    if 2 * len(rounded) > len(coarse) and (counts := _counting(x, scatter, steps, raw.n_samples)):
-        return counts
     groups = (coarse, np.flatnonzero(live))[: 1 + (len(coarse) < live.sum())]
     if any(is_exact_mixture(x[:, group], steps[group]) for group in groups):
         return None
+    if 2 * len(rounded) > len(coarse) and (floor := _floor(x, scatter, steps, raw.n_samples)):
+        return floor
     width = np.sqrt(np.log(1 + raw.n_samples / UNSEEN_NEGENTROPY)) / (2 * np.pi)
     return Dither(rounded, width * steps[rounded])
 
 
-def _counting(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> Dither | None:
-    """Noise that drowns the dimensions in which counts vary only by chance, if most are such.
+def _floor(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> Dither | None:
+    """Noise that drowns the dimensions which hold only the channels' own, if most are such.
 
-    Blurring the steps is not enough for counts. Each one's own noise is skewed, and often further
-    from Gaussian than the rates that the channels share. But its variance is known to be its mean.
+    Blurring the steps is not enough for counts and scores. Each one's own noise is skewed, and
+    often further from Gaussian than the factors that the channels share.
     """
+    channels = np.flatnonzero(steps)
+    x, steps, size = x[:, channels], steps[channels], len(channels)
+    covariance = scatter.covariance[channels[:, None], channels] / steps / steps[:, None]
     lowest = x.min(axis=0)
-    is_resting = np.median((x == lowest).mean(axis=0)[steps > 0]) > AT_ZERO
-    variances = steps * (scatter.mean - is_resting * lowest.clip(max=0))
-    if not len(channels := np.flatnonzero(variances > 0)):
-        return None
-    deviations, size = np.sqrt(variances[channels]), len(channels)
-    covariance = scatter.covariance[channels[:, None], channels] / deviations / deviations[:, None]
-    ratios, axes = algebra.eigh(covariance)
+    zero = lowest.clip(max=0) if np.median((x == lowest).mean(axis=0)) > AT_ZERO else 0
+    means = (scatter.mean[channels] - zero) / steps
     chance = np.array([-1, 1]) * (size / n_samples) ** 0.5
-    low, high = (1 + chance) ** 2 * [1 / COUNTING_SPREAD, COUNTING_SPREAD]
-    plain = (ratios > low) & (ratios < high)
-    if 2 * plain.sum() <= size or ratios[-1] < high:
+    low, high = (1 + chance) ** 2 * [1 / FLOOR_SPREAD, FLOOR_SPREAD]
+
+    def noisy_axes(noise: Float64, least: float, share: float) -> Float64:
+        deviations = np.sqrt(noise)
+        ratios, axes = algebra.eigh(covariance / deviations / deviations[:, None])
+        flat = (ratios > least) & (ratios < high)
+        return axes[:, flat & (flat.mean() > share) & (ratios[-1] > high)]
+
+    # The variance of a Poisson count is its mean. That of any other score must be estimated.
+    guesses = [(means, noisy_axes(means, low, 1 / 2))] if (means > 0).all() else []
+    own = 1 / np.linalg.inv(covariance + 1e-9 * np.eye(size)).diagonal()
+    if (own < np.maximum(1, MOST_DISPERSION * means * (lowest == zero))).all():
+        guesses.append((own, noisy_axes(own, low / OVERSTATED, 2 / 3)))
+    noise, axes = max(guesses, key=lambda guess: guess[1].size, default=(own, own[:0]))
+    if not axes.size:
         return None
     # The symmetric form does not depend on the axes' signs, or on their turn among equal ratios.
-    return Dither(channels, DROWNING * axes[:, plain] @ axes[:, plain].T * deviations)
+    return Dither(channels, DROWNING * axes @ axes.T * np.sqrt(noise) * steps)
