@@ -116,11 +116,12 @@ def _floor(x: Float64, scatter: Scatter, steps: Float64, n_samples: int) -> Dith
         return axes[:, flat & (flat.mean() > share) & (ratios[-1] > high)]
 
     # The variance of a Poisson count is its mean. That of any other score must be estimated.
-    guesses = [(means, noisy_axes(means, low, 1 / 2))] if (means > 0).all() else []
+    noise, axes = means, noisy_axes(means, low, 1 / 2) if (means > 0).all() else np.empty((size, 0))
     own = 1 / np.linalg.inv(covariance + 1e-9 * np.eye(size)).diagonal()
     if (own < np.maximum(1, MOST_DISPERSION * means * (lowest == zero))).all():
-        guesses.append((own, noisy_axes(own, low / OVERSTATED, 2 / 3)))
-    noise, axes = max(guesses, key=lambda guess: guess[1].size, default=(own, own[:0]))
+        # The estimate may swallow a weak factor, so one more dimension does not speak for it.
+        if (more := noisy_axes(own, low / OVERSTATED, 2 / 3)).shape[1] > axes.shape[1] + 1:
+            noise, axes = own, more
     if not axes.size:
         return None
     # The symmetric form does not depend on the axes' signs, or on their turn among equal ratios.
