@@ -65,7 +65,8 @@ def polish(
         if solution.converged and unchanged:
             break
         # With frames, the scores and the filters go on shifting each other long after it matters.
-        if score.has_frames and solution.gain < SETTLED * stopping.least_gain + score.misfit:
+        may_settle = score.has_frames and stopping.is_near(solution.gradient)
+        if may_settle and solution.gain < SETTLED * stopping.least_gain + score.misfit:
             solution = replace(solution, converged=True, advice=())
             break
         objective.contrast = score = model.score(samples, filters, score)

@@ -175,6 +175,11 @@ def piloted(request: Request, prepared: Prepared, whole: Problem) -> Iterator[Pi
         goal = _goal(request, prepared, whole.goal.n_sources, pilot, matrix, rows)
         moments = _Guided(pilot, guide, whitening)
         model, pilot = whole.model.of(pilot, prepared.in_time)
+        if len(rows) < samples.n_samples:
+            prepared.notes.append(
+                f"To save memory, the search read {len(rows):,} of {samples.n_samples:,} samples,"
+                " so it may have missed a weak or brief source. A larger max_memory= searches more."
+            )
         problem = whole._replace(
             samples=pilot, whitening=matrix, model=model, goal=goal, moments=moments
         )

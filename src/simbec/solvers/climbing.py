@@ -15,6 +15,13 @@ Advance = Callable[[Point], tuple[float, Point] | None]
 """Gives the size of one step and where it led, or None if no step helps."""
 
 STALL_WINDOW = 10
+# A climb that no longer gains has converged only within this many times `tol` of the top. The
+# refinement's own `tol` makes that one sampling error.
+NEAR_TOP = 10
+CREEPING = (
+    "The climb has almost stopped gaining, so some outputs are poorly determined. Ask for fewer"
+    " sources, or give tol= to go on."
+)
 STALLED = (
     "No step raises the index. Raise tol, since passes run in float32, or try contrast='logcosh',"
     " which is smoother."
@@ -30,6 +37,9 @@ class Stopping(NamedTuple):
     """The climb also stops once the gradient is down to this share of its first size."""
     least_gain: float = -math.inf
     """The climb also stops once a window of iterations has raised the value by less than this."""
+
+    def is_near(self, gradient: float) -> bool:
+        return gradient <= NEAR_TOP * self.tol
 
 
 class History(NamedTuple):
@@ -98,6 +108,7 @@ def climb(
             len(steps) > STALL_WINDOW
             and values[-1] - values[-1 - STALL_WINDOW] < stopping.least_gain
         ):
+            remedy = None if stopping.is_near(sizes[-1]) else CREEPING
             break
         if len(steps) == stopping.max_iter:
             remedy = if_slow
