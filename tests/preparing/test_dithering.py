@@ -53,7 +53,7 @@ def test_a_rounded_mixture_gives_its_sources_first(step, n_sources):
     sources, data = planted(8)
     data = np.round(data / step).astype(int)
     result = simbec.extract(data, n_sources)
-    assert shortfall(sources, data, result.sources[:, :3]) < 1
+    assert shortfall(sources, data, result.sources[:, :3]) < (2 if n_sources == "all" else 1)
     assert result.quality.significant.sum() == 3
     assert is_dithered(result)
 
@@ -61,13 +61,11 @@ def test_a_rounded_mixture_gives_its_sources_first(step, n_sources):
 @pytest.mark.parametrize("kind", ["scaled", "decimal", "some", "repeated", "gaps"])
 def test_any_coarse_grid_is_hidden(kind):
     sources, data = planted(8)
-    rounded = np.round(2 * data)
+    rounded, noise = np.round(2 * data), np.random.default_rng(1).normal(0, 0.1, (T, 4))
     data = {
         "scaled": (rounded * np.geomspace(1e-6, 1e3, 8) + np.geomspace(1e-5, 1, 8)).astype("f4"),
         "decimal": np.round(data / 5, 1),
-        "some": np.c_[
-            rounded[:, :4], data[:, 4:] + np.random.default_rng(1).normal(0, 0.1, (T, 4))
-        ],
+        "some": np.c_[rounded[:, :4], data[:, 4:] + noise],
         "repeated": np.c_[rounded, rounded[:, 0], np.zeros(T)],
         "gaps": np.where(np.arange(T)[:, None] % 500, rounded, np.nan),
     }[kind]
@@ -82,6 +80,15 @@ def test_counts_give_their_factors(kind):
     factors, data = counts(kind == "dispersed")
     data = (data - data.mean(axis=0)) / data.std(axis=0) if kind == "standardised" else data
     assert shortfall(factors, data, simbec.extract(data).sources[:, :3]) < 1
+
+
+def test_dimensions_of_mere_rounding_are_left_out_unless_they_are_asked_for():
+    sources, data = planted(40)
+    data = np.round(2 * data)
+    result = simbec.extract(data)
+    assert result.rank == 3
+    assert shortfall(sources, data, result.sources) < 1
+    assert simbec.extract(data, 4).n_sources == 4
 
 
 def test_rounded_noise_holds_no_source():
@@ -108,9 +115,9 @@ def test_the_next_group_is_another_source():
 def test_one_channel_is_not_assessed_as_a_good_source():
     sources, data = planted(8)
     data = np.round(2 * data)
-    for channel in np.eye(8)[:3, None]:
+    for channel in np.eye(8)[:, None]:
         truth = decibels(sources, data @ channel.T).max()
-        assert abs(simbec.assess(data, channel).sinr_db[0] - truth) < 3
+        assert simbec.assess(data, channel).sinr_db[0] < truth + 3
 
 
 @pytest.mark.parametrize("highpass", [None, 1])

@@ -71,7 +71,7 @@ def is_exact_mixture(x: Float64, steps: Float64) -> bool:
     """Whether the rows are sources of few levels that were mixed, and not rounded after that.
 
     They then lie on a lattice with an axis for each source. Rounding fills the channels' grid, so
-    a lattice that leaves points of it out is proof. If it leaves none, its axes must be independent.
+    a lattice that leaves points of it out is proof. If it leaves none, its axes must be sources.
     """
     whitening = _whitening(_standardised(x))
     if not 0 < whitening.shape[1] <= MOST_DIMENSIONS:
@@ -118,7 +118,8 @@ def _reduced(basis: Float64, whitening: Float64) -> Float64:
     """Add rows to each other while that shortens them and their duals, as in Seysen's method."""
     white = basis @ whitening
     gram = white @ white.T
-    dual, basis = np.linalg.inv(gram), basis.copy()
+    dual: Array = np.linalg.inv(gram)
+    basis = basis.copy()
     for _ in range(len(basis) ** 2 + DIFFERENCES):
         best = (dual / dual.diagonal()[:, None] - gram / gram.diagonal()) / 2
         times = best.round()

@@ -37,13 +37,18 @@ def grid_steps(probe: Float64) -> tuple[Float64, Array]:
     return np.where(fits, steps, 0), counts + 1
 
 
+def in_steps(covariance: Float64, steps: Float64, channels: Array) -> Float64:
+    """The covariance of these channels, each in units of its step."""
+    return covariance[channels[:, None], channels] / steps[channels] / steps[channels, None]
+
+
 def are_coarse(steps: Float64, covariance: Float64, n_samples: int) -> Array:
     """Whether each channel's grid is plain in the channel, or in its difference from another."""
     coarse = np.zeros(len(steps), bool)
     if len(gridded := np.flatnonzero((steps > 0) & (covariance.diagonal() > 0))):
-        in_steps = covariance[gridded[:, None], gridded] / steps[gridded] / steps[gridded, None]
-        variances = in_steps.diagonal()
-        differences = variances + variances[:, None] - 2 * abs(in_steps)
+        scaled = in_steps(covariance, steps, gridded)
+        variances = scaled.diagonal()
+        differences = variances + variances[:, None] - 2 * abs(scaled)
         # A difference that is no more than rounding lies outside the rank.
         paired = (differences > 2 * GRID_STEPS**2) & (differences < COARSE_DIFFERENCE**-2)
         finest = max(RESOLVED_STEP * n_samples**-0.2, FINEST_STEP)

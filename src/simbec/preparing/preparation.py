@@ -161,6 +161,14 @@ def prepare(
         dither = choose_dither(
             prepared.usable, prepared.scatter, prepared.whitening.matrix, prepared.rounding.steps
         )
+        if dither and dither.errors is not None:
+            # A grid that is known to be rounding bounds the rank, as a fine one does. A weak source
+            # may lie under so high a floor, so a job that asks for more outputs keeps it.
+            errors = np.maximum(prepared.rounding.errors, dither.errors)
+            if len(find_whitening(prepared.scatter, errors, None).matrix) >= n_outputs:
+                rounding = prepared.rounding._replace(errors=errors)
+                del prepared
+                prepared = _survey(whole, recording, rank, n_outputs, rounding)
         if is_filtered(recording):
             # Gaps, glitches and the rounding of the stored numbers are found first: a filter would
             # smear the first two and hide the last.
