@@ -21,7 +21,7 @@ from simbec.preparing.grids import are_coarse, grid_steps, in_steps
 # in chance. A uniform dither is weaker, but it has edges of its own, which are found as sources.
 UNSEEN_NEGENTROPY = 3
 # Channels that repeat each other get up to this many times that variance, beyond which each has too
-# small a part in any filter to show. More than this share of their own would hide their sources too.
+# small a part in any filter to show. More than this share of their own would hide the sources.
 MOST_RAISED, MOST_SHARE, ROUNDS = 4, 0.4, 4
 # Rounding leaves this variance, in steps. A channel with less than twice as much is sparse, and its
 # errors are smaller. Scores have at least the second variance of noise.

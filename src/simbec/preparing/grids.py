@@ -10,14 +10,11 @@ GAPS, WIDEST_TOLERANCE = 24, 0.1
 # Fewer gaps must fit more closely, so that they do so by this chance, but no more closely than
 # float32 can hold them.
 CHANCE_OF_FIT, NARROWEST_TOLERANCE = 1e-6, 1e-4
-# Rounding to a grid errs by 0.29 steps. This is somewhat more.
-GRID_STEPS = 0.45
-# The fitted densities resolve steps from about this many deviations times T^(-1/5), which is how
-# their knots close up. Below the second, no recording that was tried lost anything.
-RESOLVED_STEP, FINEST_STEP = 0.6, 0.045
-# The difference of two channels is on a grid too. Few starts lie near it, so it must be this coarse
-# to draw a search.
-COARSE_DIFFERENCE = 0.4
+# With steps above this share of its deviation, a channel may be discrete rather than rounded.
+COARSEST_GRID = 0.2
+# A fit is drawn to steps of more than about T^(-1/5) deviations, since its densities' knots close
+# up at that rate. Finer steps than this are those of ordinary converters, and are left alone.
+FINEST_STEP = 0.045
 
 
 def grid_steps(probe: Float64) -> tuple[Float64, Array]:
@@ -43,14 +40,7 @@ def in_steps(covariance: Float64, steps: Float64, channels: Array) -> Float64:
 
 
 def are_coarse(steps: Float64, covariance: Float64, n_samples: int) -> Array:
-    """Whether each channel's grid is plain in the channel, or in its difference from another."""
-    coarse = np.zeros(len(steps), bool)
-    if len(gridded := np.flatnonzero((steps > 0) & (covariance.diagonal() > 0))):
-        scaled = in_steps(covariance, steps, gridded)
-        variances = scaled.diagonal()
-        differences = variances + variances[:, None] - 2 * abs(scaled)
-        # A difference that is no more than rounding lies outside the rank.
-        paired = (differences > 2 * GRID_STEPS**2) & (differences < COARSE_DIFFERENCE**-2)
-        finest = max(RESOLVED_STEP * n_samples**-0.2, FINEST_STEP)
-        coarse[gridded] = (variances < finest**-2) | paired.any(axis=1)
-    return coarse
+    """Whether a fit would see each channel's steps."""
+    finest = min(max(n_samples**-0.2, FINEST_STEP), COARSEST_GRID)
+    deviations = np.sqrt(covariance.diagonal().clip(0))
+    return (steps > finest * deviations) & (deviations > 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from simbec.backends import RawSamples, Scatter, algebra, spread_probe
 from simbec.basics.arrays import Array, Float64
-from simbec.preparing.grids import GAPS, GRID_STEPS, grid_steps
+from simbec.preparing.grids import COARSEST_GRID, GAPS, grid_steps
 from simbec.solvers.stiefel import complement, nearest_orthonormal
 
 # Beyond these, whitening in float32 would lose the weakest dimension or leave float32's range.
@@ -15,8 +15,8 @@ WIDEST_SINGLE_SCALE = 1e25
 
 # Floating-point data have been through some arithmetic, and each step of it rounds.
 FLOAT_STEPS = 2.0
-# With steps above this share of its deviation, a channel is a discrete signal, not a rounded one.
-COARSEST_GRID = 0.2
+# Rounding to a grid errs by 0.29 steps. This is somewhat more.
+GRID_STEPS = 0.45
 # Among this many rows, some two values of a 16-bit channel are one step apart.
 PROBE_ROWS = 640
 
