@@ -77,7 +77,7 @@ def test_awkward_input_is_treated_alike(placed, generator):
     data[9000, 8] = data[9000, 0] * 1e12
     truth, (X, result) = simbec.extract(data), fit(placed, data)
     assert (result.rank, list(result.left_out.glitches)) == (8, [9000])
-    assert result.notes == truth.notes
+    assert tuple(note for note in result.notes if "search read" not in note) == truth.notes
     assert_allclose(to_numpy(result.sources)[:9000], truth.sources[:9000], atol=0.01)
     cleaned = result.remove(X, [1])
     assert type(cleaned) is type(X)

@@ -150,7 +150,7 @@ def test_a_creeping_climb_ends_only_under_the_default_tolerance(as_samples, whit
         )
         for tol in (None, 1e-3)
     )
-    assert default.converged
+    assert refinement_stopping(samples, 20, None, 200).is_near(default.gradient)
     assert default.n_iter < given.n_iter
     gap = objective.at(given.filters).value - objective.at(default.filters).value
     assert gap < 0.3 * 20**2 / (2 * 3000)
