@@ -24,6 +24,7 @@ from simbec.quality.verdicts import Quality
 from simbec.results.building import Separation, channel_filters, fields_of
 from simbec.results.result import Extraction
 from simbec.results.storage import read_model
+from simbec.search.few_samples import separate_damped
 from simbec.search.maximising import maximise, refine_for_goal, search
 from simbec.search.posing import piloted, pose, readmit
 from simbec.solvers.climbing import Solution
@@ -217,10 +218,13 @@ def _separate(
     method, problem = request.method, pose(request, prepared, status)
 
     # Search for the wanted sources, and maximise the contrast among uncorrelated outputs.
-    with piloted(request, prepared, problem) as pilot:
-        solution = pilot.carried_over(maximise(pilot.problem, *search(pilot.problem)))
-        settled = pilot.whitening is not None
-    del pilot
+    if damped := separate_damped(request, prepared, problem):
+        solution, settled = damped.solution, True
+    else:
+        with piloted(request, prepared, problem) as pilot:
+            solution = pilot.carried_over(maximise(pilot.problem, *search(pilot.problem)))
+            settled = pilot.whitening is not None
+        del pilot
 
     # Start again, once, without any silence that the sources share.
     silence = problem.model.silence(problem.samples, solution.filters)
@@ -241,7 +245,7 @@ def _separate(
     # Refine each source by the likelihood of its own fitted score.
     refined, notes = None, list[str]()
     if method.refine:
-        solution, refined, notes = refine_for_goal(problem, solution, excluded, settled)
+        solution, refined, notes = damped or refine_for_goal(problem, solution, excluded, settled)
     if not len(solution.filters):
         return Separation(Solution.empty(len(prepared.whitening.matrix)), Quality.empty())
 

@@ -152,6 +152,15 @@ class SourceModel(ABC):
         """Fit the model to these outputs. `last` is its fit to outputs that were much like them."""
 
     @abstractmethod
+    def damped_score(
+        self, samples: WhitenedSamples, filters: Float64, shares: Float64, dimensions: float
+    ) -> Score:
+        """The `score` of outputs that were found under a ridge, which leaves so many `dimensions`.
+
+        The ridge acts as added noise, beside which each output has its share of the variance.
+        """
+
+    @abstractmethod
     def evidence(self, samples: WhitenedSamples, filters: Float64) -> Float64:
         """Each output's gain in likelihood, over the least that a search in noise would gain."""
 

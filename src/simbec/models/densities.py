@@ -29,6 +29,7 @@ from simbec.models.tuning import (
     CAUTION_PER_DIMENSION,
     CORE,
     CORE_SAMPLES,
+    DAMPED_SEARCH_GAIN,
     FITTING_GAIN,
     KNOT_SPACING,
     LEAST_ZOOM,
@@ -108,7 +109,11 @@ class OwnDensities(Score):
         raises the second, each by the ratio of a variance over blocks to the one that independent
         samples would give.
         """
-        z = self.z_scores(samples)
+        p_values = search_p_values(self.z_scores(samples), *self._chance(samples, blocks))
+        return PValues(p_values, p_values)
+
+    def _chance(self, samples: WhitenedSamples, blocks: BlockScores) -> tuple[Float64, Float64]:
+        """The dimensions that each output was sought in, and how many samples count as one."""
         length = samples.n_samples / len(blocks.variance)
         # Medians keep a real source's own bursts from passing for autocorrelation.
         changes = blocks.covariance - blocks.covariance.mean(axis=0)
@@ -119,7 +124,7 @@ class OwnDensities(Score):
         across = np.median(drift - (blocks.variance - blocks.variance.mean(axis=0)) ** 2, axis=0)
         dimensions = np.maximum(length * across, samples.rank - 1)
         memory = (length * block_variance_ratio(self, blocks)).clip(1, length)
-        return PValues(*[search_p_values(z, dimensions, memory)] * 2)
+        return dimensions, memory
 
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
         noise_level = SEARCH_GAIN * samples.rank**0.5 + FITTING_GAIN
@@ -144,9 +149,32 @@ class OwnDensities(Score):
         return (histogram * normal * y).sum(axis=1), (histogram * normal * score).sum(axis=1)
 
 
-def search_p_values(z: Float64, dimensions: Float64, memory: Float64) -> Float64:
+class DampedDensities(OwnDensities):
+    """Of outputs that were found under a ridge. See `SourceModel.damped_score`."""
+
+    def __init__(self, densities: OwnDensities, shares: Float64, dimensions: float) -> None:
+        super().__init__(densities.table, densities.zoom, densities.histogram, densities.positions)
+        self.shares, self.dimensions = shares, dimensions
+
+    def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
+        """A search in fewer dimensions gains less by chance, so an output has two ways to pass.
+
+        It beats any search, or it beats the damped one even with the ridge's noise in it.
+        """
+        z, (dimensions, memory) = self.z_scores(samples), self._chance(samples, blocks)
+        plain = search_p_values(z, dimensions, memory)
+        # That noise scales a z-score by about the share, which is to raise the bar by its inverse.
+        fewer = dimensions * self.dimensions / samples.rank
+        damped = search_p_values(z, fewer / self.shares**2, memory, DAMPED_SEARCH_GAIN)
+        p_values = np.minimum(2 * np.minimum(plain, damped), 1)
+        return PValues(p_values, p_values)
+
+
+def search_p_values(
+    z: Float64, dimensions: Float64, memory: Float64, gain: float = SEARCH_GAIN
+) -> Float64:
     """For z-scores from a search in so many `dimensions`, where `memory` samples count as one."""
-    return scipy.special.ndtr(FITTING_GAIN - (z - SEARCH_GAIN * dimensions**0.5) / memory**0.5)
+    return scipy.special.ndtr(FITTING_GAIN - (z - gain * dimensions**0.5) / memory**0.5)
 
 
 def fit_densities(samples: WhitenedSamples, filters: Float64) -> OwnDensities:

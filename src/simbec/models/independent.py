@@ -24,7 +24,7 @@ from simbec.backends import (
 from simbec.basics.arrays import Array, Float64
 from simbec.contrasts import NAMED, Contrast, Evaluation, LogCosh, Negentropy
 from simbec.models.base import Score, SourceModel, Start
-from simbec.models.densities import fit_densities
+from simbec.models.densities import DampedDensities, fit_densities
 from simbec.models.tuning import (
     CLEAR_SKEW,
     FIRST_CUTOFF,
@@ -81,6 +81,11 @@ class IndependentSamples(SourceModel):
 
     def score(self, samples: WhitenedSamples, filters: Float64, last: Score | None = None) -> Score:
         return fit_densities(samples, filters)
+
+    def damped_score(
+        self, samples: WhitenedSamples, filters: Float64, shares: Float64, dimensions: float
+    ) -> Score:
+        return DampedDensities(fit_densities(samples, filters), shares, dimensions)
 
     def evidence(self, samples: WhitenedSamples, filters: Float64) -> Float64:
         """It allows for no autocorrelation."""

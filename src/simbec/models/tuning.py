@@ -30,6 +30,9 @@ CAUTION, CAUTION_PER_DIMENSION = 1.8, 0.05
 
 # In n dimensions of white Gaussian noise, a search finds a z-score of about a sqrt(n) + b.
 SEARCH_GAIN, FITTING_GAIN = 1.8, 0.5
+# Under a ridge only log cosh is climbed, which makes less of chance. With 3 to 50 samples a
+# dimension, and flat or steep spectra, the best z-score is 1.1 to 1.6 sqrt(n), with b included.
+DAMPED_SEARCH_GAIN = 1.5
 # The documented level of significance.
 SIGNIFICANCE_LEVEL = 0.01
 

@@ -45,6 +45,35 @@ PLENTY_OF_SAMPLES = 2000
 # Those errors are gone once the gradient on all the samples has fallen to this share.
 GRADIENT_REDUCTION = 0.2
 
+# --- The ridge, for few samples
+
+# A sample is loud from this mean power. From this rank, under 4% of Gaussian samples are.
+LOUD_POWER, FEWEST_DAMPED = 1.5, 32
+# The trial is worth its time if this share of about so many rows are loud.
+LOUD_SHARE, PROBED_ROWS = 0.1, 2000
+# A source's event is loud in a few outputs, and a noisy sample in all, even when they are clipped
+# to this. With fewer noisy samples than this share, fitted densities do as well as a ridge.
+EVENT, NOISY_SHARE = 2.0, 0.05
+# A list with less than this share of R ends before single samples can compete for it.
+LONG_LIST = 0.125
+# The ridge leaves the mean dimension this share of its variance. From 0.35 to 0.7 does much alike.
+KEPT_SHARE = 0.5
+# Its noise is at most this many times a dimension's variance, so that float32 resolves every step.
+MOST_DAMPING = 20
+# It would hide an output to which it adds this much noise, so it spares those that are real.
+HIDING_NOISE = 4
+# The trial leaves out one in so many runs of rows, since neighbours may be alike.
+TRIAL_PARTS, TRIAL_RUN = 4, 16
+# Most sources have captured a filter after this many steps.
+TRIAL_STEPS = 20
+# On the rows left out, outputs from strong dimensions must beat those from weak ones by this factor
+# and this many standard errors. Square mixtures give about 1, and sparse factors 2 or more.
+STRONG_LEAD, CLEAR_LEAD = 1.6, 4.0
+# The ridge must keep this share of the index there. Chance moves the share by about 0.02.
+TRIAL_SHARE = 0.95
+# Outputs of noise never settle, so the climb ends when ten steps add this share to the total.
+DAMPED_GAIN = 0.001
+
 # --- References
 
 # A source matches a signal if it has this share of the best correlation that any filter has, and
