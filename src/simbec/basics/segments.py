@@ -66,7 +66,7 @@ def breaks_without(breaks: Array, dropped: Array, n_samples: int) -> Array:
 
 def unbroken_runs(most: int, length: int, breaks: Array, n_samples: int) -> Array:
     """Runs x `length` rows, for up to `most` runs that are evenly spread and cross no break."""
-    wanted = even_edges(n_samples, min(most, n_samples // length))[:-1]
+    wanted = even_edges(n_samples, max(1, min(most, n_samples // length)))[:-1]
     return np.add.outer(unbroken_starts(wanted, length, breaks, n_samples), np.arange(length))
 
 

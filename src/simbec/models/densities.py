@@ -42,6 +42,7 @@ from simbec.models.tuning import (
     CORE,
     CORE_SAMPLES,
     DAMPED_SEARCH_GAIN,
+    FAINTEST_ACTIVATION,
     FITTING_GAIN,
     KNOT_SPACING,
     LEAST_ZOOM,
@@ -157,6 +158,8 @@ class OwnDensities(Score):
         linear = np.vecdot(values, scaled) / (np.vecdot(scaled, scaled) + 1e-30)
         values -= linear[:, None] * scaled
         sizes = np.sqrt(np.vecdot(values, values) / values.shape[1]) + 1e-20
+        # What is left of a Gaussian's activation is rounding.
+        sizes[sizes * self.zoom[:, 0] < FAINTEST_ACTIVATION] = np.inf
         values /= sizes[:, None]
         gains = (linear - slopes.mean(axis=1)) * self.zoom[:, 0] / sizes
         n_blocks = min(n_runs, MOST_BLOCKS)

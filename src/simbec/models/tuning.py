@@ -25,6 +25,8 @@ LEAST_ZOOM, MOST_ZOOM = 0.5, 50.0
 # At 1, the cut in a kernel's share would equal leaving each sample out. The rest allows for chance,
 # and for the filter's having been fitted to the same samples.
 CAUTION, CAUTION_PER_DIMENSION = 1.8, 0.05
+# An activation with less than this root mean square, beyond its linear term, says nothing of noise.
+FAINTEST_ACTIVATION = 0.05
 
 # --- The null test
 

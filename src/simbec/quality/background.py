@@ -82,9 +82,9 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
     shared = _shared_floors(steadiness.pairs[0], len(filters))
     crowded = np.maximum(_rising(misfit, t.REAL_MISFIT) * blurred, shared)
     # The densities see noise of any colour, and the spectra only that in their quiet bands.
-    is_white = best.is_clear and best.explained > t.WHOLLY_EXPLAINED
+    is_white = best.is_clear and (best.explained > t.WHOLLY_EXPLAINED or not is_likely.any())
     crowded *= ~(fits[0].is_clear | (is_white & ~evidence.in_bursts))
-    crowded = np.maximum(crowded, sensors.is_crowded * np.isfinite(revealed))
+    crowded = np.where(np.isnan(revealed), crowded, sensors.is_crowded)
     whole = _whole_floors(evidence, let_in, focus)
     return Background(np.where(crowded[:, None] > KINDS, whole, ratios), crowded)
 
@@ -158,7 +158,8 @@ def _likely_shares(fit: SensorNoise, most: Float64, is_likely: Array, at_floor: 
     alike = np.mean(most[is_likely] < t.ALIKE * top) if is_likely.any() else 0
     at_floor = at_floor + (t.LIKELY_AT_FLOOR - at_floor) * alike**2
     peak = np.exp(-((t.LOG_SHARES / t.FLOOR_SPREAD) ** 2) / 2)
-    odds = at_floor * peak / peak.sum() + (1 - at_floor) * (1 - t.NIL) / len(peak)
+    slope = np.exp(t.SHARE_SLOPE * t.LOG_SHARES.clip(max=0)) * (t.LOG_SHARES < t.FLOOR_SPREAD)
+    odds = at_floor * peak / peak.sum() + (1 - at_floor) * (1 - t.NIL) * slope / slope.sum()
     shares = np.r_[0, top * np.exp(t.LOG_SHARES)]
     odds = np.r_[(1 - at_floor) * t.NIL, odds]
     if fit.error < np.inf:

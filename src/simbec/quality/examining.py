@@ -55,13 +55,14 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
     bias, unseen = dependence_errors(correlations, scores, real)
     group, leakage = dependent_groups(score, scores, chance, real)
     information = scores.information.mean(axis=0)
-    revealed = noise_ratios(centres, sensors.floor, information, real, samples.n_samples)
+    revealed = noise_ratios(centres, sensors, information, real, samples.n_samples)
     sampling = np.einsum("bij,bij->i", errors, errors)
     if sensors.floor is not None:
         # What an error lets in from the dimensions of pure noise is in that ratio already.
         errors -= np.isfinite(revealed)[:, None] * (errors @ sensors.floor)
 
     runs, outputs = _runs(samples, refined.filters)
+    is_sparse = score.kurtoses() > t.SPARSE
     mean, variance = (
         np.asarray(each) for each in (correlations.mean(axis=0), correlations.var(axis=0, ddof=1))
     )
@@ -69,13 +70,13 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
         score.steadiness(samples, refined.filters, outputs),
         ScorePairs(mean, variance / len(correlations) + 1e-30, 0 * mean),
         np.einsum("bij,bij->i", errors, errors),
-        changes_loudness(samples, refined.filters),
+        is_sparse & changes_loudness(samples, refined.filters),
         revealed,
     )
     background = estimate_background(refined.filters, sensors, evidence)
     rough = np.maximum(background.crowded, ~real)
     mixing = mixed_events(runs, outputs)
-    is_mixed = (mixing.chance * (score.kurtoses() > t.SPARSE))[:, None] > MIXING_CHANCES
+    is_mixed = (mixing.chance * is_sparse)[:, None] > MIXING_CHANCES
     return Examined(
         filters=centres,
         errors=errors.transpose(1, 0, 2),
@@ -98,8 +99,12 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
 def _runs(samples: WhitenedSamples, filters: Float64) -> tuple[Float32, Float32]:
     """Short runs from all over the recording: runs x length x R, and P x runs x length."""
     length = min(t.RUN_LENGTH, usual_length(samples.breaks, samples.n_samples))
-    count = np.clip(t.RUN_VALUES // (length * samples.rank), t.FEWEST_RUNS, t.MOST_RUNS)
-    rows = unbroken_runs(count * t.RUN_LENGTH // length, length, samples.breaks, samples.n_samples)
+    count = np.clip(
+        min(t.RUN_VALUES, samples.room) // (length * samples.rank), t.FEWEST_RUNS, t.MOST_RUNS
+    )
+    rows = unbroken_runs(
+        int(count) * t.RUN_LENGTH // length, length, samples.breaks, samples.n_samples
+    )
     values = samples.peek(rows.ravel()).astype(np.float32)
     outputs = filters.astype(np.float32) @ values.T
     return values.reshape(*rows.shape, -1), outputs.reshape(-1, *rows.shape)

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from simbec.basics.arrays import Float32, Float64
-from simbec.quality.tuning import CLEAR_MIXING, IN_COMPANY, MIXING_DOUBT
+from simbec.quality.tuning import CLEAR_MIXING, IN_COMPANY, MIXING_DOUBT, MOST_FOR_LONE_SAMPLES
 
 
 class Mixing(NamedTuple):
@@ -27,12 +27,18 @@ def mixed_events(runs: Float32, outputs: Float32) -> Mixing:
     y = a + k b, those patterns stray by about k^2 from their mean. What chance gives is found by
     playing the output's run backwards, which keeps its loudness and its spectrum.
     """
-    y = outputs.transpose(1, 0, 2)
-    y, runs = y - y.mean(axis=2, keepdims=True), runs - runs.mean(axis=1, keepdims=True)
-    overlaps, backwards = runs @ runs.mT, np.ascontiguousarray(y[..., ::-1])
+    y, overlaps = np.ascontiguousarray(outputs.transpose(1, 0, 2)), runs @ runs.mT
+    # In many dimensions, a single sample that is loud in all of them is noise, and no event.
+    lone = runs.shape[2] > MOST_FOR_LONE_SAMPLES
+    overlaps *= 1 - lone * np.eye(runs.shape[1], dtype=np.float32)
+
+    def following(probe: Float32) -> Float64:
+        own = probe * y
+        itself = own.sum(axis=2) ** 2 - lone * np.vecdot(own, own)
+        return (np.vecdot(probe @ overlaps, probe) - itself).astype(float)
+
+    excess = following(y) - following(np.ascontiguousarray(y[..., ::-1]))
     powers = np.vecdot(y, y).astype(float)
-    excess = np.vecdot(y @ overlaps, y) - powers**2
-    excess -= np.vecdot(backwards @ overlaps, backwards) - np.vecdot(backwards, y) ** 2
     # Each loud run gets a like say, so that a few cannot hide the rest.
     votes = excess / (powers + powers.mean(axis=0) + 1e-30)
     clarity = votes.sum(axis=0) / (np.linalg.norm(votes, axis=0) + 1e-30)

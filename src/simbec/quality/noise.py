@@ -27,9 +27,12 @@ class NoiseModel(NamedTuple):
     whitening: Float64
     unpredicted: Float64
     """The part of each channel's variance that the other channels cannot predict."""
+    on_grid: bool
 
     def sensors(self) -> "Sensors":
-        sensors = Sensors(self.whitening, self.covariance.diagonal(), self.unpredicted, None, False)
+        sensors = Sensors(
+            self.whitening, self.covariance.diagonal(), self.unpredicted, None, False, self.on_grid
+        )
         if not (noise := sensor_noise(self.covariance, self.n_samples, self.rank)):
             return sensors
         floor = algebra.product(self.whitening * noise.variances, self.whitening.T)
@@ -45,6 +48,8 @@ class Sensors(NamedTuple):
     floor: Float64 | None
     """The whitened covariance of their noise, if spare dimensions reveal it."""
     is_crowded: bool
+    on_grid: bool
+    """Whether they are counts or coarsely rounded, so that their noise need not be Gaussian."""
 
 
 class Floor(NamedTuple):
@@ -63,17 +68,20 @@ def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
     )
     precision = np.vecdot(whole.matrix.T, whole.matrix.T)
     unpredicted = np.divide(1, precision, np.zeros(len(precision)), where=precision > 0)
-    return NoiseModel(covariance, n_samples, rank, prepared.whitening.matrix, unpredicted)
+    return NoiseModel(
+        covariance, n_samples, rank, prepared.whitening.matrix, unpredicted, bool(prepared.dithered)
+    )
 
 
 def noise_ratios(
-    filters: Float64, noise: Float64 | None, information: Float64, real: Array, n_samples: int
+    filters: Float64, sensors: Sensors, information: Float64, real: Array, n_samples: int
 ) -> Float64:
     """Noise to signal in each output, or NaN where the floor cannot be Gaussian noise."""
-    if noise is not None:
+    if (noise := sensors.floor) is not None:
         shares = np.einsum("ij,ij->i", filters @ noise, filters)
         in_floor = 1 - shares < FLOOR_ERRORS * (2 / n_samples) ** 0.5
-        impossible = real & ((shares * information > NOISE_EXCESS) | in_floor)
+        is_sharp = (shares * information > NOISE_EXCESS) & (not sensors.on_grid)
+        impossible = real & (is_sharp | in_floor)
         if 2 * np.count_nonzero(impossible) <= np.count_nonzero(real):
             return np.where(impossible, np.nan, shares / np.maximum(1 - shares, 0.01))
     return np.full(len(real), np.nan)

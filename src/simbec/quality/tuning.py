@@ -53,7 +53,7 @@ GAP = 2.0
 # --- Background: each output's floor
 
 # It is judged on runs of this length, with about this many values in all, within these limits.
-RUN_LENGTH, RUN_VALUES, FEWEST_RUNS, MOST_RUNS = 32, 2**19, 128, 512
+RUN_LENGTH, RUN_VALUES, FEWEST_RUNS, MOST_RUNS = 32, 2**18, 128, 512
 # A ceiling on the share of background says nothing beyond these, and a source keeps the last.
 LOWEST_SHARE, HIGHEST_SHARE, LEAST_SOURCE = 1e-10, 0.75, 0.05
 # A fit clears the bands in which its source is quiet, so they show this many times too little.
@@ -74,7 +74,8 @@ FLOOR_SPREAD, WEAK_SPREAD = 0.6, 0.6
 
 # It is clear from this many standard errors, if it explains this part of the scores' dependence.
 CLEAR_NOISE, EXPLAINED = 4.0, 0.25
-# The spectra show that it is all the background only if it explains this part of theirs.
+# Where any floor is likely to be noise, the spectra show that it is all the background only if it
+# explains this part of theirs.
 WHOLLY_EXPLAINED = 0.8
 # The regression reads this many times too high, and has this relative error. Its errors have the
 # tails of Student's t with these degrees of freedom.
@@ -88,12 +89,14 @@ LIKELY_AT_FLOOR, ALIKE = 0.95, 3
 # A floor is likely to be noise between bursts, or if the channels let in less than this share.
 DENSE_ARRAY = 0.03
 # If the lowest floor is not noise, there is none with this chance.
-NIL = 0.75
+NIL = 0.68
+# Otherwise, the density of its logarithm goes as this power of it.
+SHARE_SLOPE = 0.4
 # The odds that a floor at the noise to be expected is that noise, if it is likely to be or not.
 LIKELY_ODDS, FLOOR_ODDS = 10, 0.5
 # Standard deviations of the noise's logarithm: about what the sensors' common share gives, about
 # such a floor, and about what spare dimensions reveal.
-SENSOR_SPREAD, OWN_SPREAD, REVEALED_SPREAD = 0.75, 0.45, 0.03
+SENSOR_SPREAD, OWN_SPREAD, REVEALED_SPREAD = 0.75, 0.45, 0.06
 
 # --- Background: whether sources outnumber the channels
 
@@ -112,6 +115,8 @@ STEEPNESS = 5
 
 # An output has events if its E[y^4] is above this.
 SPARSE = 4
+# An event may be a single sample in up to this many dimensions.
+MOST_FOR_LONE_SAMPLES = 16
 # It is as likely a mix as not at this many standard errors, give or take the second. If all the
 # outputs are mixes, the third comes off that.
 CLEAR_MIXING, MIXING_DOUBT, IN_COMPANY = 3.8, 0.35, 2.0

@@ -39,7 +39,8 @@ class Stopping(NamedTuple):
     """The climb also stops once a window of iterations has raised the value by less than this."""
 
     def is_near(self, gradient: float) -> bool:
-        return gradient <= NEAR_TOP * self.tol
+        """With no tolerance, only the gain counts."""
+        return not self.tol or gradient <= NEAR_TOP * self.tol
 
 
 class History(NamedTuple):
