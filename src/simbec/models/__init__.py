@@ -3,7 +3,7 @@
 from simbec.contrasts import Contrast, Negentropy
 from simbec.models.base import Score, SourceModel
 from simbec.models.independent import IndependentSamples
-from simbec.models.survey import changes_loudness
+from simbec.models.survey import differ_in_loudness
 from simbec.models.timed import TimeStructure
 from simbec.models.tuning import SIGNIFICANCE_LEVEL
 
@@ -13,4 +13,4 @@ def choose_model(contrast: Contrast | None, uses_time: bool) -> SourceModel:
     return (TimeStructure if uses_time else IndependentSamples)(contrast or Negentropy())
 
 
-__all__ = ["SIGNIFICANCE_LEVEL", "Score", "SourceModel", "changes_loudness", "choose_model"]
+__all__ = ["SIGNIFICANCE_LEVEL", "Score", "SourceModel", "choose_model", "differ_in_loudness"]

@@ -25,21 +25,23 @@ class Bands:
         """In cells."""
         self.shares = np.diff(self.edges) / frames.n_cells
         self.n_samples, self.rank = frames.n_samples, frames.rank
-        numbers = np.arange(frames.n_frames)
-        runs = numbers * t.ALTERNATIONS // len(numbers)
-        groups = 2 * (2 * runs // t.ALTERNATIONS) + runs % 2
-        edges = np.r_[0, 1, CELL * self.edges[1:]]
-        parts = np.zeros((2, 2, len(edges) - 1, self.rank, self.rank))
-        for group in range(4):
-            half = frames.covariances(edges, numbers[groups == group]) / 2
-            parts[0, group % 2] += half
-            parts[1, group // 2] += half
-        trends = (parts[:, :, 0] - parts[:, :, 1]) / edges[2]
-        parts[:, :, 1] += trends
-        self.halves, self.ends = parts[:, :, 1:]
-        """2 x bands x R x R: the covariances in alternate runs, and in the first and last half."""
-        self.trend = trends[0]
-        """What each frame's first coefficient, which holds its mean, adds to the lowest band."""
+        self.frames = frames
+        self.halves, self.trend = self._halves(t.ALTERNATIONS)
+        """2 x bands x R x R: the covariances in alternate runs of the frames."""
+
+    def _halves(self, n_runs: int) -> tuple[Float64, Float64]:
+        """With what each frame's first coefficient, its mean, adds to the lowest band."""
+        numbers, edges = np.arange(self.frames.n_frames), np.r_[0, 1, CELL * self.edges[1:]]
+        is_odd = numbers * n_runs // len(numbers) % 2 == 1
+        halves = np.array([self.frames.covariances(edges, numbers[is_odd == k]) for k in (0, 1)])
+        trend = (halves[:, 0] - halves[:, 1]) / edges[2]
+        halves[:, 1] += trend
+        return halves[:, 1:], trend
+
+    @functools.cached_property
+    def ends(self) -> Float64:
+        """The covariances in the first half and in the last, which even a long memory parts."""
+        return self._halves(2)[0]
 
     @functools.cached_property
     def covariances(self) -> Float64:

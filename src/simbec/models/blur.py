@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from simbec.backends.cpu.elementary import compiled
+from simbec.backends.cpu.elementary import compiled, inner
 from simbec.basics.arrays import Float64
 
 # Windows are from one knot to this many wide, and reach this many widths.
@@ -33,7 +33,7 @@ def widest_gaussians(histogram: Float64, y: Float64, n_samples: float) -> Float6
             for centre in range(1 + (size // 2 - 1) % knots, size - 1, knots):
                 # A window just outside the samples sees how sharp their edge is.
                 near = share[max(centre - knots, 0)] + share[min(centre + knots, size - 1)]
-                if share[centre] + near <= 0:
+                if (share[centre] + near) * knots * n_samples < FEWEST_SAMPLES / 10:
                     continue
                 cell = (position[centre + 1] - position[centre - 1]) / 2
                 width = knots * cell
@@ -50,26 +50,26 @@ def widest_gaussians(histogram: Float64, y: Float64, n_samples: float) -> Float6
     return variances
 
 
-@compiled
+@inner
 def _in_window(
     share: Float64, position: Float64, centre: int, width: float, n_samples: float
 ) -> tuple[float, float, float]:
     """How many samples it holds in effect, their variance over width^2, and its relative error."""
-    first = centre
-    while first > 0 and position[centre] - position[first - 1] < REACH * width:
-        first -= 1
+    middle = position[centre]
+    first = np.searchsorted(position, middle - REACH * width)
+    stop = np.searchsorted(position, middle + REACH * width)
+    shares, positions = share[first:stop], position[first:stop]
     # Sums of d^k, with the window's weight and with its square.
     s0 = s1 = s2 = q0 = q1 = q2 = q3 = q4 = 0.0
-    for k in range(first, len(share)):
-        d = (position[k] - position[centre]) / width
-        if d > REACH:
-            break
-        if share[k] > 0:
-            weight = math.exp(-d * d / 2)
-            once, twice = share[k] * weight, share[k] * weight**2
-            s0, s1, s2 = s0 + once, s1 + once * d, s2 + once * d * d
-            q0, q1, q2 = q0 + twice, q1 + twice * d, q2 + twice * d * d
-            q3, q4 = q3 + twice * d**3, q4 + twice * d**4
+    for k in range(stop - first):
+        d = (positions[k] - middle) / width
+        # exp(-d^2 / 2) as a power of a short series, so that the loop vectorises.
+        u = d * d / 64
+        weight = (1 - u * (1 - u / 2 * (1 - u / 3))) ** 32
+        once, twice = shares[k] * weight, shares[k] * weight**2
+        s0, s1, s2 = s0 + once, s1 + once * d, s2 + once * d * d
+        q0, q1, q2 = q0 + twice, q1 + twice * d, q2 + twice * d * d
+        q3, q4 = q3 + twice * d**3, q4 + twice * d**4
     if s0 * n_samples < 1e-3:
         return 0.0, 1.0, 1.0
     mean = s1 / s0

@@ -145,8 +145,8 @@ class OwnDensities(Score):
         count, blur = len(self.zoom), np.ones(len(filters))
         blur[:count] = widest_gaussians(self.histogram, self.positions, float(samples.n_samples))
         # A spline spreads each level over three knots.
-        held = np.pad(self.histogram > 0, ((0, len(filters) - count), (0, 0)), constant_values=True)
-        is_discrete = (held[:, 4:] & held[:, 2:-2] & held[:, :-4]).sum(axis=1) == 0
+        held, is_discrete = self.histogram > 0, np.zeros(len(filters), bool)
+        is_discrete[:count] = (held[:, 4:] & held[:, 2:-2] & held[:, :-4]).sum(axis=1) == 0
         pairs = self._score_pairs(outputs[:count])
         return Steadiness(blur, np.ones(len(filters)), is_discrete, (pairs,))
 

@@ -69,8 +69,16 @@ def changes_loudness(samples: WhitenedSamples, filters: Float64) -> Array:
     runs = unbroken_runs(t.LOUDNESS_RUNS, t.LOUDNESS_RUN, samples.breaks, samples.n_samples)
     if not (len(runs) and len(filters)):
         return np.zeros(len(filters), bool)
-    squares = algebra.product(filters, samples.peek(runs.ravel()).T) ** 2
+    outputs = algebra.product(filters, samples.peek(runs.ravel()).T)
+    return differ_in_loudness(outputs.reshape(len(filters), *runs.shape))
+
+
+def differ_in_loudness(outputs: Array) -> Array:
+    """The same, for outputs x runs x length."""
+    count, n_runs, length = outputs.shape
+    squares = outputs.reshape(count, -1) ** 2
+    middle = np.partition(squares, half := n_runs * length // 2)[:, half, None]
     # Bounded sizes keep a few large samples from deciding.
-    sizes = squares / (squares + np.median(squares, axis=1, keepdims=True) + 1e-30)
-    between = sizes.reshape(len(filters), len(runs), -1).mean(axis=2).var(axis=1) * t.LOUDNESS_RUN
-    return between > (1 + t.CLEAR_LOUDNESS * (2 / len(runs)) ** 0.5) * sizes.var(axis=1)
+    sizes = squares / (squares + middle + 1e-30)
+    between = sizes.reshape(outputs.shape).mean(axis=2).var(axis=1) * length
+    return between > (1 + t.CLEAR_LOUDNESS * (2 / n_runs) ** 0.5) * sizes.var(axis=1)

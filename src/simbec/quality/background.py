@@ -85,8 +85,9 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
     is_white = best.is_clear and (best.explained > t.WHOLLY_EXPLAINED or not is_likely.any())
     crowded *= ~(fits[0].is_clear | (is_white & ~evidence.in_bursts))
     crowded = np.where(np.isnan(revealed), crowded, sensors.is_crowded)
-    whole = _whole_floors(evidence, let_in, focus)
-    return Background(np.where(crowded[:, None] > KINDS, whole, ratios), crowded)
+    if (is_whole := crowded[:, None] > KINDS).any():
+        ratios = np.where(is_whole, _whole_floors(evidence, let_in, focus), ratios)
+    return Background(ratios, is_whole.mean(axis=1))
 
 
 def _ceilings(evidence: Evidence, let_in: Float64) -> Float64:
@@ -135,11 +136,11 @@ def _of_sensors(fit: SensorNoise, gains: Float64, floors: Float64, is_likely: Ar
 
 def _sensor_noise(pairs: ScorePairs, carried: Float64) -> SensorNoise:
     """Weighted least squares. `carried` is the outputs' covariance for a share of 1."""
-    upper = np.triu_indices(count := len(pairs.chance), 1)
-    if count < 2:
+    if (count := len(pairs.chance)) < 2:
         return SensorNoise(0, np.inf, 0, 0)
+    upper = np.less.outer(np.arange(count), np.arange(count))
     deviations = np.sqrt(pairs.chance[upper])
-    seen, expected = pairs.correlations[upper], pairs.gains[upper] * carried[upper]
+    seen, expected = pairs.correlations[upper], pairs.gains[upper] * carried[:count, :count][upper]
     seen, expected = seen / deviations, expected / deviations
     precision, squares = float(expected @ expected) + 1e-60, float(seen @ seen) + 1e-30
     share = float(seen @ expected) / precision
@@ -158,7 +159,9 @@ def _likely_shares(fit: SensorNoise, most: Float64, is_likely: Array, at_floor: 
     alike = np.mean(most[is_likely] < t.ALIKE * top) if is_likely.any() else 0
     at_floor = at_floor + (t.LIKELY_AT_FLOOR - at_floor) * alike**2
     peak = np.exp(-((t.LOG_SHARES / t.FLOOR_SPREAD) ** 2) / 2)
-    slope = np.exp(t.SHARE_SLOPE * t.LOG_SHARES.clip(max=0)) * (t.LOG_SHARES < t.FLOOR_SPREAD)
+    # A smooth density's floor is loose, so that noise is often a little way below it.
+    power = 0 if is_likely.any() else t.SHARE_SLOPE
+    slope = np.exp(power * t.LOG_SHARES.clip(max=0)) * (t.LOG_SHARES < t.FLOOR_SPREAD)
     odds = at_floor * peak / peak.sum() + (1 - at_floor) * (1 - t.NIL) * slope / slope.sum()
     shares = np.r_[0, top * np.exp(t.LOG_SHARES)]
     odds = np.r_[(1 - at_floor) * t.NIL, odds]
@@ -183,7 +186,9 @@ def _shared_floors(pairs: ScorePairs, n_outputs: int) -> Float64:
     """The chance that each output's floor is background, since other outputs have it too."""
     excess = pairs.correlations**2 - t.CLEAR_NOISE**2 * pairs.chance
     np.fill_diagonal(excess, 0)
-    return np.pad(_rising(excess.clip(0).sum(axis=1), t.SHARED), (0, n_outputs - len(excess)))
+    shared = np.zeros(n_outputs)
+    shared[: len(excess)] = excess.clip(0).sum(axis=1)
+    return _rising(shared, t.SHARED)
 
 
 def _rising(value: Float64 | float, middle: float) -> Float64:

@@ -98,23 +98,18 @@ def agreements(
     and then a refit goes much further: the likelihood is flatter than its curvature says, and has
     other maxima near by. That part is a curve that was fitted to separate runs of real EEG.
     """
-    (n_outputs, rank), curvature = (
-        filters.shape,
-        pair_curvature(scores.paired_information.mean(axis=0)),
-    )
+    if not rough.any():
+        return (1 + 2 * sampling) ** -0.5
+    n_outputs, rank = filters.shape
+    curvature = pair_curvature(scores.paired_information.mean(axis=0))
     leaks = np.asarray(curvature.T / (curvature * curvature.T - 1))
     kappa = np.maximum(scores.information.mean(axis=0) - 1, SMALLEST_CURVATURE)
     flatness = (leaks.sum(axis=1) - leaks.diagonal() + (rank - n_outputs) / kappa) / n_samples
 
-    patterns = np.array(
-        [
-            each.mean(axis=0)
-            for each in np.array_split(
-                np.asarray(scores.covariance), min(STRETCHES, len(scores.variance))
-            )
-        ]
-    )
-    change = patterns.var(axis=0).sum(axis=1) - np.vecdot(patterns, np.asarray(filters)).var(axis=0)
+    stretches = np.array_split(np.asarray(scores.covariance), min(STRETCHES, len(scores.variance)))
+    patterns = np.array([each.mean(axis=0) for each in stretches])
+    loudness = np.vecdot(patterns, np.asarray(filters))
+    change = patterns.var(axis=0).sum(axis=1) - loudness.var(axis=0)
     blended = np.exp(ERROR_POWERS @ np.log(np.clip([flatness, change, sampling], 1e-30, None)))
     return (1 + 2 * sampling + rough * (blended / HALFWAY) ** TURN_POWER) ** -0.5
 

@@ -7,13 +7,13 @@ import numpy as np
 from simbec.backends import WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import unbroken_runs, usual_length
-from simbec.models import SIGNIFICANCE_LEVEL, changes_loudness
+from simbec.models import SIGNIFICANCE_LEVEL, differ_in_loudness
 from simbec.models.base import ScorePairs
 from simbec.quality import tuning as t
 from simbec.quality.background import Evidence, estimate_background
-from simbec.quality.draws import MIXING_CHANCES, SCATTER
+from simbec.quality.draws import SCATTER
 from simbec.quality.errors import agreements, dependence_errors, dependent_groups, sampling_errors
-from simbec.quality.mixing import mixed_events
+from simbec.quality.mixing import mixing_ratios
 from simbec.quality.noise import Sensors, noise_ratios
 from simbec.quality.time import delayed_leakage
 from simbec.refinement.polishing import Refined
@@ -62,21 +62,21 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
         errors -= np.isfinite(revealed)[:, None] * (errors @ sensors.floor)
 
     runs, outputs = _runs(samples, refined.filters)
-    is_sparse = score.kurtoses() > t.SPARSE
-    mean, variance = (
-        np.asarray(each) for each in (correlations.mean(axis=0), correlations.var(axis=0, ddof=1))
-    )
+    in_bursts, mixing = np.zeros(len(outputs), bool), np.zeros((len(outputs), len(SCATTER)))
+    if (is_sparse := (kurtoses := score.kurtoses()) > t.SPARSE).any():
+        in_bursts[is_sparse] = differ_in_loudness(outputs[is_sparse])
+        mixing[is_sparse] = mixing_ratios(runs, outputs[is_sparse])
+    mean = np.asarray(correlations.mean(axis=0))
+    doubt = np.asarray(correlations.var(axis=0, ddof=1)) / len(correlations) + 1e-30
     evidence = Evidence(
         score.steadiness(samples, refined.filters, outputs),
-        ScorePairs(mean, variance / len(correlations) + 1e-30, 0 * mean),
+        ScorePairs(mean, doubt, 0 * mean),
         np.einsum("bij,bij->i", errors, errors),
-        is_sparse & changes_loudness(samples, refined.filters),
+        in_bursts,
         revealed,
     )
     background = estimate_background(refined.filters, sensors, evidence)
     rough = np.maximum(background.crowded, ~real)
-    mixing = mixed_events(runs, outputs)
-    is_mixed = (mixing.chance * is_sparse)[:, None] > MIXING_CHANCES
     return Examined(
         filters=centres,
         errors=errors.transpose(1, 0, 2),
@@ -86,11 +86,11 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
         leakage=leakage,
         freedom=(leakage - chance).sum(axis=1) + unseen,
         background=background.ratios,
-        mixing=is_mixed * mixing.ratio[:, None] * np.exp(t.MIXING_SPREAD * SCATTER),
+        mixing=mixing,
         delays=real * delayed_leakage(samples, refined.filters),
         p_value=p_value,
         non_gaussian=shape_p_value < SIGNIFICANCE_LEVEL,
-        support=samples.n_samples / score.kurtoses(),
+        support=samples.n_samples / kurtoses,
         group=group,
         is_discrete=evidence.steadiness.is_discrete,
     )
@@ -99,12 +99,9 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
 def _runs(samples: WhitenedSamples, filters: Float64) -> tuple[Float32, Float32]:
     """Short runs from all over the recording: runs x length x R, and P x runs x length."""
     length = min(t.RUN_LENGTH, usual_length(samples.breaks, samples.n_samples))
-    count = np.clip(
-        min(t.RUN_VALUES, samples.room) // (length * samples.rank), t.FEWEST_RUNS, t.MOST_RUNS
-    )
-    rows = unbroken_runs(
-        int(count) * t.RUN_LENGTH // length, length, samples.breaks, samples.n_samples
-    )
+    wanted = int(min(t.RUN_VALUES, samples.room)) // samples.rank
+    n_rows = min(max(wanted, t.FEWEST_RUN_ROWS), t.MOST_RUN_ROWS)
+    rows = unbroken_runs(n_rows // length, length, samples.breaks, samples.n_samples)
     values = samples.peek(rows.ravel()).astype(np.float32)
     outputs = filters.astype(np.float32) @ values.T
     return values.reshape(*rows.shape, -1), outputs.reshape(-1, *rows.shape)

@@ -4,32 +4,25 @@ Between its neighbours' events, a mix of two sparse sources is as quiet as one. 
 single source has the same pattern, so nothing else follows the output while it lasts.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import scipy
 
 from simbec.basics.arrays import Float32, Float64
-from simbec.quality.tuning import CLEAR_MIXING, IN_COMPANY, MIXING_DOUBT, MOST_FOR_LONE_SAMPLES
+from simbec.quality import tuning as t
+from simbec.quality.draws import MIXING_CHANCES, SCATTER
 
 
-class Mixing(NamedTuple):
-    ratio: Float64
-    """Of the other sources to the output's own, if it is a mix."""
-    chance: Float64
-    """That it is one."""
+def mixing_ratios(runs: Float32, outputs: Float32) -> Float64:
+    """P x draws: the ratio of other sources' events to each output's own.
 
-
-def mixed_events(runs: Float32, outputs: Float32) -> Mixing:
-    """`runs` is runs x length x R of the whitened samples, and `outputs` is P x runs x length.
-
+    `runs` is runs x length x R of the whitened samples, and `outputs` is P x runs x length.
     In each run, the samples are regressed on the output, which gives the pattern there. For
     y = a + k b, those patterns stray by about k^2 from their mean. What chance gives is found by
     playing the output's run backwards, which keeps its loudness and its spectrum.
     """
     y, overlaps = np.ascontiguousarray(outputs.transpose(1, 0, 2)), runs @ runs.mT
     # In many dimensions, a single sample that is loud in all of them is noise, and no event.
-    lone = runs.shape[2] > MOST_FOR_LONE_SAMPLES
+    lone = runs.shape[2] > t.MOST_FOR_LONE_SAMPLES
     overlaps *= 1 - lone * np.eye(runs.shape[1], dtype=np.float32)
 
     def following(probe: Float32) -> Float64:
@@ -44,5 +37,6 @@ def mixed_events(runs: Float32, outputs: Float32) -> Mixing:
     clarity = votes.sum(axis=0) / (np.linalg.norm(votes, axis=0) + 1e-30)
     strayed = np.sqrt(excess.sum(axis=0).clip(0) / ((powers**2).sum(axis=0) + 1e-30))
     # Where sources outnumber the channels, few outputs escape.
-    beyond = clarity - CLEAR_MIXING + IN_COMPANY * np.mean(clarity > CLEAR_MIXING)
-    return Mixing(strayed.clip(max=1), scipy.special.ndtr(beyond / MIXING_DOUBT))
+    beyond = clarity - t.CLEAR_MIXING + t.IN_COMPANY * np.mean(clarity > t.CLEAR_MIXING)
+    is_mixed = scipy.special.ndtr(beyond / t.MIXING_DOUBT)[:, None] > MIXING_CHANCES
+    return is_mixed * np.outer(strayed.clip(max=1), np.exp(t.MIXING_SPREAD * SCATTER))

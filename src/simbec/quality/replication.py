@@ -17,7 +17,7 @@ class Replication(NamedTuple):
     Attributes
     ----------
     agreement : ndarray
-        For each source, the median of its `correlations`.
+        For each source, the mean of its `correlations`.
     lowest : ndarray
         For each source, the lowest of them.
     correlations : ndarray
@@ -52,7 +52,7 @@ def replicate(
         for each in first, second:
             rows.append(np.minimum(between, abs(np.vecdot(each @ covariance, filters))))
     correlations = np.clip(rows[:n_refits], 0, 1)
-    return Replication(np.median(correlations, axis=0), correlations.min(axis=0), correlations)
+    return Replication(correlations.mean(axis=0), correlations.min(axis=0), correlations)
 
 
 def _likenesses(filters: Float64, found: Float64, covariance: Float64) -> Float64:

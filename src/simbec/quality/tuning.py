@@ -52,8 +52,8 @@ GAP = 2.0
 
 # --- Background: each output's floor
 
-# It is judged on runs of this length, with about this many values in all, within these limits.
-RUN_LENGTH, RUN_VALUES, FEWEST_RUNS, MOST_RUNS = 32, 2**18, 128, 512
+# It is judged on runs of this length, with about this many values in all, and so many rows.
+RUN_LENGTH, RUN_VALUES, FEWEST_RUN_ROWS, MOST_RUN_ROWS = 32, 2**18, 4096, 16384
 # A ceiling on the share of background says nothing beyond these, and a source keeps the last.
 LOWEST_SHARE, HIGHEST_SHARE, LEAST_SOURCE = 1e-10, 0.75, 0.05
 # A fit clears the bands in which its source is quiet, so they show this many times too little.
