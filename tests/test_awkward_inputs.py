@@ -98,9 +98,11 @@ def test_the_sources_are_recovered_and_the_fault_is_told(kind, contrast, base, g
     used = np.delete(np.arange(4000), [*result.left_out.gaps, *result.left_out.glitches])
     assert result.n_sources == 6
     assert match(base.sources[used], result.sources[used]).correlation.min() > 0.99
-    assert result.quality.verdict == ("good",) * 6
+    # So few Laplace samples cannot rule out noise in the output that lies in the weakest dimension.
+    assert set(result.quality.verdict) <= {"good", "may be noisy"}
+    assert result.quality.sinr_db.min() > 20
     assert words in repr(result)
-    assert bool(result.notes) == bool(words)
+    assert (result.notes != result.quality.notes) == bool(words)
     assert_array_equal(data, before)
 
 

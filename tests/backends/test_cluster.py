@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import simbec
+from simbec.quality.tuning import RUN_VALUES
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
@@ -68,8 +69,8 @@ def test_it_matches_one_process_and_only_sums_and_a_few_rows_come_back(X, truth,
 
     monkeypatch.setattr(dask, "compute", counted)
     result = simbec.extract(X, 2)
-    # The most is the few thousand rows that are looked at for structure in time.
-    assert 0 < max(fetched) < X.nbytes / 10
+    # The most is the rows that the background is judged on, which do not grow with the data.
+    assert 0 < max(fetched) < 1.01 * 8 * RUN_VALUES < X.nbytes / 7
     passes, cleaned = len(fetched), result.remove(X, 0)
     assert (type(cleaned), type(result.transform(X)), len(fetched)) == (type(X), type(X), passes)
     assert (result.sources - truth.sources).std(axis=0).compute().max() < 2e-3

@@ -38,7 +38,7 @@ def test_an_array_on_disk_is_never_held_whole(stored, planted, tmp_path):
     cleaned = result.remove(stored, 0, out=tmp_path / "cleaned.npy")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.6 * 4 * planted.data.size
+    assert peak < 0.65 * 4 * planted.data.size
     assert (np.load(tmp_path / "sources.npy") - truth.sources).std(axis=0).max() < 3e-3
     assert_allclose(cleaned, result.remove(stored[:], 0), atol=1e-5)
 

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -41,7 +43,7 @@ def test_output_i_is_the_source_with_density_i(
     result = simbec.extract(data, len(wanted), contrast=criterion(densities), refine=refine)
     correlations = (result.sources * sources[:, wanted]).mean(axis=0)
     assert result.converged
-    assert not result.notes
+    assert {*itertools.chain(*result.quality.flags)} <= {"may be noisy"}
     # A skewed density also settles the sign, even when its skewness is negative.
     assert np.where(np.isin(wanted, [3, 5]), correlations, abs(correlations)).min() > 0.98
 

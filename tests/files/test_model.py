@@ -41,7 +41,7 @@ def test_format_1_still_opens():
     model = simbec.load(Path(__file__).with_name("model-format-1.npz"))
     assert model.channel_names == ("left", "right", "flat")
     assert (model.contrast, model.rank, model.n_samples) == ("negentropy", 2, 1000)
-    assert model.notes == ("Left out as constant: flat.",)
+    assert model.notes == ("Left out as constant: flat.", *model.quality.caveats)
     assert model.transform(model.keep(np.eye(3), [0, 1]) + model.mean) == pytest.approx(
         model.transform(np.eye(3))
     )
@@ -118,7 +118,19 @@ def test_format_2_still_opens_as_a_fit_that_knew_nothing_of_time():
     assert simbec.extract(data, **model.settings).index[:2] == pytest.approx(model.index[:2], 0.01)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+def test_format_3_still_opens_and_says_that_its_figures_lack_the_background(tmp_path):
+    model = simbec.load(Path(__file__).with_name("model-format-3.npz"))
+    assert model.quality.verdict == ("good", "good", "not significant")
+    assert np.isnan(model.quality.agreement).all()
+    assert "without an estimate of the background" in model.notes[-1]
+    assert "nan" not in repr(model).split()
+    model.report(tmp_path / "report.html")
+    data = simbec.datasets.mixture(["spikes", "uniform"], 3, 1000).data
+    assert model.transform(data) == pytest.approx(model.sources, abs=1e-3)
+    assert not simbec.assess(data, model).caveats
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_an_old_format_keeps_every_array_and_setting(tmp_path, version):
     old = Path(__file__).with_name(f"model-format-{version}.npz")
     simbec.load(old).save(tmp_path / "new.npz")
@@ -126,8 +138,8 @@ def test_an_old_format_keeps_every_array_and_setting(tmp_path, version):
         for name in set(before) - {"description"}:
             assert_array_equal(after[name], before[name])
         first, second = (json.loads(each["description"].item()) for each in (before, after))
-    assert first.pop("settings").items() < second["settings"].items()
-    assert (first | {"version": 3}).items() < second.items()
+    assert first.pop("settings").items() <= second["settings"].items()
+    assert (first | {"version": 4}).items() < second.items()
 
 
 def test_format_1_gets_its_filter_from_the_commands_note(tmp_path):

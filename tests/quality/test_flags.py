@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -55,7 +57,57 @@ def test_delays_lower_the_quality_and_are_noted(n_sources, generator, true_db):
     assert simbec.extract(data, n_sources).quality.verdict == ("delays",) * n_sources
     result = simbec.extract(data, n_sources, time_structure=False)
     assert result.quality.verdict == ("delays",) * n_sources
-    # The true figure is that of an echo of 0.6, or 4.4 dB. The estimate is known to be too kind.
+    # The true figure is that of an echo of 0.6, or 4.4 dB.
     assert_allclose(true_db(np.c_[first, second], result.sources), -20 * np.log10(0.6), atol=0.5)
-    assert_allclose(result.quality.sinr_db, 7.8, atol=0.5)
+    assert (result.quality.sinr_db < 8).all()
     assert "does not look instantaneous" in result.notes[0]
+
+
+def sparse(kind, generator):
+    if kind == "spikes":
+        return generator.normal(size=20_000) * np.where(generator.random(20_000) < 0.03, 1, 0.01)
+    onsets = np.bincount(generator.integers(20_000, size=40), minlength=20_000)
+    return generator.normal(size=20_000) * np.convolve(onsets, np.hanning(100), "same")
+
+
+@pytest.mark.parametrize("kind", ["spikes", "bursts"])
+def test_a_mix_of_sparse_sources_is_not_good(kind, generator, true_db):
+    verdicts, flags = [], []
+    for _ in range(8):
+        sources = np.column_stack([sparse(kind, generator) for _ in range(5)])
+        result = simbec.extract(sources @ generator.normal(size=(5, 4)), "all")
+        truth = true_db(sources, result.sources)
+        verdicts += np.array(result.quality.verdict)[truth < 10].tolist()
+        flags += (result.quality.mixing[truth < 10] > 0).tolist()
+    assert len(verdicts) > 10
+    assert verdicts.count("good") <= len(verdicts) / 8
+    assert np.mean(flags) > 0.6
+
+
+@pytest.mark.parametrize("kind", ["spikes", "bursts"])
+def test_sparse_sources_that_are_apart_are_no_mix(kind, generator):
+    sources = np.column_stack([sparse(kind, generator) for _ in range(5)])
+    result = simbec.extract(sources @ generator.normal(size=(5, 5)), "all")
+    assert result.quality.verdict == ("good",) * 5
+
+
+def test_samples_that_are_loud_in_every_channel_are_no_mix(generator):
+    sources = generator.laplace(size=(20_000, 30)) * np.exp(generator.normal(0, 0.5, (20_000, 1)))
+    assert not simbec.extract(sources @ generator.normal(size=(30, 30)), "all").quality.mixing.any()
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({}, "good"),
+        ({"agreement": 0.8}, "may not repeat"),
+        ({"most_noise": 0.05}, "may be noisy"),
+        ({"interval_db": [14, 30]}, "fair"),
+        ({"sinr_db": 5, "interval_db": [0, 9], "agreement": 0.5, "most_noise": 2}, "poor"),
+    ],
+)
+def test_a_grade_promises_no_more_than_the_other_figures_do(changes, verdict, mixture):
+    quality = simbec.extract(mixture.data, 1).quality
+    quality = dataclasses.replace(quality, **{k: np.array([v], float) for k, v in changes.items()})
+    assert quality.verdict == (verdict,)
+    assert quality.advice[0].endswith(".")

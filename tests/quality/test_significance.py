@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import signal
 
 import simbec
 from simbec.datasets import mixture
@@ -55,3 +56,13 @@ def test_a_result_with_no_source_still_works(tmp_path):
     assert not len(result.replicate(data).agreement)
     assert result.next(data, 2).n_sources == 2
     assert np.isfinite(simbec.PursuitDensity(data, result).log_density(data)).all()
+
+
+def test_a_narrow_line_in_every_channel_seldom_holds_in_unseen_samples(generator):
+    """It has fewer independent values than dimensions, so a search finds clear spectra in it."""
+    counts = []
+    for _ in range(4):
+        white, driving = generator.normal(size=(2, 20_000, 32))
+        line = signal.lfilter([0.15], [1, -1.998 * np.cos(1.2), 0.998], driving, axis=0)
+        counts.append(simbec.extract((white + line)[10_000:]).n_sources)
+    assert sum(counts) <= 6

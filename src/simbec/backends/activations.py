@@ -75,8 +75,8 @@ class Table:
         pieces[:, 3] = pieces[:, 2] / 2
         return pieces
 
-    def at(self, y: Float32) -> tuple[Array, Array]:
-        """a_i(y) and a_i'(y) for a few samples, with a row for each output."""
+    def at(self, y: Float32) -> tuple[Array, Array, Array]:
+        """For a few samples of each output: the nearest row of `pieces`, a_i(y) and a_i'(y)."""
         size, spacing = self.axis.size, self.axis.spacing
         offsets = np.arcsinh(y) / spacing
         knots = np.rint(offsets).clip(1 - size // 2, size // 2 - 1)
@@ -85,7 +85,7 @@ class Table:
         slopes, bends = self.pieces[:, 1].take(places), self.pieces[:, 2].take(places)
         squares = 1 / (1 + y * y)
         values = (slopes + spacing * offsets * bends) * np.sqrt(squares)
-        return values, (bends - values * y) * squares
+        return places, values, (bends - values * y) * squares
 
 
 Activation = Tanh | Polynomial | Table

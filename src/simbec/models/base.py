@@ -111,7 +111,7 @@ class Score(Contrast):
         """The null test."""
 
     @abstractmethod
-    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
+    def steadiness(self, filters: Float64, outputs: Float32) -> Steadiness:
         """`outputs` are those of the filters, P x runs x length, in some runs of the samples."""
 
     @abstractmethod

@@ -14,37 +14,47 @@ from simbec.basics.arrays import Float64
 
 # Windows are from one knot to this many wide, and reach this many widths.
 WIDEST, REACH = 64, 4.0
-# A window needs this many samples, and its variance is taken this many standard errors high.
-FEWEST_SAMPLES, CAUTION = 20, 3.0
+# In each half, a window needs this many samples, and its variance is taken this many errors high.
+FEWEST_SAMPLES, CAUTION = 10, 2.2
+# A window counts only if the samples are narrower than it is by this share more. A true blur always
+# is at some width, and a ripple is not.
+MARGIN = 0.12
 # Windows are blended by this power of their cautious precisions, so that the result is continuous.
 BLEND_POWER = 12
-# The knots' own blur is taken off, down to this share.
-FINEST = 0.1
+# Counting at knots and smoothing add this variance, in squared knots. It is taken off, down to the
+# second.
+KNOT_BLUR, FINEST = 1 / 12 + 1 / 3, 0.04
 
 
 @compiled
-def widest_gaussians(histogram: Float64, y: Float64, n_samples: float) -> Float64:
-    """The variance for each output. Both matrices are outputs x knots."""
-    size, variances = histogram.shape[1], np.empty(len(histogram))
-    for i in range(len(histogram)):
-        share, position = histogram[i], y[i]
+def widest_gaussians(counts: Float64, y: Float64) -> Float64:
+    """The variance for each output. `y` is outputs x knots, and `counts` is that for two halves.
+
+    Among so many windows, chance makes some narrow. One counts only as far as both halves show it.
+    """
+    size, variances = y.shape[1], np.empty(len(y))
+    for i in range(len(y)):
+        halves, position = 4 / 6 * counts[:, i], y[i]
+        halves[:, 1:-1] += (counts[:, i, 2:] + counts[:, i, :-2]) / 6
         votes, logs, knots = 1.0, 0.0, 1
         while knots <= WIDEST:
             for centre in range(1 + (size // 2 - 1) % knots, size - 1, knots):
                 # A window just outside the samples sees how sharp their edge is.
-                near = share[max(centre - knots, 0)] + share[min(centre + knots, size - 1)]
-                if (share[centre] + near) * knots * n_samples < FEWEST_SAMPLES / 10:
+                if halves[0, max(centre - knots, 0) : centre + knots + 1].sum() < 1:
                     continue
                 cell = (position[centre + 1] - position[centre - 1]) / 2
-                width = knots * cell
-                count, variance, error = _in_window(share, position, centre, width, n_samples)
-                if count < FEWEST_SAMPLES:
-                    continue
-                cautious = (math.exp(-CAUTION * error) / variance - 1) / width**2
-                if cautious > 0:
-                    blur, vote = width**2 / (1 / variance - 1), min(cautious, 1e12) ** BLEND_POWER
+                width, excess, mean = knots * cell, 1e30, 0.0
+                for held in halves:
+                    if excess > 0:
+                        count, variance, error = _in_window(held, position, centre, width)
+                        own = math.exp(-CAUTION * error) / variance - 1 - MARGIN
+                        excess = min(excess, own) if count >= FEWEST_SAMPLES else 0.0
+                        mean += variance / 2
+                if excess > 0:
+                    vote = min(excess / width**2, 1e12) ** BLEND_POWER
+                    blur = width**2 / (1 / mean - 1) - KNOT_BLUR * cell**2
                     votes += vote
-                    logs += vote * math.log(max(blur - cell**2 / 4, FINEST * blur))
+                    logs += vote * math.log(max(blur, FINEST * cell**2))
             knots *= 2
         variances[i] = math.exp(min(logs / votes, 0.0))
     return variances
@@ -52,13 +62,13 @@ def widest_gaussians(histogram: Float64, y: Float64, n_samples: float) -> Float6
 
 @inner
 def _in_window(
-    share: Float64, position: Float64, centre: int, width: float, n_samples: float
+    held: Float64, position: Float64, centre: int, width: float
 ) -> tuple[float, float, float]:
     """How many samples it holds in effect, their variance over width^2, and its relative error."""
     middle = position[centre]
     first = np.searchsorted(position, middle - REACH * width)
     stop = np.searchsorted(position, middle + REACH * width)
-    shares, positions = share[first:stop], position[first:stop]
+    counts, positions = held[first:stop], position[first:stop]
     # Sums of d^k, with the window's weight and with its square.
     s0 = s1 = s2 = q0 = q1 = q2 = q3 = q4 = 0.0
     for k in range(stop - first):
@@ -66,16 +76,16 @@ def _in_window(
         # exp(-d^2 / 2) as a power of a short series, so that the loop vectorises.
         u = d * d / 64
         weight = (1 - u * (1 - u / 2 * (1 - u / 3))) ** 32
-        once, twice = shares[k] * weight, shares[k] * weight**2
+        once, twice = counts[k] * weight, counts[k] * weight**2
         s0, s1, s2 = s0 + once, s1 + once * d, s2 + once * d * d
         q0, q1, q2 = q0 + twice, q1 + twice * d, q2 + twice * d * d
         q3, q4 = q3 + twice * d**3, q4 + twice * d**4
-    if s0 * n_samples < 1e-3:
+    if s0 < 1e-3:
         return 0.0, 1.0, 1.0
     mean = s1 / s0
     variance = max(s2 / s0 - mean**2, 1e-9)
     # The weighted sum of (d^2 + b d + c)^2, where the bracket is (d - mean)^2 - variance.
     b, c = -2 * mean, mean**2 - variance
     scatter = q4 + 2 * b * q3 + (b * b + 2 * c) * q2 + 2 * b * c * q1 + c * c * q0
-    error = math.sqrt(max(scatter / variance**2, q0) / n_samples) / s0
-    return n_samples * s0**2 / q0, variance, error
+    error = math.sqrt(max(scatter / variance**2, q0)) / s0
+    return s0**2 / q0, variance, error

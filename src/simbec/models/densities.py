@@ -19,7 +19,6 @@ from simbec.backends import (
     Axis,
     RowSamples,
     Samples,
-    Sized,
     Table,
     WhitenedSamples,
     algebra,
@@ -37,6 +36,7 @@ from simbec.models.base import (
     judging_edges,
 )
 from simbec.models.tuning import (
+    ALTERNATIONS,
     CAUTION,
     CAUTION_PER_DIMENSION,
     CORE,
@@ -139,21 +139,25 @@ class OwnDensities(Score):
         memory = (length * block_variance_ratio(self, blocks)).clip(1, length)
         return dimensions, memory
 
-    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
+    def steadiness(self, filters: Float64, outputs: Float32) -> Steadiness:
         from simbec.models.blur import widest_gaussians
 
-        count, blur = len(self.zoom), np.ones(len(filters))
-        blur[:count] = widest_gaussians(self.histogram, self.positions, float(samples.n_samples))
+        count, size = self.positions.shape
+        scaled = outputs[:count].reshape(count, -1) * self.zoom.astype(np.float32)
+        knots, values, slopes = self.table.at(scaled)
+        knots += count * size * (np.arange(knots.shape[1]) * ALTERNATIONS // knots.shape[1] % 2)
+        counts = np.bincount(knots.ravel(), minlength=2 * count * size).reshape(2, count, size)
+        blur, is_discrete = np.ones(len(filters)), np.zeros(len(filters), bool)
+        blur[:count] = widest_gaussians(counts * _fresh_shares(outputs[:count]), self.positions)
         # A spline spreads each level over three knots.
-        held, is_discrete = self.histogram > 0, np.zeros(len(filters), bool)
+        held = self.histogram > 0
         is_discrete[:count] = (held[:, 4:] & held[:, 2:-2] & held[:, :-4]).sum(axis=1) == 0
-        pairs = self._score_pairs(outputs[:count])
+        pairs = self._score_pairs(scaled, values, slopes, outputs.shape[1])
         return Steadiness(blur, np.ones(len(filters)), is_discrete, (pairs,))
 
-    def _score_pairs(self, outputs: Float32) -> ScorePairs:
-        count, n_runs, length = outputs.shape
-        scaled = outputs.reshape(count, -1) * self.zoom.astype(np.float32)
-        values, slopes = self.table.at(scaled)
+    def _score_pairs(self, scaled: Array, values: Array, slopes: Array, n_runs: int) -> ScorePairs:
+        """From the table's arguments in some runs, and its `values` and `slopes` there."""
+        count, length = len(scaled), scaled.shape[1] // n_runs
         values -= values.mean(axis=1, keepdims=True)
         linear = np.vecdot(values, scaled) / (np.vecdot(scaled, scaled) + 1e-30)
         values -= linear[:, None] * scaled
@@ -211,6 +215,15 @@ class DampedDensities(OwnDensities):
         damped = search_p_values(z, fewer / self.shares**2, memory, DAMPED_SEARCH_GAIN)
         p_values = np.minimum(2 * np.minimum(plain, damped), 1)
         return PValues(p_values, p_values)
+
+
+def _fresh_shares(outputs: Float32) -> Float64:
+    """A column: about how many of each output's samples are new visits to their values.
+
+    A slow output lingers where it turns, which would pass for a sharp edge of its density.
+    """
+    steps, powers = (np.square(each).mean(axis=(1, 2)) for each in (np.diff(outputs), outputs))
+    return np.sqrt(steps / (2 * powers + 1e-30), dtype=float).clip(0.01, 1)[:, None]
 
 
 def search_p_values(

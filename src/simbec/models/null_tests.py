@@ -7,7 +7,7 @@ be read from the products of different outputs, which no source's own bursts dis
 import numpy as np
 import scipy
 
-from simbec.backends import Sized, WhitenedSamples
+from simbec.backends import WhitenedSamples
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import even_edges, spread_rows, unbroken_runs
 from simbec.contrasts.histograms import density_axis, spline_histograms
@@ -50,8 +50,8 @@ class TestedInTime(OwnDensities):
     def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
         return timed_p_values(samples, self, self.bands, filters, blocks)
 
-    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
-        return self.bands.steadiness(filters, super().steadiness(samples, filters, outputs))
+    def steadiness(self, filters: Float64, outputs: Float32) -> Steadiness:
+        return self.bands.steadiness(filters, super().steadiness(filters, outputs))
 
 
 def _by_shape(

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from simbec.backends import FrameAverages, Frames, Samples, Sized, Spectra, WhitenedSamples
+from simbec.backends import FrameAverages, Frames, Samples, Spectra, WhitenedSamples
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.contrasts import Evaluation
 from simbec.models import tuning as t
@@ -149,8 +149,8 @@ class TimedScore(Score):
     def p_values(self, samples: WhitenedSamples, filters: Float64, blocks: BlockScores) -> PValues:
         return timed_p_values(samples, self.densities, self.bands, filters, blocks)
 
-    def steadiness(self, samples: Sized, filters: Float64, outputs: Float32) -> Steadiness:
-        return self.bands.steadiness(filters, self.densities.steadiness(samples, filters, outputs))
+    def steadiness(self, filters: Float64, outputs: Float32) -> Steadiness:
+        return self.bands.steadiness(filters, self.densities.steadiness(filters, outputs))
 
     def look_like_noise(self, samples: WhitenedSamples) -> Array:
         noise = self.densities.look_like_noise(samples) & (self.weights[: self.count] == 0)

@@ -35,8 +35,8 @@ FLAGS = {
         " before you report it"
     ),
     "may be noisy": (
-        "has no feature that is sharp enough to rule out steady noise, though its filter is well"
-        " determined. Report the whole range, and not the figure alone"
+        "has no feature that is sharp enough to rule out steady noise. Report the whole range,"
+        " and not the figure alone"
     ),
 }
 """The gravest first. Each completes a sentence about the source."""

@@ -69,7 +69,9 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
     if not (best := max(fits, key=lambda fit: fit.share * fit.is_clear)).is_clear:
         doubted = (fit._replace(error=fit.error * max(fit.misfit, 1)) for fit in fits)
         best = min(doubted, key=lambda fit: fit.error)
-    lowest = _beyond_sampling(_ceilings(evidence, let_in).min(axis=0), evidence)
+    lowest = _beyond_sampling(
+        _ceilings(evidence, np.maximum(let_in, evidence.in_bursts)).min(axis=0), evidence
+    )
     is_likely = evidence.in_bursts | (let_in < t.DENSE_ARRAY)
     ratios = _of_sensors(best, carried.diagonal(), lowest, is_likely)
     # The more of an output looks like its channels' own noise, the likelier that is the source.
@@ -92,11 +94,14 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
 
 def _ceilings(evidence: Evidence, let_in: Float64) -> Float64:
     """The logarithms of three ratios that an output's background is unlikely to exceed."""
-    blur = evidence.steadiness.blur
-    # The level between bursts is direct evidence, and the background's spectrum only a guess.
-    heard = evidence.in_bursts * np.minimum(blur, let_in) / t.BELOW_HEARD
-    spectral = np.maximum(t.SPECTRAL_FACTOR * evidence.steadiness.spectral, heard)
-    return np.log(_ratio(np.clip([blur, spectral, let_in], t.LOWEST_SHARE, t.HIGHEST_SHARE)))
+    blur, spectral = evidence.steadiness.blur, t.SPECTRAL_FACTOR * evidence.steadiness.spectral
+    ceilings = np.clip([blur, spectral, let_in], t.LOWEST_SHARE, t.HIGHEST_SHARE)
+    # The level between bursts is direct evidence. The other two rest on guesses at the background's
+    # spectrum and pattern, so it takes all that there are to put a floor far below it.
+    guesses = ceilings[1:].max(axis=0) if len(evidence.steadiness.pairs) > 1 else let_in
+    heard = np.minimum(blur, guesses) / t.BELOW_HEARD
+    heard = evidence.in_bursts * np.maximum(heard, ceilings[0] - t.OWN_FLOOR)
+    return np.log(_ratio(np.maximum(ceilings, heard)))
 
 
 def _beyond_sampling(logs: Float64, evidence: Evidence) -> Float64:
@@ -114,7 +119,12 @@ def _whole_floors(evidence: Evidence, let_in: Float64, focus: Float64) -> Float6
     blend = scipy.special.softmax(-logs / t.BLEND, axis=0)
     floors = _beyond_sampling((blend * logs).sum(axis=0), evidence)
     spread = t.FLOOR_SPREAD + t.WEAK_SPREAD * floors / (1 + floors) - blend[2] * np.log(discount)
-    return floors[:, None] * np.exp(np.outer(spread, SCATTER))
+    # A background with the source's own pattern and spectrum shows only between the bursts.
+    heard = _beyond_sampling(logs[0], evidence)
+    is_heard = np.outer(
+        evidence.in_bursts & (heard < t.MOST_HEARD * floors), CHOICES < t.ONLY_HEARD
+    )
+    return np.where(is_heard, heard[:, None], floors[:, None]) * np.exp(np.outer(spread, SCATTER))
 
 
 def _of_sensors(fit: SensorNoise, gains: Float64, floors: Float64, is_likely: Array) -> Float64:

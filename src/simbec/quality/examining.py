@@ -54,22 +54,29 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
     centres, errors, chance, correlations = sampling_errors(filters, scores)
     bias, unseen = dependence_errors(correlations, scores, real)
     group, leakage = dependent_groups(score, scores, chance, real)
-    information = scores.information.mean(axis=0)
+    turning, information = (leakage - chance).sum(axis=1), scores.information.mean(axis=0)
     revealed = noise_ratios(centres, sensors, information, real, samples.n_samples)
     sampling = np.einsum("bij,bij->i", errors, errors)
     if sensors.floor is not None:
         # What an error lets in from the dimensions of pure noise is in that ratio already.
         errors -= np.isfinite(revealed)[:, None] * (errors @ sensors.floor)
 
-    runs, outputs = _runs(samples, refined.filters)
+    runs, outputs, has_still = _runs(samples, refined.filters)
     in_bursts, mixing = np.zeros(len(outputs), bool), np.zeros((len(outputs), len(SCATTER)))
     if (is_sparse := (kurtoses := score.kurtoses()) > t.SPARSE).any():
         in_bursts[is_sparse] = differ_in_loudness(outputs[is_sparse])
         mixing[is_sparse] = mixing_ratios(runs, outputs[is_sparse])
     mean = np.asarray(correlations.mean(axis=0))
     doubt = np.asarray(correlations.var(axis=0, ddof=1)) / len(correlations) + 1e-30
+    steadiness = score.steadiness(refined.filters, outputs)
+    if has_still:
+        # A density with a spike there is sharper than the rest allows, and seems to rule out noise.
+        first, *others = steadiness.pairs
+        is_sound = (information * steadiness.blur < t.SPIKE)[: len(first.gains)]
+        first = first._replace(gains=first.gains * np.outer(is_sound, is_sound))
+        steadiness = steadiness._replace(pairs=(first, *others))
     evidence = Evidence(
-        score.steadiness(samples, refined.filters, outputs),
+        steadiness,
         ScorePairs(mean, doubt, 0 * mean),
         np.einsum("bij,bij->i", errors, errors),
         in_bursts,
@@ -81,10 +88,10 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
         filters=centres,
         errors=errors.transpose(1, 0, 2),
         sampling=sampling,
-        agreement=agreements(filters, scores, sampling, rough, samples.n_samples),
+        agreement=agreements(filters, scores, sampling + turning, rough, samples.n_samples),
         bias=bias @ filters,
         leakage=leakage,
-        freedom=(leakage - chance).sum(axis=1) + unseen,
+        freedom=turning + unseen,
         background=background.ratios,
         mixing=mixing,
         delays=real * delayed_leakage(samples, refined.filters),
@@ -92,16 +99,23 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
         non_gaussian=shape_p_value < SIGNIFICANCE_LEVEL,
         support=samples.n_samples / kurtoses,
         group=group,
-        is_discrete=evidence.steadiness.is_discrete,
+        is_discrete=steadiness.is_discrete,
     )
 
 
-def _runs(samples: WhitenedSamples, filters: Float64) -> tuple[Float32, Float32]:
-    """Short runs from all over the recording: runs x length x R, and P x runs x length."""
+def _runs(samples: WhitenedSamples, filters: Float64) -> tuple[Float32, Float32, bool]:
+    """Short runs from all over: runs x length x R, P x runs x length, and whether any was still."""
     length = min(t.RUN_LENGTH, usual_length(samples.breaks, samples.n_samples))
     wanted = int(min(t.RUN_VALUES, samples.room)) // samples.rank
     n_rows = min(max(wanted, t.FEWEST_RUN_ROWS), t.MOST_RUN_ROWS)
     rows = unbroken_runs(n_rows // length, length, samples.breaks, samples.n_samples)
-    values = samples.peek(rows.ravel()).astype(np.float32)
-    outputs = filters.astype(np.float32) @ values.T
-    return values.reshape(*rows.shape, -1), outputs.reshape(-1, *rows.shape)
+    runs = samples.peek(rows.ravel()).astype(np.float32).reshape(*rows.shape, -1)
+    # Where every channel stands still, as in a file's padding, the background is absent too.
+    powers = np.square(np.diff(runs, axis=1)).sum(axis=(1, 2))
+    is_still = powers < t.STILL * np.partition(powers, len(runs) // 2)[len(runs) // 2]
+    if is_still.any():
+        # The runs beside them may hold their ends.
+        is_near = np.convolve(is_still, np.ones(3))[1:-1] > 0
+        runs = runs[~(is_near if is_near.mean() < 0.5 else is_still)]
+    outputs = filters.astype(np.float32) @ runs.reshape(-1, samples.rank).T
+    return runs, outputs.reshape(-1, *runs.shape[:2]), bool(is_still.any())

@@ -19,6 +19,7 @@ from simbec.quality.tuning import (
     MODEL_ERRORS,
     MOST_ITERATIONS,
     NEAR_BEST,
+    OFFSET_COSINE,
     SMALLEST_SINGULAR_VALUE,
 )
 from simbec.quality.verdicts import Quality
@@ -160,6 +161,7 @@ def estimate(
     dependence = (dependence - noise).clip(0)
     terms = np.array([distance, sampling, dependence, best.delays])
     spread = spread_of_error(best.errors, offsets) + MODEL_ERRORS**2 @ terms**2
+    spread += 4 * OFFSET_COSINE**2 * distance * noise
     background = best.background * (1 + distance[:, None])
     errors = gamma_draws(terms.sum(axis=0), spread)
     # Distinct levels can be separated exactly, and then the errors seen are those of rounding.

@@ -12,6 +12,8 @@ SMALLEST_SINGULAR_VALUE = 0.1
 NEAR_BEST = 0.02
 # The relative error of distance, sampling, dependence and delays that their statistics do not show.
 MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.5])
+# A filter's offset and the background add as vectors, with about this cosine either way.
+OFFSET_COSINE = 0.2
 # The chance that an output with distinct levels has no sampling error.
 EXACT = 0.3
 # Beyond this many dB, float32 passes cannot tell.
@@ -53,13 +55,21 @@ GAP = 2.0
 # --- Background: each output's floor
 
 # It is judged on runs of this length, with about this many values in all, and so many rows.
-RUN_LENGTH, RUN_VALUES, FEWEST_RUN_ROWS, MOST_RUN_ROWS = 32, 2**18, 4096, 16384
+RUN_LENGTH, RUN_VALUES, FEWEST_RUN_ROWS, MOST_RUN_ROWS = 32, 2**18, 8192, 16384
+# A run is still if it changes by less than this share of the median run's power.
+STILL = 0.02
+# A blur caps the Fisher information. A density beyond this many times the cap has a spike.
+SPIKE = 3
 # A ceiling on the share of background says nothing beyond these, and a source keeps the last.
 LOWEST_SHARE, HIGHEST_SHARE, LEAST_SOURCE = 1e-10, 0.75, 0.05
 # A fit clears the bands in which its source is quiet, so they show this many times too little.
 SPECTRAL_FACTOR = 2.4
-# They may put the floor at most this many times below the level between bursts.
-BELOW_HEARD = 3
+# The spectrum or the channels alone may put a floor this many times below the level between bursts.
+BELOW_HEARD = 2.5
+# No more than this share of an output's power is its source's own level between bursts.
+OWN_FLOOR = 0.25
+# That level is the background with this chance, if it is under this many times the blend of all three.
+ONLY_HEARD, MOST_HEARD = 0.3, 4
 # What the channels let in is cut to no less than this share for resting on one of them.
 LEAST_DISCOUNT = 0.1
 # Of two ceilings whose logarithms differ by this much, the higher counts e times less.
@@ -103,7 +113,7 @@ SENSOR_SPREAD, OWN_SPREAD, REVEALED_SPREAD = 0.75, 0.45, 0.06
 # They do if the pairs' mean squared z-score exceeds this, with a margin for few pairs.
 REAL_MISFIT, MISFIT_MARGIN = 2.5, 5.0
 # But not if this part of the outputs has less than this share of the blur that would follow.
-SHARPER_PART, SHARP = 0.1, 0.03
+SHARPER_PART, SHARP = 0.1, 0.08
 # An output is of one channel if that has this share of its weight.
 ONE_CHANNEL = 0.8
 # A floor is background if other outputs' scores explain this share of the output's own.

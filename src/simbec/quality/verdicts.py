@@ -159,9 +159,10 @@ class Quality:
         """
         few = self.support < FEW_SAMPLES
         gravest = self.unmatched, self.unseparated, ~self.significant, self.drift, few
-        # The last two are raised only where the figure alone would promise too much.
-        promised = np.array([-np.inf, FAIR_DB, GOOD_DB])[self._grades()]
-        fickle = (self.agreement < REPEATING) & (promised >= FAIR_DB)
+        # The last two are raised only where the figure, or the top of its range, promises too much.
+        fickle = (self.agreement < REPEATING) & (self.sinr_db >= FAIR_DB)
+        hoped = np.maximum(self.sinr_db, self.interval_db[:, 1] - 2 * SLACK_DB)
+        promised = np.array([-np.inf, FAIR_DB, GOOD_DB])[np.digitize(hoped, [FAIR_DB, GOOD_DB])]
         noisy = self.most_noise > 10 ** ((SLACK_DB - promised) / 10)
         raised = *gravest, self.delays > 0, self.group >= 0, self.mixing > 0, fickle, noisy
         return tuple(tuple(itertools.compress(FLAGS, row)) for row in zip(*raised, strict=True))
@@ -172,14 +173,12 @@ class Quality:
 
         A good source has 20 dB or more, and a range that stays above 15 dB. A fair one has 10 dB.
         """
-        grades = np.minimum(self._grades(), 1 + (self.interval_db[:, 0] >= GOOD_DB - SLACK_DB))
+        is_sure = self.interval_db[:, 0] >= GOOD_DB - SLACK_DB
+        grades = np.minimum(np.digitize(self.sinr_db, [FAIR_DB, GOOD_DB]), 1 + is_sure)
         return tuple(
             (*flags, ("poor", "fair", "good")[grade])[0]
             for flags, grade in zip(self.flags, grades, strict=True)
         )
-
-    def _grades(self) -> Array:
-        return np.digitize(self.sinr_db, [FAIR_DB, GOOD_DB])
 
     @property
     def advice(self) -> tuple[str, ...]:
