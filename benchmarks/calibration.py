@@ -75,7 +75,7 @@ def summary(rows: Judged) -> str:
 
 def verdict_cells(rows: Judged) -> tuple[str, ...]:
     def part(chosen: np.ndarray, among: np.ndarray) -> str:
-        return f"{chosen[among].sum()} of {among.sum()}" if among.any() else ""
+        return f"{chosen[among].sum()} of {among.sum()}"
 
     widths = (rows.high - rows.low)[rows.has_events & (rows.truth > 10)]
     return (

@@ -1,3 +1,3 @@
 """What every other layer uses: array types, optional libraries, segments and plain text."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"

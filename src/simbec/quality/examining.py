@@ -6,7 +6,7 @@ import numpy as np
 
 from simbec.backends import WhitenedSamples, algebra
 from simbec.basics.arrays import Array, Float32, Float64
-from simbec.basics.segments import unbroken_runs, usual_length
+from simbec.basics.segments import NO_BREAKS, unbroken_runs
 from simbec.models import SIGNIFICANCE_LEVEL, differ_in_loudness
 from simbec.models.base import ScorePairs
 from simbec.quality import tuning as t
@@ -105,10 +105,11 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
 
 def _runs(samples: WhitenedSamples, filters: Float64) -> tuple[Float32, Float32, bool]:
     """Short runs from all over: runs x length x R, P x runs x length, and whether any was still."""
-    length = min(t.RUN_LENGTH, usual_length(samples.breaks, samples.n_samples))
+    length = min(t.RUN_LENGTH, samples.n_samples)
     wanted = int(min(t.RUN_VALUES, samples.room)) // samples.rank
     n_rows = min(max(wanted, t.FEWEST_RUN_ROWS), t.MOST_RUN_ROWS)
-    rows = unbroken_runs(n_rows // length, length, samples.breaks, samples.n_samples)
+    # The order within a run matters little, so one may cross a break.
+    rows = unbroken_runs(n_rows // length, length, NO_BREAKS, samples.n_samples)
     runs = samples.peek(rows.ravel()).astype(np.float32).reshape(*rows.shape, -1)
     # Where every channel stands still, as in a file's padding, the background is absent too.
     powers = np.square(np.diff(runs, axis=1)).sum(axis=(1, 2))

@@ -68,7 +68,7 @@ SPECTRAL_FACTOR = 2.4
 BELOW_HEARD = 2.5
 # No more than this share of an output's power is its source's own level between bursts.
 OWN_FLOOR = 0.25
-# That level is the background with this chance, if it is under this many times the blend of all three.
+# That level is the background with this chance, if it is under this many times the blend.
 ONLY_HEARD, MOST_HEARD = 0.3, 4
 # What the channels let in is cut to no less than this share for resting on one of them.
 LEAST_DISCOUNT = 0.1
