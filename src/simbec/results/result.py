@@ -63,7 +63,7 @@ class Extraction(Fit):
         The numbers of the samples and channels that the fit did not use.
     converged : bool
         Whether the gradient fell to `tol`. With no `tol`, a refinement that stopped gaining also
-        counts.
+        counts, if it is within a sampling error of the top.
     n_iter : int
         How many iterations ran on all the samples, after the search.
     gradient : float
