@@ -91,7 +91,7 @@ def test_over_those_mixtures_the_misses_are_as_often_below_as_above():
     ("draw", "settings", "measured"),
     [
         (noisy, "refined", 0.89),
-        (noisy, "log cosh", 0.95),
+        (noisy, "log cosh", 0.9),
         (dependent, "refined", 0.89),
         (dependent, "log cosh", 0.88),
     ],

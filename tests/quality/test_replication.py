@@ -55,3 +55,8 @@ def test_noise_and_a_lone_event_do_not_replicate(generator):
     assert lowest[steady] > 0.99
     assert np.delete(lowest, steady).max() < 0.95
     assert lowest[event] < 0.95
+
+
+def test_a_source_that_changes_places_with_its_equals_still_replicates():
+    data = simbec.datasets.mixture(["uniform"] * 4, 8).data
+    assert simbec.extract(data, 2).replicate(data).lowest.min() > 0.99

@@ -79,7 +79,10 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
     ratios = np.where(np.isnan(spare), ratios, spare)
 
     misfit = max(fit.misfit for fit in (*fits, _sensor_noise(evidence.correlations, carried)))
-    sharpest = _sharpest(steadiness.blur, by_channel.sum(axis=1), focus)
+    # A real dense array has a floor of weak dimensions. With none, a milder sharpness will do.
+    is_doubted = (let_in < t.DENSE_ARRAY) & (sensors.floor is None) & ~evidence.in_bursts
+    possible = by_channel.sum(axis=1) * np.where(is_doubted, t.WITHOUT_FLOOR, 1)
+    sharpest = _sharpest(steadiness.blur, possible, focus)
     blurred = np.maximum(_rising(sharpest, t.SHARP), evidence.in_bursts)
     shared = _shared_floors(steadiness.pairs[0], len(filters))
     crowded = np.maximum(_rising(misfit, t.REAL_MISFIT) * blurred, shared)

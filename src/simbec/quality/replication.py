@@ -8,7 +8,7 @@ import numpy as np
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.pairing import best_pairs
 from simbec.basics.segments import block_edges
-from simbec.quality.tuning import REFIT_BLOCKS
+from simbec.quality.tuning import MISSING, REFIT_BLOCKS
 
 
 class Replication(NamedTuple):
@@ -42,15 +42,30 @@ def halves(usable: Array, breaks: Array, generator: np.random.Generator) -> Iter
 
 
 def replicate(
-    filters: Float64, covariance: Float64, refit: Callable[[], Float64], n_refits: int
+    filters: Float64,
+    covariance: Float64,
+    refit: Callable[[Array, bool], Float64],
+    masks: Iterator[Array],
+    n_refits: int,
 ) -> Replication:
-    """Each call of `refit` gives the filters of the next of the `halves`."""
-    filters, rows = _standardised(filters, covariance), list[Float64]()
+    """`refit` gives the filters of a fit on a mask, and seeks more sources if it is told to.
+
+    Sources of nearly equal index may change places. So once one is missing, more are sought.
+    """
+    filters, rows, seeks_more = _standardised(filters, covariance), list[Float64](), False
+
+    def likenesses(mask: Array) -> tuple[Float64, Float64]:
+        nonlocal seeks_more
+        found = _likenesses(filters, refit(mask, seeks_more), covariance)
+        own = abs(np.vecdot(found @ covariance, filters))
+        if not seeks_more and own.min() < MISSING:
+            seeks_more = True
+            return likenesses(mask)
+        return found, own
+
     while len(rows) < n_refits:
-        first, second = (_likenesses(filters, refit(), covariance) for _ in range(2))
-        between = abs(np.vecdot(first @ covariance, second))
-        for each in first, second:
-            rows.append(np.minimum(between, abs(np.vecdot(each @ covariance, filters))))
+        (first, one), (second, other) = likenesses(next(masks)), likenesses(next(masks))
+        rows += [*np.minimum([one, other], abs(np.vecdot(first @ covariance, second)))]
     correlations = np.clip(rows[:n_refits], 0, 1)
     return Replication(correlations.mean(axis=0), correlations.min(axis=0), correlations)
 

@@ -13,7 +13,7 @@ NEAR_BEST = 0.02
 # The relative error of distance, sampling, dependence and delays that their statistics do not show.
 MODEL_ERRORS = np.array([0.04, 0.25, 1.0, 0.5])
 # A filter's offset and the background add as vectors, with about this cosine either way.
-OFFSET_COSINE = 0.2
+OFFSET_COSINE = 0.12
 # The chance that an output with distinct levels has no sampling error.
 EXACT = 0.3
 # Beyond this many dB, float32 passes cannot tell.
@@ -114,6 +114,8 @@ SENSOR_SPREAD, OWN_SPREAD, REVEALED_SPREAD = 0.75, 0.45, 0.06
 REAL_MISFIT, MISFIT_MARGIN = 2.5, 5.0
 # But not if this part of the outputs has less than this share of the blur that would follow.
 SHARPER_PART, SHARP = 0.1, 0.08
+# That share is this many times larger for a strong source, if factor analysis finds no floor.
+WITHOUT_FLOOR = 8
 # An output is of one channel if that has this share of its weight.
 ONE_CHANNEL = 0.8
 # A floor is background if other outputs' scores explain this share of the output's own.
@@ -161,6 +163,8 @@ REPEATING = 0.95
 REFIT_BLOCKS = 8
 # It takes this many samples a channel.
 FEWEST_REPLICATED = 4
+# A refit lacks a source if none of its outputs has this correlation with it.
+MISSING = 0.5
 
 # --- The agreement that a refit would have
 

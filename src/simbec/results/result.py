@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simbec.backends import Scatter
-from simbec.basics.arrays import Float64, to_numpy
+from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.basics.extras import require
 from simbec.files.writing import drafting_one
 from simbec.inputs import mne_objects, options
@@ -151,19 +151,21 @@ class Extraction(Fit):
                 f"Half of {usable.sum():,} samples is too few to fit {len(self.mean)} channels."
             )
         recording, contrast = self._recording(X), self._contrast_object()
-        masks = halves(usable, recording.breaks, generator)
-        # Sources of nearly equal index may change places, so more are sought than were found.
-        count: options.Count = "all" if 2 * self.n_sources >= self.rank / 2 else 2 * self.n_sources
-        if self._asked["n_sources"] == "auto" or self._asked["reference"]:
-            count = "auto"
         settings = self._kept() | {"contrast": "negentropy" if contrast.n_outputs else contrast}
         settings |= {"exclude": self.excluded if len(self.excluded) else None}
+        # A search that a reference or a density had led would start from the answer.
+        is_open = (
+            self._asked["n_sources"] == "auto" or self._asked["reference"] or contrast.n_outputs
+        )
 
-        def refit() -> Float64:
-            half = {"mask": next(masks), "random_state": generator}
-            return self._extract(recording, count, **settings | half).filters
+        def refit(mask: Array, seeks_more: bool) -> Float64:
+            count = self.n_sources * (1 + seeks_more)
+            asked = "auto" if is_open else "all" if count >= self.rank else count
+            half = settings | {"mask": mask, "random_state": generator}
+            return self._extract(recording, asked, **half).filters
 
-        return replicate(self.filters, covariance, refit, n_refits)
+        masks = halves(usable, recording.breaks, generator)
+        return replicate(self.filters, covariance, refit, masks, n_refits)
 
     def _kept(self) -> dict[str, Any]:
         """The settings that a further fit of this recording keeps."""
