@@ -84,11 +84,13 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
     )
     background = estimate_background(refined.filters, sensors, evidence)
     rough = np.maximum(background.crowded, ~real)
+    # Where the model is only rough, the curve for that takes in the pairs that can turn freely.
+    unsteady = sampling + (1 - rough) * turning
     return Examined(
         filters=centres,
         errors=errors.transpose(1, 0, 2),
         sampling=sampling,
-        agreement=agreements(filters, scores, sampling + turning, rough, samples.n_samples),
+        agreement=agreements(filters, scores, unsteady, rough, samples.n_samples),
         bias=bias @ filters,
         leakage=leakage,
         freedom=turning + unseen,
