@@ -5,8 +5,7 @@ room for. But that floor may belong to the source. Two kinds of recording are to
 
 - A real one has more sources than channels. Its outputs stay dependent, and each floor is
   background.
-- In one with no more sources than channels, the background is the sensors' noise. The filters carry
-  that into all the outputs at once, so the correlations between their scores measure it.
+- In one with no more sources than channels, the background is the sensors' noise.
 
 The answer is a set of equally likely values for each output.
 """
@@ -19,8 +18,9 @@ import scipy
 from simbec.basics.arrays import Array, Float64
 from simbec.models.base import ScorePairs, Steadiness
 from simbec.quality import tuning as t
-from simbec.quality.draws import CHANCES, CHOICES, KINDS, SCATTER
+from simbec.quality.draws import CHOICES, KINDS, SCATTER, share_to_ratio
 from simbec.quality.noise import Sensors
+from simbec.quality.shared_noise import fit_sensor_noise, most_telling, sensor_ratios
 
 
 class Evidence(NamedTuple):
@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
     sampling: Float64
     """The ratio of sampling error, which is part of any floor."""
     in_bursts: Array
-    """Whether the output's loudness changes."""
+    """Whether the output is sparse, and its loudness changes."""
     revealed: Float64
     """The ratio of noise that spare dimensions reveal, or NaN."""
 
@@ -42,56 +42,43 @@ class Background(NamedTuple):
     """For each output, the chance that it stands among more sources than channels."""
 
 
-class SensorNoise(NamedTuple):
-    """The share of each channel's variance that is noise, by one kind of score."""
+class _Channels(NamedTuple):
+    """What each filter takes of the part of every channel that the others cannot predict."""
 
-    share: float
-    error: float
-    explained: float
-    """The part of the pairs' sum of squared z-scores that it explains."""
-    misfit: float
-    """The mean of those squares once it is taken off, less a margin for chance."""
-
-    @property
-    def is_clear(self) -> bool:
-        return self.share > t.CLEAR_NOISE * self.error and self.explained > t.EXPLAINED
+    total: Float64
+    focus: Float64
+    """The largest share of that which one channel gives."""
+    let_in: Float64
+    """The same total, or the share of noise that spare dimensions reveal if they do."""
 
 
 def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) -> Background:
-    weights, steadiness = filters @ sensors.whitening, evidence.steadiness
+    weights, revealed = filters @ sensors.whitening, evidence.revealed / (1 + evidence.revealed)
     by_channel = weights**2 * sensors.unpredicted
-    focus = by_channel.max(axis=1) / by_channel.sum(axis=1)
-    revealed = evidence.revealed / (1 + evidence.revealed)
-    let_in = np.where(np.isnan(revealed), by_channel.sum(axis=1), revealed)
+    total = by_channel.sum(axis=1)
+    let_in = np.where(np.isnan(revealed), total, revealed)
+    channels = _Channels(total, by_channel.max(axis=1) / total, let_in)
 
     carried = (weights * sensors.variances) @ weights.T
-    fits = [_sensor_noise(pairs, carried) for pairs in steadiness.pairs]
-    if not (best := max(fits, key=lambda fit: fit.share * fit.is_clear)).is_clear:
-        doubted = (fit._replace(error=fit.error * max(fit.misfit, 1)) for fit in fits)
-        best = min(doubted, key=lambda fit: fit.error)
-    lowest = _beyond_sampling(
-        _ceilings(evidence, np.maximum(let_in, evidence.in_bursts)).min(axis=0), evidence
-    )
-    is_likely = evidence.in_bursts | (let_in < t.DENSE_ARRAY)
-    ratios = _of_sensors(best, carried.diagonal(), lowest, is_likely)
+    fits = [fit_sensor_noise(pairs, carried) for pairs in evidence.steadiness.pairs]
+    best, is_likely = most_telling(fits), evidence.in_bursts | (let_in < t.DENSE_ARRAY)
+    # Between bursts, the level counts whatever the channels would let in.
+    lowest = _ceilings(evidence, np.maximum(let_in, evidence.in_bursts)).min(axis=0)
+    ratios = sensor_ratios(best, carried.diagonal(), _beyond_sampling(lowest, evidence), is_likely)
     # The more of an output looks like its channels' own noise, the likelier that is the source.
     spare = evidence.revealed[:, None] * np.exp(np.outer(t.REVEALED_SPREAD + revealed, SCATTER))
     ratios = np.where(np.isnan(spare), ratios, spare)
 
-    misfit = max(fit.misfit for fit in (*fits, _sensor_noise(evidence.correlations, carried)))
-    # A real dense array has a floor of weak dimensions. With none, a milder sharpness will do.
-    is_doubted = (let_in < t.DENSE_ARRAY) & (sensors.floor is None) & ~evidence.in_bursts
-    possible = by_channel.sum(axis=1) * np.where(is_doubted, t.WITHOUT_FLOOR, 1)
-    sharpest = _sharpest(steadiness.blur, possible, focus)
-    blurred = np.maximum(_rising(sharpest, t.SHARP), evidence.in_bursts)
-    shared = _shared_floors(steadiness.pairs[0], len(filters))
+    misfit = max(fit.misfit for fit in (*fits, fit_sensor_noise(evidence.correlations, carried)))
+    blurred = _blurred(evidence, channels, sensors.floor is not None)
+    shared = _shared_floors(evidence.steadiness.pairs[0], len(filters))
     crowded = np.maximum(_rising(misfit, t.REAL_MISFIT) * blurred, shared)
     # The densities see noise of any colour, and the spectra only that in their quiet bands.
     is_white = best.is_clear and (best.explained > t.WHOLLY_EXPLAINED or not is_likely.any())
     crowded *= ~(fits[0].is_clear | (is_white & ~evidence.in_bursts))
     crowded = np.where(np.isnan(revealed), crowded, sensors.is_crowded)
     if (is_whole := crowded[:, None] > KINDS).any():
-        ratios = np.where(is_whole, _whole_floors(evidence, let_in, focus), ratios)
+        ratios = np.where(is_whole, _whole_floors(evidence, channels), ratios)
     return Background(ratios, is_whole.mean(axis=1))
 
 
@@ -104,21 +91,21 @@ def _ceilings(evidence: Evidence, let_in: Float64) -> Float64:
     guesses = ceilings[1:].max(axis=0) if len(evidence.steadiness.pairs) > 1 else let_in
     heard = np.minimum(blur, guesses) / t.BELOW_HEARD
     heard = evidence.in_bursts * np.maximum(heard, ceilings[0] - t.OWN_FLOOR)
-    return np.log(_ratio(np.maximum(ceilings, heard)))
+    return np.log(share_to_ratio(np.maximum(ceilings, heard)))
 
 
 def _beyond_sampling(logs: Float64, evidence: Evidence) -> Float64:
     return np.maximum(np.exp(logs) - evidence.sampling, t.LEAST_OF_FLOOR * np.exp(logs))
 
 
-def _whole_floors(evidence: Evidence, let_in: Float64, focus: Float64) -> Float64:
+def _whole_floors(evidence: Evidence, channels: _Channels) -> Float64:
     """Draws of the ratio, if each floor is background.
 
-    `focus` is the share of `let_in` that one channel gives. What the other channels cannot predict
-    of that one may be the source itself, so it counts for no more than they do.
+    What cannot be predicted of a filter's chief channel may be the source itself, so it counts for
+    no more than all the other channels do.
     """
-    discount = (2 * (1 - focus)).clip(t.LEAST_DISCOUNT, 1)
-    logs = _ceilings(evidence, discount * let_in)
+    discount = (2 * (1 - channels.focus)).clip(t.LEAST_DISCOUNT, 1)
+    logs = _ceilings(evidence, discount * channels.let_in)
     blend = scipy.special.softmax(-logs / t.BLEND, axis=0)
     floors = _beyond_sampling((blend * logs).sum(axis=0), evidence)
     spread = t.FLOOR_SPREAD + t.WEAK_SPREAD * floors / (1 + floors) - blend[2] * np.log(discount)
@@ -130,69 +117,18 @@ def _whole_floors(evidence: Evidence, let_in: Float64, focus: Float64) -> Float6
     return np.where(is_heard, heard[:, None], floors[:, None]) * np.exp(np.outer(spread, SCATTER))
 
 
-def _of_sensors(fit: SensorNoise, gains: Float64, floors: Float64, is_likely: Array) -> Float64:
-    """Draws of the ratio, if all the background is the sensors' noise.
+def _blurred(evidence: Evidence, channels: _Channels, has_floor: bool) -> Float64:
+    """The chance that the sharper outputs are as blurred as a real background would make them.
 
-    Sensors differ, so a floor that is near the noise to be expected is the better measure of it.
+    An output of one channel says nothing of the others, and bursts speak for themselves.
     """
-    own = floors / (1 + floors)
-    # Few sources are so nearly Gaussian by themselves.
-    at_floor = max(t.AT_FLOOR, t.GAUSSIAN_AT_FLOOR * own.min())
-    shares = _likely_shares(fit, own / gains, is_likely, at_floor)
-    expected = np.log(_ratio(np.outer(gains, shares)) + 1e-300)
-    gaps = (np.log(floors)[:, None] - expected).clip(0) / t.SENSOR_SPREAD
-    odds = np.where(is_likely, t.LIKELY_ODDS, t.FLOOR_ODDS)[:, None] * np.exp(-(gaps**2) / 2)
-    whole = floors[:, None] * np.exp(t.OWN_SPREAD * SCATTER)
-    below = np.minimum(np.exp(expected + t.SENSOR_SPREAD * SCATTER), whole)
-    return np.where(odds / (1 + odds) > CHOICES, whole, below)
-
-
-def _sensor_noise(pairs: ScorePairs, carried: Float64) -> SensorNoise:
-    """Weighted least squares. `carried` is the outputs' covariance for a share of 1."""
-    if (count := len(pairs.chance)) < 2:
-        return SensorNoise(0, np.inf, 0, 0)
-    upper = np.less.outer(np.arange(count), np.arange(count))
-    deviations = np.sqrt(pairs.chance[upper])
-    seen, expected = pairs.correlations[upper], pairs.gains[upper] * carried[:count, :count][upper]
-    seen, expected = seen / deviations, expected / deviations
-    precision, squares = float(expected @ expected) + 1e-60, float(seen @ seen) + 1e-30
-    share = float(seen @ expected) / precision
-    explained = share**2 * precision / squares
-    misfit = squares * (1 - explained) / len(seen) / (1 + t.MISFIT_MARGIN / len(seen) ** 0.5)
-    return SensorNoise(share / t.SHARE_BIAS, precision**-0.5, explained, misfit)
-
-
-def _likely_shares(fit: SensorNoise, most: Float64, is_likely: Array, at_floor: float) -> Float64:
-    """Draws of the sensors' share. `most` is what each output's floor would allow.
-
-    Beforehand, it may be nil, or just what the lowest floor shows, or anything between.
-    """
-    top = max(most.min(), fit.share * fit.is_clear)
-    # Noise would set the floors of all such outputs alike.
-    alike = np.mean(most[is_likely] < t.ALIKE * top) if is_likely.any() else 0
-    at_floor = at_floor + (t.LIKELY_AT_FLOOR - at_floor) * alike**2
-    peak = np.exp(-((t.LOG_SHARES / t.FLOOR_SPREAD) ** 2) / 2)
-    # A smooth density's floor is loose, so that noise is often a little way below it.
-    power = 0 if is_likely.any() else t.SHARE_SLOPE
-    slope = np.exp(power * t.LOG_SHARES.clip(max=0)) * (t.LOG_SHARES < t.FLOOR_SPREAD)
-    odds = at_floor * peak / peak.sum() + (1 - at_floor) * (1 - t.NIL) * slope / slope.sum()
-    shares = np.r_[0, top * np.exp(t.LOG_SHARES)]
-    odds = np.r_[(1 - at_floor) * t.NIL, odds]
-    if fit.error < np.inf:
-        seen = np.clip(fit.share, 0, shares[-1])
-        errors = np.hypot(fit.error, t.SHARE_ERROR * np.sqrt(seen * shares))
-        misses = (seen - shares) / errors
-        odds *= (1 + misses**2 / t.FREEDOM) ** (-(t.FREEDOM + 1) / 2) * (errors[0] / errors)
-    return np.interp(CHANCES * odds.sum(), odds.cumsum(), shares)
-
-
-def _sharpest(blur: Float64, let_in: Float64, focus: Float64) -> float:
-    """The blur of the sharper outputs, against what their channels would let in.
-
-    A real background would blur them all. An output of one channel says nothing of the others.
-    """
-    ratios = np.sort((blur / let_in.clip(max=1))[(blur < 1) & (focus < t.ONE_CHANNEL)])
-    return ratios[int(t.SHARPER_PART * len(ratios))] if len(ratios) else 1.0
+    # A real dense array has a floor of weak dimensions. With none, a milder sharpness will do.
+    is_doubted = (channels.let_in < t.DENSE_ARRAY) & ~evidence.in_bursts & (not has_floor)
+    expected = (channels.total * np.where(is_doubted, t.WITHOUT_FLOOR, 1)).clip(max=1)
+    blur = evidence.steadiness.blur
+    ratios = np.sort((blur / expected)[(blur < 1) & (channels.focus < t.ONE_CHANNEL)])
+    sharper = ratios[int(t.SHARPER_PART * len(ratios))] if len(ratios) else 1.0
+    return np.maximum(_rising(sharper, t.SHARP), evidence.in_bursts)
 
 
 def _shared_floors(pairs: ScorePairs, n_outputs: int) -> Float64:
@@ -206,7 +142,3 @@ def _shared_floors(pairs: ScorePairs, n_outputs: int) -> Float64:
 
 def _rising(value: Float64 | float, middle: float) -> Float64:
     return scipy.special.expit(t.STEEPNESS * np.log(np.maximum(value / middle, 1e-30)))
-
-
-def _ratio(share: Float64) -> Float64:
-    return share / np.maximum(1 - share, t.LEAST_SOURCE)

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from simbec.basics.arrays import Float64
-from simbec.quality.tuning import CEILING_DB
+from simbec.quality.tuning import CEILING_DB, LEAST_SOURCE
 
 _COUNT = 211
 _AXES = ((np.outer(26 ** np.arange(6), np.arange(_COUNT)) + 105) % _COUNT + 0.5) / _COUNT
@@ -32,6 +32,10 @@ def gamma_draws(mean: Float64, variance: Float64) -> Float64:
 def quantiles(draws: Float64) -> Float64:
     """The 5%, 50% and 95% points of each row, as three rows."""
     return np.sort(draws)[:, [_COUNT // 20, _COUNT // 2, -1 - _COUNT // 20]].T
+
+
+def share_to_ratio(share: Float64) -> Float64:
+    return share / np.maximum(1 - share, LEAST_SOURCE)
 
 
 def decibels(ratios: Float64) -> Float64:

@@ -61,11 +61,9 @@ class Floor(NamedTuple):
 
 def noise_model(prepared: Prepared, rank: int | None) -> NoiseModel:
     covariance, n_samples = prepared.scatter.covariance, prepared.usable.n_samples
-    whole = (
-        find_whitening(prepared.scatter, prepared.rounding.errors, None)
-        if rank
-        else prepared.whitening
-    )
+    whole = prepared.whitening
+    if rank:
+        whole = find_whitening(prepared.scatter, prepared.rounding.errors, None)
     precision = np.vecdot(whole.matrix.T, whole.matrix.T)
     unpredicted = np.divide(1, precision, np.zeros(len(precision)), where=precision > 0)
     return NoiseModel(
