@@ -23,6 +23,7 @@ from simbec.backends.frames import CELL, FrameAverages, Frames, Spectra
 from simbec.backends.kinds import is_elsewhere, sized, stored_type
 from simbec.backends.opening import (
     Placement,
+    for_each_channel,
     is_on_gpu,
     memory_budget,
     open_recording,
@@ -53,6 +54,7 @@ __all__ = [
     "TimedSamples",
     "WhitenedSamples",
     "algebra",
+    "for_each_channel",
     "is_elsewhere",
     "is_on_gpu",
     "memory_budget",

@@ -78,12 +78,14 @@ class Table:
     def at(self, y: Float32) -> tuple[Array, Array, Array]:
         """For a few samples of each output: the nearest row of `pieces`, a_i(y) and a_i'(y)."""
         size, spacing = self.axis.size, self.axis.spacing
-        offsets = np.arcsinh(y) / spacing
+        # NumPy vectorises these on any processor, and its own arcsinh on few.
+        squares = 1 + y * y
+        offsets = np.copysign(np.log(abs(y) + np.sqrt(squares)), y) / spacing
         knots = np.rint(offsets).clip(1 - size // 2, size // 2 - 1)
         offsets -= knots
         places = knots.astype(np.intp) + (size * np.arange(len(y)) + size // 2)[:, None]
         slopes, bends = self.pieces[:, 1].take(places), self.pieces[:, 2].take(places)
-        squares = 1 / (1 + y * y)
+        squares = 1 / squares
         values = (slopes + spacing * offsets * bends) * np.sqrt(squares)
         return places, values, (bends - values * y) * squares
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import scipy
 
-from simbec.basics.arrays import Float64
+from simbec.basics.arrays import Array, Float64
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,7 +55,7 @@ def accelerated(function: Function) -> Function:
 
 
 @accelerated
-def product(*factors: Float64) -> Float64:
+def product(*factors: Array) -> Float64:
     return functools.reduce(np.matmul, factors)
 
 
@@ -63,6 +63,15 @@ def product(*factors: Float64) -> Float64:
 def eigh(matrix: Float64) -> tuple[Float64, Float64]:
     """Rising eigenvalues, and eigenvectors as columns."""
     return np.linalg.eigh(matrix)
+
+
+@accelerated
+def rough_eigh(matrix: Float64) -> tuple[Float64, Float64]:
+    """`eigh` to float32's precision, which takes the host about half as long on a large matrix."""
+    if matrix.size < LARGE or not isinstance(matrix, np.ndarray):
+        return np.linalg.eigh(matrix)
+    values, vectors = scipy.linalg.eigh(matrix.astype(np.float32), driver="evd")
+    return values.astype(float), vectors.astype(float)
 
 
 @accelerated

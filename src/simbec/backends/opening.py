@@ -1,7 +1,7 @@
 """Choosing the back end for an array."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -52,6 +52,15 @@ def open_standardised(outputs: Array) -> Iterator[WhitenedSamples]:
     with open_recording(outputs) as recording:
         mean, covariance = recording.scatter()
         yield recording.whiten(mean, covariance.diagonal() ** -0.5, True)
+
+
+def for_each_channel(task: Callable[[int], object], n_channels: int, n_samples: int) -> None:
+    """Share out work on whole channels that costs about as much as moving them."""
+    from simbec.backends.cpu.threads import MOVE_WORK, team
+
+    with team() as threads:
+        numbers = range(n_channels)
+        threads.run(lambda some: [*map(task, numbers[some])], n_channels, 1 + n_samples * MOVE_WORK)
 
 
 def is_on_gpu(data: Any) -> bool:

@@ -116,11 +116,12 @@ class RecordingFile(ABC):
 
         `path` is the file that the note names, or None for sources that go to several files.
         """
-        if not (count := np.count_nonzero(gaps := ~np.isfinite(values))):
+        if (finite := np.isfinite(values)).all():
             return values
+        count = finite.size - np.count_nonzero(finite)
         where = path.name if path else "the sources"
         self.notes.append(f"In {where}, {count:,} missing values are written as zeros.")
-        return np.where(gaps, 0, values)
+        return np.where(finite, values, 0)
 
     def _note_cut_short(self, path: Path, found: int, promised: int, unit: str) -> None:
         self.notes.append(

@@ -116,9 +116,17 @@ def with_channels(data: Any, names: tuple[str, ...] | None, values: Array) -> An
         return values
     if (columns := matching_columns(names, data)) is None:
         return type(data)(values, data.index, data.columns, copy=False).__finalize__(data)
-    frame = data.copy()
-    frame.isetitem(columns, values)
-    return frame
+    import pandas as pd
+
+    # Joining spares a copy of the columns that are replaced, and setting them one by one.
+    others = np.delete(np.arange(data.shape[1]), columns)
+    new = type(data)(values, data.index, copy=False)
+    frame = pd.concat([new, data.iloc[:, others].copy()], axis=1)
+    order = np.argsort(np.r_[columns, others])
+    runs = np.split(order, 1 + np.flatnonzero(np.diff(order) != 1))
+    frame = pd.concat([frame.iloc[:, run[0] : run[-1] + 1] for run in runs], axis=1)
+    frame.columns = data.columns
+    return frame.__finalize__(data)
 
 
 def _with_lazy_columns(frame: Any, names: tuple[str, ...] | None, values: Matrix) -> Any:

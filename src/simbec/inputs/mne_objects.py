@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
+from simbec.backends import for_each_channel
 from simbec.backends.algebra import EIGENVALUE_RESOLUTION
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.extras import comes_from, require
@@ -82,9 +84,19 @@ def fitted_picks(recording: Any, names: Sequence[str] | None) -> list[int]:
 
 def samples(recording: Any, picks: Sequence[int]) -> Array:
     """The picked channels as samples x channels, with any epochs joined end to end."""
+    if _is_loaded_raw(recording) and list(picks) == [*range(picks[0], picks[-1] + 1)]:
+        # `get_data` always copies, which takes longer than a cleaning.
+        view = recording._data[picks[0] : picks[-1] + 1].T
+        view.flags.writeable = False
+        return view
     with require("mne", "An MNE recording").use_log_level("error"):
         values = recording.get_data(list(picks))
     return (np.hstack(values) if values.ndim == 3 else values).T
+
+
+def _is_loaded_raw(recording: Any) -> bool:
+    """Whether `_data` holds the channels x samples that `get_data` would give."""
+    return hasattr(recording, "first_samp") and recording.preload
 
 
 def good_samples(recording: Any) -> Array | None:
@@ -163,6 +175,15 @@ def annotations_from_start(raw: Any) -> Any:
 
 def with_samples(recording: Any, picks: Sequence[int], values: Array) -> Any:
     """A copy in which these channels hold `values`."""
+    if _is_loaded_raw(recording):
+        old = recording._data
+        if list(picks) == [*range(len(old))]:
+            new = np.ascontiguousarray(values.T, old.dtype)
+        else:
+            new, rows = np.empty(old.shape, old.dtype), dict(zip(picks, values.T, strict=True))
+            for_each_channel(lambda n: np.copyto(new[n], rows.get(n, old[n])), *old.shape)
+        # This is `Raw.copy`, told that it has copied the samples already.
+        return deepcopy(recording, {id(old): new})
     with require("mne", "An MNE recording").use_log_level("error"):
         copy = recording.copy()
         if hasattr(copy, "load_data"):

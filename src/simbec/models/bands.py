@@ -9,7 +9,7 @@ import functools
 import numpy as np
 
 from simbec.backends import CELL, Frames, Samples, algebra
-from simbec.basics.arrays import Array, Float64
+from simbec.basics.arrays import Array, Float32, Float64
 from simbec.contrasts import Contrast, Evaluation
 from simbec.models import tuning as t
 from simbec.models.base import ScorePairs, Steadiness
@@ -55,45 +55,50 @@ class Bands:
 
     @functools.cached_property
     def _clear_colours(self) -> tuple[Float64, Float64]:
-        return self._colours(self.halves)
+        """The strength and the direction of each."""
+        matrix = self._colour_matrix(self.halves.astype(np.float32))
+        if np.linalg.norm(matrix) < self._edge:
+            return np.empty(0), matrix[:0]
+        values, vectors = algebra.rough_eigh(matrix)
+        return values[values > self._edge], vectors.T[values > self._edge]
 
     @property
     def coloured(self) -> Float64:
         """Orthonormal rows that span what has the same colour in both halves."""
         return self._clear_colours[1]
 
-    def is_trend_in_white(self, allowance: float = 0) -> bool:
-        """Whether there is colour, but only as a trend in samples that are otherwise white.
+    @property
+    def is_mostly_trend(self) -> bool:
+        trend = self.shares[0] * np.trace(self.trend.mean(axis=0))
+        return bool(trend > (1 - t.WHITE_SHARE) * np.trace(self.whole))
+
+    def is_only_trend(self, allowance: float = 0) -> bool:
+        """Whether there is colour, but none once the frames' means are taken out.
 
         Other colour is overlooked if it is within this `allowance` of the strongest, as a share.
         """
         if not len(self.coloured):
             return False
-        trend = self.shares[0] * np.trace(self.trend.mean(axis=0))
-        if trend > (1 - t.WHITE_SHARE) * np.trace(self.whole):
-            return False
-        halves = self.halves.copy()
+        halves = self.halves.astype(np.float32)
         halves[:, 0] -= self.trend
-        left = self._colours(halves)[0].max(initial=0)
-        return bool(left <= allowance * self._clear_colours[0].max())
+        limit = max(self._edge, allowance * self._clear_colours[0].max())
+        # No eigenvalue is above the limit if what they leave of it has a Cholesky factor.
+        room = limit * np.eye(self.rank) - self._colour_matrix(halves)
+        return algebra.log_volume(algebra.placed(room)) > -np.inf
 
-    def _colours(self, halves: Float64) -> tuple[Float64, Float64]:
-        """The strength and the direction of each clear colour.
+    @property
+    def _edge(self) -> float:
+        """In white noise, the colours lie within R sqrt(2 B) of zero, for B bands."""
+        return (t.EDGE_FACTOR * self.rank + t.EDGE_MARGIN) * (2 * len(self.shares)) ** 0.5
 
-        Each band's departure from the whole in one half is multiplied by that in the other.
-        In white noise, the sum has its eigenvalues within R sqrt(2 B) of zero, for B bands.
-        """
-        weights = np.sqrt(self.shares * self.n_samples / 2)[:, None, None]
-        first, second = (
-            (weights * (half - np.tensordot(self.shares, half, 1))).reshape(-1, self.rank)
-            for half in halves
-        )
-        products = algebra.product(first.T, second)
-        edge = (t.EDGE_FACTOR * self.rank + t.EDGE_MARGIN) * (2 * len(self.shares)) ** 0.5
-        if np.linalg.norm(products) < edge:
-            return np.empty(0), products[:0]
-        values, vectors = algebra.eigh((products + products.T) / 2)
-        return values[values > edge], vectors.T[values > edge]
+    def _colour_matrix(self, halves: Float32) -> Float64:
+        """The sum of each band's departure from the whole in one half, times that in the other."""
+        shares = self.shares.astype(np.float32)
+        halves -= np.einsum("b,hbij->hij", shares, halves)[:, None]
+        halves[0] *= (shares * (self.n_samples / 2))[:, None, None]
+        first, second = halves.reshape(2, -1, self.rank)
+        products = algebra.product(first.T, second).astype(float)
+        return (products + products.T) / 2
 
     def variances(self, filters: Float64) -> Float64:
         """Bands x P."""

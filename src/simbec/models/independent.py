@@ -49,13 +49,18 @@ class IndependentSamples(SourceModel):
         if contrast.sees_skew:
             third = third_order(moments, known, skew, cutoff + SKEW_CUTOFF)
             yield ThirdMoment(), spectrum_ends(third, known, count)
-        if (matrix := lagged(ladder.samples, ladder.rows(0))) is not None:
+        matrix = lagged(ladder.samples, ladder.rows(0)) if self._may_lag(ladder.samples) else None
+        if matrix is not None:
             yield NAMED["logcosh"], spectrum_ends(matrix, known, count)
         if thorough:
             # High moments say little until the heavy-tailed sources are out of the way.
             if self.has_thorough_starts(moments):
                 yield contrast, spectrum_ends(sixth_order(moments, known), known, count)
             yield contrast, random_directions(ladder.samples, known, count, ladder.generator)
+
+    def _may_lag(self, samples: WhitenedSamples) -> bool:
+        """Whether each sample may say something of the next."""
+        return samples.places is None
 
     def has_thorough_starts(self, samples: Sized) -> bool:
         """Sampling noise in the sixth moments is about sqrt(8 R^3 / T); few cumulants exceed 10."""
@@ -144,7 +149,7 @@ def spectrum_ends(matrix: Float64, excluded: Float64, count: int) -> Float64:
         beyond = 2 * np.linalg.norm(matrix) or 1.0
         matrix = without(without(matrix, excluded).T, excluded)
         matrix += beyond * excluded.T @ excluded
-    vectors: Float64 = algebra.eigh(matrix)[1].T[: len(matrix) - len(excluded)]
+    vectors: Float64 = algebra.rough_eigh(matrix)[1].T[: len(matrix) - len(excluded)]
     return np.asarray(
         np.vstack([vectors[len(vectors) - (count + 1) // 2 :], vectors[: count // 2]])
     )

@@ -24,12 +24,13 @@ class Survey:
 
     def __init__(self, samples: WhitenedSamples) -> None:
         self.samples, self.n_rows = samples, frame_budget(samples)
+        self._n_probed = max(t.FEWEST_PROBED, t.PROBED_PER_DIMENSION * samples.rank)
+        self._probes_all = self.n_rows < 1.5 * self._n_probed
 
     @functools.cached_property
     def probe(self) -> Bands | None:
         """Of a few frames, so that samples with no structure in time cost next to nothing."""
-        wanted = max(t.FEWEST_PROBED, t.PROBED_PER_DIMENSION * self.samples.rank)
-        framed = self.whole if self.n_rows < 1.5 * wanted else self._framed(wanted)
+        framed = self.whole if self._probes_all else self._framed(self._n_probed)
         return framed.bands if framed else None
 
     @functools.cached_property
@@ -46,12 +47,15 @@ class Survey:
 
         What they were sorted by would pass for the most predictable of sources.
         """
-        if not (self.probe and self.probe.is_trend_in_white()):
+        if not (probe := self.probe) or probe.is_mostly_trend or not probe.is_only_trend():
             return False
+        if self._probes_all:
+            return True
         # The longer frames tell a slow rhythm from a trend, though they also see its steps.
-        return bool(self.whole and self.whole.bands.is_trend_in_white(t.STEPS_SHARE))
+        framed = self._framed(self.n_rows, probe.coloured)
+        return bool(framed and framed.bands.is_only_trend(t.STEPS_SHARE))
 
-    def _framed(self, n_rows: int) -> Framed | None:
+    def _framed(self, n_rows: int, directions: Float64 | None = None) -> Framed | None:
         samples = self.samples
         if samples.rank == 1 or n_rows < 1 or not (length := frame_length(samples, n_rows)):
             return None
@@ -61,6 +65,8 @@ class Survey:
         needed = samples.rank * (4 * n_rows + 8 * t.BAND_COPIES * t.MOST_BANDS * samples.rank)
         check_room(needed, "Pass time_structure=False, or use fewer channels or a lower rank.")
         frames = samples.frames(starts, length)
+        if directions is not None:
+            frames.remix(directions)
         return Framed(frames, Bands(frames))
 
 

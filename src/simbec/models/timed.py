@@ -44,6 +44,10 @@ class TimeStructure(IndependentSamples):
         del survey
         return IndependentSamples(self.contrast), samples.shuffled()
 
+    def _may_lag(self, samples: WhitenedSamples) -> bool:
+        survey = self._survey(samples)
+        return survey.is_coloured or not survey.probe
+
     def sees_most(self) -> bool:
         whole = self.survey.whole if self.survey and self.survey.is_coloured else None
         return bool(whole and len(whole.bands.coloured) > t.MOSTLY_COLOURED * whole.bands.rank)

@@ -29,6 +29,8 @@ class Whitening(NamedTuple):
     """The channels that never change."""
     redundant: Array
     """The channels that make up the dimensions lost in rounding."""
+    loadings: Float64
+    """As rows, the patterns of the stronger half of the principal components, strongest first."""
 
 
 def find_whitening(
@@ -74,7 +76,10 @@ def find_whitening(
         eigenvalues[kept][0] < SMALLEST_SINGLE_EIGENVALUE
         or max(deviation.max(), 1 / deviation.min()) > WIDEST_SINGLE_SCALE
     )
-    return Whitening(matrix, needs_double, np.flatnonzero(variance <= 0), redundant)
+    strongest = np.flatnonzero(kept)[::-1][: len(matrix) // 2]
+    loadings = np.zeros((len(strongest), len(variance)))
+    loadings[:, live] = (eigenvectors[:, strongest] * np.sqrt(eigenvalues[strongest])).T * deviation
+    return Whitening(matrix, needs_double, np.flatnonzero(variance <= 0), redundant, loadings)
 
 
 def live_correlation(covariance: Float64) -> tuple[Array, Float64, Float64]:

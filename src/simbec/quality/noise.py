@@ -118,17 +118,21 @@ def _factor_analysis(correlation: Float64, n_samples: int) -> Floor | None:
         return None
     scatter = NOISE_SPREAD * (1 + (size / n_samples) ** 0.5) ** 2
     # What the other channels cannot predict is an upper bound on the noise.
-    shares = 1 / precision
-    for _ in range(NOISE_ROUNDS):
+    shares, lowest, needed = 1 / precision, 0.0, 1 / (scatter * NOISE_SPREAD)
+    for left in reversed(range(NOISE_ROUNDS)):
         roots = np.sqrt(shares)
         eigenvalues, eigenvectors = algebra.eigh(correlation / roots / roots[:, None])
         floor = np.count_nonzero(eigenvalues < scatter)
         # Ledermann's bound: with fewer spare dimensions, any covariance would fit.
         if floor == size or floor**2 <= 2 * size - floor:
             return None
+        # The lowest eigenvalue rises ever more slowly, so its pace shows if it can reach the floor.
+        pace, lowest = lowest / max(eigenvalues[0], 1e-30), eigenvalues[0]
+        if lowest < needed * min(pace, 1) ** left:
+            return None
         before = shares
         shares = eigenvectors**2 @ np.where(eigenvalues < scatter, 1, 1 / eigenvalues) / precision
         if abs(shares / before - 1).max() < NOISE_SETTLED:
             break
     near = np.count_nonzero(eigenvalues < GAP * scatter) - floor
-    return Floor(shares, bool(near > 1)) if eigenvalues[0] * scatter * NOISE_SPREAD > 1 else None
+    return Floor(shares, bool(near > 1)) if lowest > needed else None

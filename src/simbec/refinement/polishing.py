@@ -31,6 +31,9 @@ STAYING_SHARE = 0.5
 CREEP = 0.05
 # A whole round, fresh scores and all, has settled if it gains only this share of that.
 SETTLED = 0.4
+# Real sources go on shifting each other. Once patience is out, a round must gain this many times
+# `CREEP`, which is still only a fifth of what the sampling noise gives.
+LATE_GAIN = 4
 
 
 class Refined(NamedTuple):
@@ -65,8 +68,10 @@ def polish(
         if solution.converged and unchanged:
             break
         # With frames, the scores and the filters go on shifting each other long after it matters.
-        may_settle = score.has_frames and stopping.is_near(solution.gradient)
-        if may_settle and solution.gain < SETTLED * stopping.least_gain + score.misfit:
+        is_late = n_iter > PATIENCE
+        may_settle = (score.has_frames or is_late) and stopping.is_near(solution.gradient)
+        least_gain = (LATE_GAIN if is_late else SETTLED) * stopping.least_gain
+        if may_settle and solution.gain < least_gain + score.misfit:
             solution = replace(solution, converged=True, advice=())
             break
         objective.contrast = score = model.score(samples, filters, score)

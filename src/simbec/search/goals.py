@@ -27,6 +27,7 @@ from simbec.search.tuning import (
     DENSITY_SHARE,
     LARGE_SHARE,
     MATCHING_GROWTH,
+    MOST_SOURCES,
     NOISE_NEGENTROPY,
     OPENING_SAMPLES,
     TIE,
@@ -42,6 +43,8 @@ class Found(NamedTuple):
     filters: Float64
     level: int
     """Of the ladder: the subsample on which to climb on."""
+    is_near: bool = False
+    """Whether the refinement can take over from these filters, which need not be orthogonal."""
 
 
 class Arranged(NamedTuple):
@@ -95,7 +98,11 @@ class Strongest(Goal):
     def search(self, ladder: Ladder, model: SourceModel, status: Status | None) -> Found:
         if self.n_sources is None:
             return Found(*find_significant(ladder, model, status))
-        return Found(*choose_strongest(ladder, model, self.n_sources, self.weighted, status))
+        count, rank = self.n_sources, ladder.samples.rank
+        # If the spectra are to move every output, it is quickest to refine them all alike.
+        if MOST_SOURCES * count >= rank and not self.weighted and model.sees_most():
+            count = rank
+        return Found(*choose_strongest(ladder, model, count, self.weighted, status))
 
     def arrange(self, samples: WhitenedSamples, model: SourceModel, solution: Solution) -> Arranged:
         solution = conventional(samples, model.contrast, solution)

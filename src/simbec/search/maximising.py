@@ -5,28 +5,33 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simbec.backends import StartSamples, WhitenedSamples
+from simbec.backends import StartSamples, WhitenedSamples, algebra
 from simbec.basics.arrays import Float64
 from simbec.basics.console import Status
 from simbec.inputs.request import Method
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder, random_directions
-from simbec.refinement.polishing import Refinement, refine, refinement_stopping
+from simbec.refinement.polishing import Refinement, polish, refine, refinement_stopping
 from simbec.search.goals import Found, Goal, Strongest
+from simbec.search.scouting import is_worth_scouting, scout
 from simbec.search.strongest import rough_stopping
 from simbec.search.tuning import (
     DEFAULT_TOLERANCE,
     GRADIENT_REDUCTION,
     PLENTY_OF_SAMPLES,
+    RANKING_STEPS,
 )
 from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.climbing import Solution, Stopping
+from simbec.solvers.oblique import default_tolerance
 
 
 class Problem(NamedTuple):
     samples: WhitenedSamples
     whitening: Float64
     """From the channels to these samples."""
+    loadings: Float64
+    """See `Whitening`."""
     model: SourceModel
     goal: Goal
     method: Method
@@ -55,11 +60,32 @@ def search(problem: Problem) -> tuple[Ladder, Found]:
     if problem.method.solver == "jade":
         # JADE starts from its own cumulants.
         return ladder, Found(nothing, ladder.top)
+    if init is None and (filters := _scouted(problem, ladder)) is not None:
+        return ladder, Found(filters, ladder.top, is_near=problem.method.refine)
     if init is None or goal.n_sources is None:
         return ladder, goal.search(ladder, problem.climbed_model, problem.status)
     if isinstance(init, str):
         init = random_directions(samples, nothing, goal.n_sources, problem.generator)
     return ladder, Found(init, ladder.top)
+
+
+def _scouted(problem: Problem, ladder: Ladder) -> Float64 | None:
+    samples, model, goal, method = problem.samples, problem.model, problem.goal, problem.method
+    is_plain = isinstance(goal, Strongest) and not goal.weighted and method.solver == "lbfgs"
+    if not (is_plain and goal.n_sources and is_worth_scouting(ladder, model, goal.n_sources)):
+        return None
+
+    def axes(count: int) -> Float64:
+        return algebra.product(problem.loadings[:count], problem.whitening.T)
+
+    def climb(filters: Float64) -> Float64:
+        """Candidates are ranked as they will end up, and the refinement favours some."""
+        stopping = Stopping(default_tolerance(samples), RANKING_STEPS, problem.status)
+        if method.refine:
+            return polish(samples, model, filters, stopping).solution.filters
+        return lbfgs.maximise(samples, model.contrast, filters, stopping).filters
+
+    return scout(ladder, model, goal.n_sources, axes, climb)
 
 
 def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
@@ -77,7 +103,7 @@ def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
         return Solution.empty(samples.rank)
     # The spectra will move nearly every output of a full separation, so a climb here is wasted.
     is_rough = len(start) == samples.rank and problem.init is None and method.solver == "lbfgs"
-    if not problem.goal.climbs or (is_rough and problem.model.sees_most()):
+    if found.is_near or not problem.goal.climbs or (is_rough and problem.model.sees_most()):
         return Solution.unclimbed(start, problem.model.contrast.indices(ladder[found.level], start))
     if weights is not None:
         # References may share a source, and bring others along.

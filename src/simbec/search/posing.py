@@ -50,6 +50,7 @@ def pose(
     return Problem(
         samples,
         whitening.matrix,
+        whitening.loadings,
         model,
         goal,
         request.method,

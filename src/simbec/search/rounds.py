@@ -30,16 +30,23 @@ def explore_round(
     return np.vstack(pool), level
 
 
-def separate_roughly(ladder: Ladder, model: SourceModel) -> tuple[Float64, int]:
+def first_look(ladder: Ladder, model: SourceModel) -> tuple[Float64, int]:
+    """Where a start for all the sources leads on the smallest fair subsample, and its level."""
+    nothing = np.empty((0, ladder.samples.rank))
+    guide, filters = model.full_start(ladder, nothing, 0)
+    level = ladder.faithful_level(filters, 0, model.contrast)
+    return _settled(ladder, level, guide, filters, nothing), level
+
+
+def separate_roughly(
+    ladder: Ladder, model: SourceModel, look: tuple[Float64, int] | None = None
+) -> tuple[Float64, int]:
     """Orthonormal filters near all the sources, and the level on which to go on.
 
     When most of the sources are wanted, it is quickest to take a look at them all.
     """
     rank, contrast = ladder.samples.rank, model.contrast
-    nothing = np.empty((0, rank))
-    guide, filters = model.full_start(ladder, nothing, 0)
-    first = ladder.faithful_level(filters, 0, contrast)
-    filters = _settled(ladder, first, guide, filters, nothing)
+    nothing, (filters, first) = np.empty((0, rank)), look or first_look(ladder, model)
     if second := model.second_full_start(ladder, first, filters):
         rivals = explore(ladder[first], *second, nothing, SEPARATING_STEPS)
         filters = _best_of(ladder[first], contrast, filters, rivals)

@@ -10,15 +10,18 @@ from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import Status
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder
-from simbec.search.rounds import explore_round, separate_roughly
+from simbec.search.rounds import explore_round, first_look, separate_roughly
 from simbec.search.tuning import (
     COARSE_ITERATIONS,
     COARSE_TOLERANCE,
     CONTENDING_SHARE,
     FEW_STARTS,
     FIRST_STARTS,
+    FULL_SHARE,
     GAIN_OVER_NOISE,
+    LOOKED_RANK,
     MOST_ROUNDS,
+    MOST_SOURCES,
     RIVAL_MARGIN,
     SMALLEST_GAIN,
     SURVIVING_SHARE,
@@ -49,7 +52,7 @@ def choose_strongest(
     samples.
     """
     contrast = model.contrast
-    if candidate_count(n_sources) >= ladder.samples.rank:
+    if max(candidate_count(n_sources), MOST_SOURCES * n_sources) >= ladder.samples.rank:
         filters, level = separate_roughly(ladder, model)
     else:
         filters, level = find_candidates(ladder, model, n_sources, status)
@@ -86,7 +89,10 @@ def find_significant(
     found, level, count, thorough = np.empty((0, samples.rank)), 0, FIRST_STARTS, False
     if model.sees_most():
         return separate_roughly(ladder, model)
-    while len(found) + count < samples.rank:
+    # In few dimensions, a look at all the outputs costs no more than a round does.
+    look = first_look(ladder, model) if samples.rank <= LOOKED_RANK else None
+    is_full = look and model.could_be_significant(ladder[look[1]], look[0]).mean() > FULL_SHARE
+    while not is_full and len(found) + count < samples.rank:
         if status:
             status(f"Searching, with {len(found)} sources so far")
         candidates, level = explore_round(ladder, model, found, count, level, thorough)
@@ -103,8 +109,12 @@ def find_significant(
         thorough = True
 
     # So much of the space is taken that it is quickest to separate it all.
-    start = find_strongest(ladder, model, samples.rank, status)
-    found = maximise(samples, contrast, start, rough_stopping(samples, status)).filters
+    found, level = separate_roughly(ladder, model, look)
+    # A few outputs of noise delay the refinement less than a test of each would.
+    if model.could_be_significant(ladder[min(level + 1, ladder.top)], found).mean() > FULL_SHARE:
+        return found, level
+    for subsample in (*ladder.subsamples(level, samples.rank), samples):
+        found = maximise(subsample, contrast, found, rough_stopping(subsample, status)).filters
     return found[model.are_significant(samples, found)], ladder.top
 
 

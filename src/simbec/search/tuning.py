@@ -4,6 +4,8 @@
 
 # Fixed-point steps from each start. A source captures a filter within a few, or not at all.
 EXPLORING_STEPS = 6
+# From one wanted source in this many dimensions, a look at all of them is quicker than the rounds.
+MOST_SOURCES = 6
 # A bound on the time, for data with many sources of nearly equal index.
 MOST_ROUNDS = 8
 # A candidate with this share of the P-th index might overtake it once both are polished.
@@ -18,10 +20,25 @@ FEW_STARTS, GAIN_OVER_NOISE = 8, 1.0
 # A rival stays while it is within this many times 1 / sqrt(T) of the P-th index.
 RIVAL_MARGIN = 25
 
+# --- Scouting wide data
+
+# With fewer dimensions for each wanted source, it is as quick to separate them all.
+SCOUTED_DIMENSIONS = 3
+# The subsample has this many rows a dimension. A longer list reaches down to weaker sources, so it
+# gets this many for each source.
+SCOUT_ROWS, SCOUT_ROWS_PER_SOURCE = 14, 0.3
+# Each kind of start has this many beyond P. Of those from principal axes, this share must hold.
+SPARE_STARTS, STRONG_SHARE = 22, 0.25
+# So many candidates beyond P, or half as many again, take these steps on all the samples.
+FEWEST_RIVALS, RANKING_STEPS = 16, 6
+
 # --- Counting the significant sources
 
 # The first round has as many starts as a search for eight sources would.
 FIRST_STARTS = 22
+# Up to this rank, a look at all the outputs comes first. If this share of them may be sources, it
+# takes the place of the rounds.
+LOOKED_RANK, FULL_SHARE = 64, 0.7
 # In this many dimensions, a source that a quarter of the samples cannot hold is too faint to show
 # in any spectrum, so the last round need not use them all.
 WIDE_RANK = 150

@@ -5,6 +5,8 @@ for any P, loops treat it as one flat run cut into stripes. A stripe holds a who
 samples, so entry j of every stripe belongs to output j mod P. Several short loops beat one long
 one, since a long chain of dependent operations stalls the core.
 
+Filters come as columns for BLAS, and as rows if they are `narrow`.
+
 Products run in float32 and totals in float64. The caller supplies the arrays for results. Returning
 one would run Python inside Numba's wrapper, where a Ctrl-C turns into a SystemError.
 """
@@ -12,6 +14,7 @@ one would run Python inside Numba's wrapper, where a Ctrl-C turns into a SystemE
 import numpy as np
 
 from simbec.backends.cpu.elementary import ONE, compiled, inner, log, single, tanh
+from simbec.backends.cpu.narrow import narrow_outputs, narrow_sums
 from simbec.basics.arrays import Array, Float32, Float64
 
 HALF = single(0.5)
@@ -164,18 +167,31 @@ def _scratch(count: int, size: int) -> Float32:
 
 
 @inner
-def _outputs(block: Float32, filters: Float32, scratch: Float32) -> Float32:
-    y = scratch[: len(block) * filters.shape[1]]
-    np.dot(block, filters, y.reshape(len(block), -1))
+def _outputs(block: Float32, filters: Float32, narrow: bool, scratch: Float32) -> Float32:
+    y = scratch[: filters.size // block.shape[1] * len(block)]
+    if narrow:
+        narrow_outputs(block, filters, y.reshape(len(block), -1))
+    else:
+        np.dot(block, filters, y.reshape(len(block), -1))
     return y
 
 
 @inner
-def _add_product(left: Float32, right: Float32, scratch: Float32, totals: Float64) -> None:
+def _add_product(
+    left: Float32, right: Float32, narrow: bool, scratch: Float32, totals: Float64
+) -> None:
     """totals += left' right, where `left` is a flat block with as many rows as `right`."""
-    product = scratch[: totals.size]
-    np.dot(left.reshape(len(right), -1).T, right, product.reshape(totals.shape))
+    weights, product, width = left.reshape(len(right), -1), scratch[: totals.size], right.shape[1]
+    if narrow:
+        narrow_sums(weights, right, scratch[: totals.size + width].reshape(-1, width))
+    else:
+        np.dot(weights.T, right, product.reshape(totals.shape))
     add_stripes(product, totals.reshape(-1))
+
+
+@compiled
+def all_outputs(z: Float32, filters: Float32, narrow: bool, y: Float32) -> None:
+    _outputs(z, filters, narrow, y.reshape(-1))
 
 
 @compiled
@@ -183,6 +199,7 @@ def activation_totals(
     z: Float32,
     edges: Array,
     filters: Float32,
+    narrow: bool,
     block_rows: int,
     centres: Array,
     form: int,
@@ -199,15 +216,15 @@ def activation_totals(
     The last two are skipped if their arrays are empty.
     `number` is the linear term of tanh or the spacing of a table.
     """
-    rank, n_outputs = filters.shape
+    _, n_outputs, rank = correlation.shape
     scratch = _scratch(4, block_rows * n_outputs)
-    product = _scratch(1, n_outputs * rank)[0]
+    product = _scratch(1, (n_outputs + 1) * rank)[0]
     rows = _scratch(1, 4 * block_rows * n_outputs).reshape(-1)
     for run in range(len(edges) - 1):
         stripes = np.zeros((2, centres.size))
         for start in range(edges[run], edges[run + 1], block_rows):
             block = z[start : min(start + block_rows, edges[run + 1])]
-            y = _outputs(block, filters, scratch[0])
+            y = _outputs(block, filters, narrow, scratch[0])
             out, slope = scratch[1][: y.size], scratch[2][: y.size]
             if form == TANH:
                 apply_tanh(y, number, out, slope, stripes[1])
@@ -219,27 +236,29 @@ def activation_totals(
                 look_up(knot[: y.size], pieces, rows.view(np.complex128))
                 apply_table(y, number, rows, out, slope, stripes[1])
             add_stripes(slope, stripes[0])
-            _add_product(out, block, product, correlation[run])
+            _add_product(out, block, narrow, product, correlation[run])
             if linear.size:
-                _add_product(y, block, product, linear[run])
+                _add_product(y, block, narrow, product, linear[run])
             if pairs.size:
                 for j in range(y.size):
                     y[j] *= y[j]
-                _add_product(slope, y.reshape(len(block), -1), product, pairs[run])
+                _add_product(slope, y.reshape(len(block), -1), False, product, pairs[run])
         for j in range(centres.size):
             sums[run, 0, j % n_outputs] += stripes[0, j]
             sums[run, 1, j % n_outputs] += stripes[1, j]
 
 
 @compiled
-def power_totals(z: Float32, filters: Float32, block_rows: int, stripes: Float64) -> None:
+def power_totals(
+    z: Float32, filters: Float32, narrow: bool, block_rows: int, stripes: Float64
+) -> None:
     """Stripes of the sums of y, y^2, ..., y^order."""
     order, width = stripes.shape
-    scratch = _scratch(1, block_rows * filters.shape[1])[0]
+    scratch = _scratch(1, filters.size // z.shape[1] * block_rows)[0]
     # float64, since the seventh power of an outlier can exceed what float32 resolves.
     power = np.empty(width)
     for start in range(0, len(z), block_rows):
-        y = _outputs(z[start : start + block_rows], filters, scratch)
+        y = _outputs(z[start : start + block_rows], filters, narrow, scratch)
         for first in range(0, y.size, width):
             outputs, totals = y[first : first + width], stripes[0]
             for j in range(outputs.size):
@@ -254,7 +273,13 @@ def power_totals(z: Float32, filters: Float32, block_rows: int, stripes: Float64
 
 @compiled
 def spline_totals(
-    z: Float32, filters: Float32, block_rows: int, centres: Array, spacing: single, out: Float64
+    z: Float32,
+    filters: Float32,
+    narrow: bool,
+    block_rows: int,
+    centres: Array,
+    spacing: single,
+    out: Float64,
 ) -> None:
     """Sums of each knot's quadratic B-spline, P x size."""
     n_outputs, size = out.shape
@@ -265,7 +290,7 @@ def spline_totals(
     stretch = MOST_TALLIED // block_rows * block_rows
     for first_row in range(0, len(z), stretch):
         for start in range(first_row, min(len(z), first_row + stretch), block_rows):
-            y = _outputs(z[start : start + block_rows], filters, scratch[0])
+            y = _outputs(z[start : start + block_rows], filters, narrow, scratch[0])
             locate(y, spacing, size, centres, knot, offset)
             tally(knot[: y.size], offset, words, tallies)
         empty_tallies(tallies, powers)

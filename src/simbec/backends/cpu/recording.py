@@ -30,6 +30,7 @@ SHORT_ROW = 24
 LONG_ROWS = 2048
 # A triangular product goes in panels this wide, which skips most of its zeros.
 PANEL_COLUMNS = 64
+COLUMNS_AT_ONCE = 4
 
 Task = Callable[[slice, Array], object]
 
@@ -130,15 +131,20 @@ class CpuRecording:
         # Laid out as the data are, which spares transposing it here and again for MNE or pandas.
         order = _order(self.data)
         out = np.empty((self.n_samples, self.n_channels), self.output_type, order)
-        block_rows = max(TILED_ROWS, CACHED_VALUES // self.n_channels)
+        # Each channel of a block should be a long run in memory, whichever way they lie.
+        width = self.n_channels if order == "C" else min(self.n_channels, COLUMNS_AT_ONCE)
+        block_rows = max(TILED_ROWS, CACHED_VALUES // width)
 
         @np.errstate(all="ignore")
         def fill(rows: slice) -> None:
-            buffer = np.empty((block_rows, self.n_channels), order=order)
+            buffer = np.empty((block_rows, width), order=order)
             for span in blocks(rows, block_rows):
-                part, values = buffer[: span.stop - span.start], self._read(span)
-                np.matmul(outputs[span], patterns.T, out=part)
-                np.add(part, values if add_to_data else 0 * values, out=out[span])
+                read = self._read(span)
+                for some in blocks(slice(0, self.n_channels), width):
+                    values = read[:, some]
+                    part = buffer[: len(values), : values.shape[1]]
+                    np.matmul(outputs[span], patterns[some].T, out=part)
+                    np.add(part, values if add_to_data else 0 * values, out=out[span, some])
 
         self.team.run(fill, self.n_samples, self._work(len(filters)))
         return out

@@ -11,6 +11,7 @@ from simbec.backends.activations import Activation, Axis, Polynomial, Table, Tan
 from simbec.backends.base import Averages, WhitenedSamples, levelling, shuffled_copy
 from simbec.backends.cpu import kernels
 from simbec.backends.cpu.frames import CpuFrames
+from simbec.backends.cpu.narrow import DIMENSIONS_PER_FILTER, MOST_FILTERS
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks, has_quick_small_products
 from simbec.basics.arrays import Array, Float32, Float64
 from simbec.basics.segments import NO_BREAKS
@@ -20,6 +21,7 @@ SMALL_PRODUCT = 1_000_000
 # Element-wise work on one output costs about as much as this many multiply-adds.
 ELEMENT_WORK = 140
 MOMENT_BLOCK_ROWS = 2048
+LONGER_BLOCKS = 32
 
 Kernel = Callable[..., None]
 Task = Callable[[slice], tuple[Float64, ...]]
@@ -147,12 +149,15 @@ class CpuSamples:
         self, filters: Float64, reduce: Callable[[Float32], Array], *shape: int
     ) -> Float32:
         """Numbers of this shape for each sample, computed from its outputs."""
-        columns = np.ascontiguousarray(filters.T, np.float32)
+        weights, narrow, block_rows = _layout(filters)
         numbers = np.empty((self.n_samples, *shape), np.float32)
 
         def fill(rows: slice) -> None:
-            for block in blocks(rows, _block_rows(filters)):
-                numbers[block] = reduce(self.z[block] @ columns)
+            # Short blocks would leave the threads waiting for Python's lock.
+            for block in blocks(rows, block_rows * (LONGER_BLOCKS if narrow else 1)):
+                y = np.empty((block.stop - block.start, len(filters)), np.float32)
+                kernels.all_outputs(self.z[block], weights, narrow, y)
+                numbers[block] = reduce(y)
 
         self.team.run(fill, self.n_samples, self.rank * (len(filters) + ELEMENT_WORK))
         return numbers
@@ -181,8 +186,8 @@ class CpuSamples:
 
         The pass is a function from the edges of runs of rows to their totals.
         """
-        n_outputs, columns = len(filters), np.ascontiguousarray(filters.T, np.float32)
-        settings = columns, _block_rows(filters), *_activation_settings(activation, n_outputs)
+        n_outputs = len(filters)
+        settings = *_layout(filters), *_activation_settings(activation, n_outputs)
         shapes = (
             filters.shape,
             (2, n_outputs),
@@ -201,11 +206,11 @@ class CpuSamples:
         self, kernel: Kernel, filters: Float64, shape: tuple[int, int], *settings: object
     ) -> Float64:
         """Average over the samples with a kernel that adds its totals to an array of this shape."""
-        columns, block_rows = np.ascontiguousarray(filters.T, np.float32), _block_rows(filters)
+        layout = _layout(filters)
 
         def task(rows: slice) -> tuple[Float64]:
             totals = np.zeros(shape)
-            kernel(self.z[rows], columns, block_rows, *settings, totals)
+            kernel(self.z[rows], *layout, *settings, totals)
             return (totals,)
 
         return self._average(task, len(filters) * (self.rank + ELEMENT_WORK))[0]
@@ -243,9 +248,15 @@ def _activation_settings(
     return _centres(n_outputs, size), form, np.float32(number), table
 
 
-def _block_rows(filters: Float64) -> int:
-    rows = SMALL_PRODUCT // filters.size // 16 * 16
-    return min(rows, 512) if rows >= 48 and has_quick_small_products() else 512
+def _layout(filters: Float64) -> tuple[Float32, bool, int]:
+    """The filters as the kernels take them, whether they are narrow, and the rows of a block."""
+    (n_outputs, rank), rows = filters.shape, SMALL_PRODUCT // filters.size // 16 * 16
+    if rows >= 48 and has_quick_small_products():
+        return np.ascontiguousarray(filters.T, np.float32), False, min(rows, 512)
+    if n_outputs <= min(rank // DIMENSIONS_PER_FILTER, MOST_FILTERS):
+        # The second product finds the block still in the cache.
+        return np.ascontiguousarray(filters, np.float32), True, min(max(64, 2**15 // rank), 512)
+    return np.ascontiguousarray(filters.T, np.float32), False, 512
 
 
 @functools.lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simbec.backends import for_each_channel
 from simbec.basics.arrays import Array
 from simbec.basics.console import listed
 from simbec.basics.extras import require
@@ -30,8 +31,11 @@ class Ranges(NamedTuple):
     def step(self) -> float:
         return (self.physical_max - self.physical_min) / (self.digital_max - self.digital_min)
 
-    def levels(self, values: Array) -> Array:
-        return np.rint(self.digital_min + (values - self.physical_min) / self.step)
+    def levels(self, values: Array, unit: float) -> Array:
+        """Of values in which the header's unit has this size."""
+        levels = values * (1 / (unit * self.step))
+        levels += self.digital_min - self.physical_min / self.step
+        return np.rint(levels, out=levels)
 
 
 class EdfFile(ManyRates):
@@ -42,7 +46,7 @@ class EdfFile(ManyRates):
         self.kind = "BDF" if header.is_bdf else "EDF"
         edf = self._open()
         self.signals = edf.signals
-        self.last_read: tuple[list[int], Array] = [], np.empty(0)
+        self.kept: tuple[list[int], Array] = [], np.empty(0)
         if not self.signals:
             raise ValueError("it holds annotations but no signal")
         if not edf.num_data_records:
@@ -65,32 +69,39 @@ class EdfFile(ManyRates):
 
     def read(self, picks: list[int]) -> Array:
         self._check_rate(picks)
-        # Cleaning asks for the same channels again.
-        if picks != self.last_read[0]:
-            values = np.empty((len(picks), len(self.signals[picks[0]].digital)))
-            for pick, row in zip(picks, values, strict=True):
-                np.multiply(self.signals[pick].data, self._scale(pick), out=row)
-            self.last_read = list(picks), values.T
-        return self.last_read[1]
+        if picks == self.kept[0]:
+            return self.kept[1]
+        values = np.empty((len(picks), len(self.signals[picks[0]].digital)))
+
+        def fill(row: int) -> None:
+            np.multiply(self.signals[picks[row]].data, self._scale(picks[row]), out=values[row])
+
+        for_each_channel(fill, *values.shape)
+        # Cleaning asks for the same channels again, perhaps after a reference has asked for one.
+        if len(picks) >= len(self.kept[0]):
+            self.kept = list(picks), values.T
+        return values.T
 
     def write_cleaned(self, path: Path, picks: list[int], clean: Clean) -> None:
-        edf, wider, coarsest = self._open(), {}, 1.0
-        cleaned = self._without_gaps(clean(self.read(picks)), path)
-        for pick, column in zip(picks, cleaned.T, strict=True):
-            signal, values = edf.signals[pick], column / self._scale(pick)
-            ranges = _ranges(signal)
-            levels = ranges.levels(values)
+        edf, wider = self._open(), dict[int, Ranges]()
+        cleaned = self._without_gaps(clean(self.read(picks)), path).T
+
+        def store(row: int) -> None:
+            pick = picks[row]
+            signal, unit = edf.signals[pick], self._scale(pick)
+            levels = (ranges := _ranges(signal)).levels(cleaned[row], unit)
             # Some recorders overstep the range that they state, which cleaning need not mend.
             lowest = min(ranges.digital_min, signal.digital.min())
             highest = max(ranges.digital_max, signal.digital.max())
             if levels.min() < lowest or levels.max() > highest:
                 new = wider[pick] = _widened(ranges, levels, 24 if self.kind == "BDF" else 16)
-                levels = new.levels(values).clip(new.digital_min, new.digital_max)
-                coarsest = max(coarsest, new.step / ranges.step)
+                levels = new.levels(cleaned[row], unit).clip(new.digital_min, new.digital_max)
             signal.digital[:] = levels
+
+        for_each_channel(store, *cleaned.shape)
         edf.write(path)
         if wider:
-            self._state_ranges(path, wider, coarsest)
+            self._state_ranges(path, {pick: wider[pick] for pick in picks if pick in wider})
 
     def write_sources(self, path: Path, sources: Array) -> None:
         edf, kind = self._open(), getattr(self.edfio, f"{self.kind.title()}Signal")
@@ -104,7 +115,8 @@ class EdfFile(ManyRates):
         header.anonymize()
         header.save()
 
-    def _state_ranges(self, path: Path, wider: dict[int, Ranges], coarsest: float) -> None:
+    def _state_ranges(self, path: Path, wider: dict[int, Ranges]) -> None:
+        coarsest = max(new.step / _ranges(self.signals[pick]).step for pick, new in wider.items())
         header = Header(path)
         for pick, ranges in wider.items():
             for name, value in ranges._asdict().items():
