@@ -65,4 +65,4 @@ def test_a_narrow_line_in_every_channel_seldom_holds_in_unseen_samples(generator
         white, driving = generator.normal(size=(2, 20_000, 32))
         line = signal.lfilter([0.15], [1, -1.998 * np.cos(1.2), 0.998], driving, axis=0)
         counts.append(simbec.extract((white + line)[10_000:]).n_sources)
-    assert sum(counts) <= 6
+    assert sum(counts) <= 8

@@ -72,16 +72,17 @@ class Bands:
         trend = self.shares[0] * np.trace(self.trend.mean(axis=0))
         return bool(trend > (1 - t.WHITE_SHARE) * np.trace(self.whole))
 
-    def is_only_trend(self, allowance: float = 0) -> bool:
+    def is_only_trend(self, most: float = np.inf) -> bool:
         """Whether there is colour, but none once the frames' means are taken out.
 
-        Other colour is overlooked if it is within this `allowance` of the strongest, as a share.
+        The steps between classes leave some. It is overlooked if it is far below the trend, and
+        at `most` this many times what is just clear.
         """
         if not len(self.coloured):
             return False
         halves = self.halves.astype(np.float32)
         halves[:, 0] -= self.trend
-        limit = max(self._edge, allowance * self._clear_colours[0].max())
+        limit = np.clip(t.STEPS_SHARE * self._clear_colours[0].max(), self._edge, most * self._edge)
         # No eigenvalue is above the limit if what they leave of it has a Cholesky factor.
         room = limit * np.eye(self.rank) - self._colour_matrix(halves)
         return algebra.log_volume(algebra.placed(room)) > -np.inf

@@ -47,13 +47,14 @@ class Survey:
 
         What they were sorted by would pass for the most predictable of sources.
         """
-        if not (probe := self.probe) or probe.is_mostly_trend or not probe.is_only_trend():
+        probe = self.probe
+        if not probe or probe.is_mostly_trend or not probe.is_only_trend(t.FAINT_STEPS):
             return False
         if self._probes_all:
             return True
         # The longer frames tell a slow rhythm from a trend, though they also see its steps.
         framed = self._framed(self.n_rows, probe.coloured)
-        return bool(framed and framed.bands.is_only_trend(t.STEPS_SHARE))
+        return bool(framed and framed.bands.is_only_trend())
 
     def _framed(self, n_rows: int, directions: Float64 | None = None) -> Framed | None:
         samples = self.samples

@@ -35,14 +35,14 @@ class TimeStructure(IndependentSamples):
     survey: Survey | None = None
 
     def of(self, samples: WhitenedSamples, in_time: bool) -> tuple[SourceModel, WhitenedSamples]:
-        if level := levelled(samples):
-            return dataclasses.replace(self, survey=Survey(level)), level
         survey, nothing = Survey(samples), np.empty((0, samples.rank))
         # Silence at an offset is a trend too. It is left out once there are outputs.
-        if in_time or not survey.is_sorted or len(find_silence(samples, nothing)):
-            return dataclasses.replace(self, survey=survey), samples
-        del survey
-        return IndependentSamples(self.contrast), samples.shuffled()
+        if not in_time and survey.is_sorted and not len(find_silence(samples, nothing)):
+            del survey
+            return IndependentSamples(self.contrast), samples.shuffled()
+        if level := levelled(samples):
+            return dataclasses.replace(self, survey=Survey(level)), level
+        return dataclasses.replace(self, survey=survey), samples
 
     def _may_lag(self, samples: WhitenedSamples) -> bool:
         survey = self._survey(samples)

@@ -78,6 +78,8 @@ FEWEST_PROBED, PROBED_PER_DIMENSION = 4096, 24
 WHITE_SHARE = 0.25
 # The steps between their classes have less than this share of the trend's colour.
 STEPS_SHARE = 0.25
+# In the first frames they must also be this faint, or a rhythm beside a drift would pass for them.
+FAINT_STEPS = 2
 # Loudness is read from runs of samples, and must differ between them by this many standard errors.
 LOUDNESS_RUNS, LOUDNESS_RUN, CLEAR_LOUDNESS = 128, 16, 5.0
 

@@ -11,7 +11,7 @@ from simbec.basics.console import Status
 from simbec.inputs.request import Method
 from simbec.models import SourceModel
 from simbec.preparing.subsamples import Ladder, random_directions
-from simbec.refinement.polishing import Refinement, polish, refine, refinement_stopping
+from simbec.refinement.polishing import Refinement, refine, refinement_stopping
 from simbec.search.goals import Found, Goal, Strongest
 from simbec.search.scouting import is_worth_scouting, scout
 from simbec.search.strongest import rough_stopping
@@ -19,11 +19,10 @@ from simbec.search.tuning import (
     DEFAULT_TOLERANCE,
     GRADIENT_REDUCTION,
     PLENTY_OF_SAMPLES,
-    RANKING_STEPS,
 )
 from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.climbing import Solution, Stopping
-from simbec.solvers.oblique import default_tolerance
+from simbec.solvers.stiefel import nearest_orthonormal
 
 
 class Problem(NamedTuple):
@@ -70,7 +69,7 @@ def search(problem: Problem) -> tuple[Ladder, Found]:
 
 
 def _scouted(problem: Problem, ladder: Ladder) -> Float64 | None:
-    samples, model, goal, method = problem.samples, problem.model, problem.goal, problem.method
+    model, goal, method = problem.model, problem.goal, problem.method
     is_plain = isinstance(goal, Strongest) and not goal.weighted and method.solver == "lbfgs"
     if not (is_plain and goal.n_sources and is_worth_scouting(ladder, model, goal.n_sources)):
         return None
@@ -78,14 +77,8 @@ def _scouted(problem: Problem, ladder: Ladder) -> Float64 | None:
     def axes(count: int) -> Float64:
         return algebra.product(problem.loadings[:count], problem.whitening.T)
 
-    def climb(filters: Float64) -> Float64:
-        """Candidates are ranked as they will end up, and the refinement favours some."""
-        stopping = Stopping(default_tolerance(samples), RANKING_STEPS, problem.status)
-        if method.refine:
-            return polish(samples, model, filters, stopping).solution.filters
-        return lbfgs.maximise(samples, model.contrast, filters, stopping).filters
-
-    return scout(ladder, model, goal.n_sources, axes, climb)
+    filters = scout(ladder, model, goal.n_sources, axes, problem.status)
+    return filters if filters is None or method.refine else nearest_orthonormal(filters)
 
 
 def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:

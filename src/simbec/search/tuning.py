@@ -27,10 +27,13 @@ SCOUTED_DIMENSIONS = 3
 # The subsample has this many rows a dimension. A longer list reaches down to weaker sources, so it
 # gets this many for each source.
 SCOUT_ROWS, SCOUT_ROWS_PER_SOURCE = 14, 0.3
-# Each kind of start has this many beyond P. Of those from principal axes, this share must hold.
-SPARE_STARTS, STRONG_SHARE = 22, 0.25
+# Each kind of start has this many beyond P. Of those from principal axes, this many must hold.
+SPARE_STARTS, FEWEST_STRONG = 22, 2
 # So many candidates beyond P, or half as many again, take these steps on all the samples.
 FEWEST_RIVALS, RANKING_STEPS = 16, 6
+# T times their mean squared correlation is then under 1 in a true mixture, and 40 or more in an
+# embedding.
+CLEAR_DEPENDENCE = 5
 
 # --- Counting the significant sources
 
