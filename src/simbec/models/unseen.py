@@ -39,7 +39,8 @@ def _candidates(covariances: Float64, shares: Float64) -> Float64:
     weighted = np.sqrt(shares)[:, None] * white.reshape(len(shares), -1)
     contrasts = np.linalg.eigh(weighted @ weighted.T)[1].T[-t.CONTRASTS :] @ weighted
     rows = (
-        np.vstack([algebra.eigh(each.reshape(size, size))[1].T for each in contrasts]) @ whitening
+        np.vstack([algebra.rough_eigh(each.reshape(size, size))[1].T for each in contrasts])
+        @ whitening
     )
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 

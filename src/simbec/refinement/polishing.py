@@ -31,8 +31,7 @@ STAYING_SHARE = 0.5
 CREEP = 0.05
 # A whole round, fresh scores and all, has settled if it gains only this share of that.
 SETTLED = 0.4
-# Real sources go on shifting each other. Once patience is out, a round must gain this many times
-# `CREEP`, which is still only a fifth of what the sampling noise gives.
+# Once patience is out, it must gain this many times that, or a fifth of what the noise gives.
 LATE_GAIN = 4
 
 
@@ -67,17 +66,28 @@ def polish(
         unchanged = steps <= 1 or (steps == 2 and _blur(solver.last, before) < still)
         if solution.converged and unchanged:
             break
-        # With frames, the scores and the filters go on shifting each other long after it matters.
-        is_late = n_iter > PATIENCE
-        may_settle = (score.has_frames or is_late) and stopping.is_near(solution.gradient)
-        least_gain = (LATE_GAIN if is_late else SETTLED) * stopping.least_gain
-        if may_settle and solution.gain < least_gain + score.misfit:
+        if _has_settled(solver, solution, stopping, score, n_iter > PATIENCE):
             solution = replace(solution, converged=True, advice=())
             break
         objective.contrast = score = model.score(samples, filters, score)
         if n_iter >= PATIENCE and len(filters) < samples.rank:
             objective.idle = score.look_like_noise(samples)
     return Polished(solution, Refined(filters, score), n_iter)
+
+
+def _has_settled(
+    solver: Lbfgs, solution: Solution, stopping: Stopping, score: Score, is_late: bool
+) -> bool:
+    """Real sources and their scores go on shifting each other long after it matters."""
+    enough = (LATE_GAIN if is_late else SETTLED) * stopping.least_gain + score.misfit
+    if not (is_late or score.has_frames) or solution.gain >= enough:
+        return False
+    if (is_near := stopping.is_near(solution.gradient)) or not is_late:
+        return is_near
+    # Among many outputs some entry of the gradient is always large, so what a whole Newton step
+    # would gain counts too.
+    gradient = solver.last.gradient
+    return bool(np.vdot(gradient, solver.objective.newton_step(solver.last, gradient)) < 2 * enough)
 
 
 def _blur(point: Point, before: Float64) -> float:

@@ -19,6 +19,7 @@ from simbec.search.tuning import (
     DEFAULT_TOLERANCE,
     GRADIENT_REDUCTION,
     PLENTY_OF_SAMPLES,
+    WIDE_RANK,
 )
 from simbec.solvers import jade, lbfgs, natural_gradient
 from simbec.solvers.climbing import Solution, Stopping
@@ -94,9 +95,12 @@ def maximise(problem: Problem, ladder: Ladder, found: Found) -> Solution:
         return _separate_by_jade(problem, stopping)
     if not len(start := found.filters):
         return Solution.empty(samples.rank)
-    # The spectra will move nearly every output of a full separation, so a climb here is wasted.
+    # The spectra will move nearly every output of a full separation, so a climb here is wasted. In
+    # wide data with few samples, it would also sharpen outputs until the refinement is stuck.
     is_rough = len(start) == samples.rank and problem.init is None and method.solver == "lbfgs"
-    if found.is_near or not problem.goal.climbs or (is_rough and problem.model.sees_most()):
+    is_short = method.refine and samples.rank >= WIDE_RANK and not ladder.top
+    is_rough = is_rough and (is_short or problem.model.sees_most())
+    if found.is_near or is_rough or not problem.goal.climbs:
         return Solution.unclimbed(start, problem.model.contrast.indices(ladder[found.level], start))
     if weights is not None:
         # References may share a source, and bring others along.
