@@ -9,6 +9,8 @@ from benchmarks.timing import print_setting
 
 SECTIONS = (
     "defaults",
+    "embeddings",
+    "asking",
     "time_structure",
     "shapes",
     "interfaces",

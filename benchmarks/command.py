@@ -1,11 +1,13 @@
 """Whole processes: the help, and from an EDF file to sources and a report."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import mne
 import numpy as np
 from scipy import stats
 
@@ -32,6 +34,15 @@ if detail != "none":
     report.add_ica(ica, "ICA", inst=raw if detail == "each source" else None)
     report.save(f"{folder}/report.html", open_browser=False, overwrite=True)
 """
+EDFIO_SCRIPT = """
+import sys, edfio
+
+edf = edfio.read_edf(sys.argv[1])
+for signal in edf.signals:
+    signal.update_data(signal.data)
+edf.write(f"{sys.argv[2]}/copy.edf")
+"""
+HOUR_RATE = 256
 
 
 def python(*words: object) -> None:
@@ -45,7 +56,50 @@ def excerpt(path: Path, folder: Path) -> Path:
     return short
 
 
+def an_hour(folder: Path, seed: int) -> Path:
+    """Six runs, over and over, each time with fresh noise of 2 microvolts."""
+    runs = [
+        mne.io.read_raw(RECORDINGS / f"eegmmidb/S001R0{run}.edf", verbose="error")
+        for run in size.either(range(3, 9), [3])
+    ]
+    # A file's last second is filled out with zeros.
+    joined = np.hstack([raw.get_data()[:, :-160] for raw in runs])
+    data = joined.take(np.arange(size.either(3600, 20) * HOUR_RATE), axis=1, mode="wrap")
+    data += np.random.default_rng(seed).normal(0, 2e-6, data.shape)
+    info = mne.create_info(runs[0].ch_names, HOUR_RATE, "eeg")
+    mne.io.RawArray(data, info, verbose="error").export(
+        path := folder / "hour.edf", verbose="error"
+    )
+    return path
+
+
+def cleaning(seed: int) -> None:
+    print_header("An hour of 64 channels, from EDF to EDF", "Process", "Seconds", "Times edfio's")
+    with tempfile.TemporaryDirectory() as name:
+        path, out = an_hour(Path(name), seed), Path(name) / "out"
+
+        def clean(*words: object) -> None:
+            shutil.rmtree(out, ignore_errors=True)
+            python("-m", "simbec", "clean", path, "-o", out, *words)
+
+        times = race(
+            {
+                "edfio, reading and writing": partial(python, "-c", EDFIO_SCRIPT, path, name),
+                "`simbec clean --reference Fp1`": partial(clean, "--reference", "Fp1"),
+                "`simbec clean -n 4 --remove 0`": partial(clean, "-n", 4, "--remove", 0),
+                "`simbec clean --remove 0`": partial(clean, "--remove", 0),
+            },
+            rounds=3,
+            budget=10,
+        )
+    floor = times["edfio, reading and writing"].seconds
+    for job, (seconds, _) in times.items():
+        print_row(job, f"{seconds:.2f}", f"{seconds / floor:.1f}")
+
+
 def run(seed: int) -> None:
+    if RECORDINGS.exists():
+        cleaning(seed)
     print_header("Whole processes", "Job", "Seconds", "Mutual information removed, bits")
     seconds = race({"": partial(python, "-m", "simbec", "--help")}, rounds=5)[""].seconds
     print_row("`simbec --help`", f"{seconds:.2f}", "")

@@ -17,13 +17,17 @@ import simbec
 from benchmarks import peers, size, truths
 from benchmarks.arrays import Array, Float64
 from benchmarks.cases import RECORDINGS, cropped, eeg, patches
+from benchmarks.scoreboard import recordings
 from benchmarks.timing import print_header, print_row, race, shape_label
 
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "accuracy-and-time.png"
 MIXTURES = (4, 1000), (8, 12_000), (16, 20_000), (4, 1_000_000), (64, 100_000)
+GENERATED = "mixed families", "Weibull*"
 PLOTTED = "mixed families", (20_000, 16)
 # The slowest peers run only up to these numbers of values.
 MOST_VALUES = {"Infomax": 1_300_000, "AMICA": 320_000}
+# AMICA takes as long as the samples are many, however few the channels.
+MOST_AMICA_SAMPLES = 20_000
 
 
 def infomax(data: Float64) -> Array:
@@ -42,6 +46,8 @@ def tools(data: Float64) -> dict[str, Callable[[], Array]]:
         "Infomax": partial(infomax, data),
         "AMICA": lambda: data @ peers.amica(data).T,
     }
+    if len(data) > MOST_AMICA_SAMPLES:
+        del every["AMICA"]
     return {
         name: tool for name, tool in every.items() if data.size <= MOST_VALUES.get(name, np.inf)
     }
@@ -70,6 +76,10 @@ def cases(seed: int) -> Iterator[tuple[str, Float64, Float64 | None]]:
             ["A1", "A2", "C3", "C4", "F3", "Fz", "F4", "P3", "Pz", "P4", "O1", "O2"]
         )
         yield "sleep EEG*", cropped(sleep.filter(1, None).get_data().T[200:]), None
+        for name in "S003R01", "S001R07":
+            yield f"EEG {name}*", cropped(recordings.scalp(name).data), None
+        yield "fetal ECG*", cropped(recordings.physionet("cinc2013/a06").band(3, 80).data), None
+        yield "EMG", cropped(recordings.thigh()[0].data), None
 
 
 def score(data: Float64, truth: Float64 | None, sources: Array) -> float:
@@ -100,6 +110,7 @@ def run(seed: int) -> None:
     names = "simbec", "simbec, no time", "FastICA", "FastICA, fastest", "Picard", "Infomax", "AMICA"
     print_header("Seconds (their ratio to simbec's), and dB or bits", "Input", "Shape", *names)
     ratios: dict[str, list[float]] = {name: [] for name in names}
+    real: dict[str, list[float]] = {name: [] for name in names}
     with warnings.catch_warnings(action="ignore"), mne.use_log_level("error"):
         for label, data, truth in cases(seed):
             times = race(tools(data), rounds=3, calls=1, budget=1.5)
@@ -110,9 +121,14 @@ def run(seed: int) -> None:
             cells = dict.fromkeys(names, "")
             for name, (seconds, value) in points.items():
                 ratios[name].append(seconds / times["simbec"].seconds)
+                if label not in GENERATED:
+                    real[name].append(ratios[name][-1])
                 quality = f"{value:.2f} bits" if truth is None else f"{value:.1f} dB"
                 cells[name] = f"{seconds:.3g} ({ratios[name][-1]:.1f}), {quality}"
             print_row(label, shape_label(*data.shape[::-1]), *cells.values())
             if (label, data.shape) == PLOTTED:
                 plot(points)
-    print_row("Geometric mean", "", *(f"({stats.gmean(each):.1f})" for each in ratios.values()))
+    for label, part in ("Geometric mean", ratios), ("The same, of real data", real):
+        print_row(
+            label, "", *(f"({stats.gmean(each):.1f})" if each else "" for each in part.values())
+        )

@@ -41,7 +41,7 @@ def run(seed: int) -> None:
     print_header(
         "Full separation: seconds (times simbec's), gradient, contrast", "Input", "Shape", *TOOLS
     )
-    ratios = []
+    ratios, real = [], []
     for name, load in separation_cases(seed).items():
         data = peers.standardised(load())
         fastica = peers.fastest(peers.fastica, data)
@@ -53,10 +53,16 @@ def run(seed: int) -> None:
         )
         times = race(dict(zip(TOOLS, calls, strict=True)), rounds=4, budget=8)
         ratios.append([times[tool].seconds / times["simbec"].seconds for tool in TOOLS])
+        real += [] if name.startswith("synthetic") else ratios[-1:]
         cells = []
         for tool, ratio in zip(TOOLS, ratios[-1], strict=True):
             gradient, contrast = peers.judge(times[tool].result)
             cells.append(f"{times[tool].seconds:.3g} ({ratio:.1f}), {gradient:.0e}, {contrast:.4f}")
         print_row(name, shape_label(*data.shape[::-1]), *cells)
-    for name, summary in ("Geometric mean", gmean), ("Least", min):
-        print_row(name, "", *(f"({summary(column):.1f})" for column in zip(*ratios, strict=True)))
+    summaries = {
+        "Geometric mean": gmean(ratios),
+        "The same, of real data": gmean(real),
+        "Least": np.min(ratios, axis=0),
+    }
+    for name, summary in summaries.items():
+        print_row(name, "", *(f"({each:.1f})" for each in summary))

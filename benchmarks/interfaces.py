@@ -28,6 +28,8 @@ def jobs(X: np.ndarray, folder: Path) -> dict[str, Callable[[], object]]:
     np.savetxt(folder / "X.csv", X[:100_000], "%.6f", ",")
     raw.export(folder / "X.edf")
     result, on_raw = simbec.extract(X, 4), simbec.extract(raw, 4)
+    events = mne.io.RawArray(np.zeros((1, len(X))), mne.create_info(["STI"], RATE, "stim"))
+    with_events = raw.copy().add_channels([events], force_update_info=True)
     ica = on_raw.to_mne()
     result.save(model := folder / "model.npz")
 
@@ -59,6 +61,7 @@ def jobs(X: np.ndarray, folder: Path) -> dict[str, Callable[[], object]]:
         "`remove`": partial(result.remove, X, 0),
         "`remove`, a DataFrame": partial(result.remove, frame, 0),
         "`remove`, MNE's Raw": partial(on_raw.remove, raw, 0),
+        "the same, with a stimulus channel": partial(on_raw.remove, with_events, 0),
         "MNE's own `apply`": lambda: ica.apply(raw.copy(), exclude=[0]),
         "`to_mne`": on_raw.to_mne,
         "`assess`": partial(simbec.assess, X, result),

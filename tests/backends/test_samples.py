@@ -10,12 +10,17 @@ from scipy.interpolate import BSpline
 from simbec.backends import Averages, Axis, Polynomial, Table, Tanh, open_recording
 from simbec.backends.cpu import threads
 
+SHAPES = [(1, 2, 7), (3, 5, 1001), (17, 40, 3000), (33, 33, 2049), (1, 9, 6), (5, 70, 1027)]
 
-@pytest.fixture(params=[(1, 2, 7), (3, 5, 1001), (17, 40, 3000), (33, 33, 2049)], ids=str)
+
+@pytest.fixture(params=SHAPES, ids=str)
 def case(request, generator, placed, monkeypatch):
     """Shapes that leave ragged blocks and stripes, with every pass shared between threads."""
     monkeypatch.setattr(threads, "SMALLEST_SHARE", 1000)
     n_outputs, rank, n_samples = request.param
+    if n_outputs < rank / 8:
+        # The loops for few filters must be tested on a machine whose BLAS has no need of them too.
+        monkeypatch.setattr("simbec.backends.cpu.samples.has_quick_small_products", lambda: False)
     z = generator.laplace(size=(n_samples, rank))
     filters = np.linalg.qr(generator.normal(size=(rank, n_outputs))).Q.T
     with open_recording(*placed(z)) as recording:

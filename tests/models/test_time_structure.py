@@ -147,6 +147,15 @@ def test_classes_with_their_own_sources_are_fitted_as_if_shuffled(generator):
     assert result.quality.verdict == expected.quality.verdict
 
 
+def test_a_quiet_class_is_no_gain(generator):
+    """A vocabulary's unused tokens lie together, in a block of nearly equal rows."""
+    data = generator.normal(size=(30_000, 24))
+    data[:3000] *= 0.2
+    data[10_000:14_000, 1] += 2
+    result, expected = simbec.extract(data, 1), simbec.extract(generator.permutation(data), 1)
+    assert_allclose(result.index, expected.index, rtol=0.01)
+
+
 def test_a_slow_rhythm_in_white_noise_is_no_trend(generator):
     sections = signal.butter(2, [0.004, 0.008], "band", output="sos")
     rhythm = signal.sosfilt(sections, generator.normal(size=100_000))

@@ -1,6 +1,7 @@
 """Cleaning does no harm, and Python refuses what the command does."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
@@ -84,3 +85,18 @@ def test_a_louder_sitting_and_a_quiet_passage_are_no_slip(mixture):
     result = simbec.extract(mixture.data)
     assert result.transform(8 * mixture.data).std() == pytest.approx(8, 0.01)
     assert result.transform(mixture.data[:400] / 1000).std() < 0.01
+
+
+@pytest.mark.parametrize("order", ["abcdt", "tabcd", "datbc"])
+def test_a_frames_other_columns_keep_their_places_and_types(order):
+    values = simbec.datasets.mixture(["spikes", "sine"], 4, 3000).data
+    fitted = pd.DataFrame(values, np.arange(3000) // 2, [*"abcd"])
+    frame = fitted.assign(t=pd.Categorical(["rest", "task"] * 1500))[[*order]]
+    frame.attrs["subject"], frame.columns.name, before = 7, "lead", frame.copy()
+    result = simbec.extract(fitted, 1)
+    cleaned, expected = result.remove(frame, 0), frame.copy()
+    expected[[*"abcd"]] = result.remove(values, 0)
+    pd.testing.assert_frame_equal(cleaned, expected)
+    assert cleaned.attrs == {"subject": 7}
+    cleaned.iloc[0] = cleaned.iloc[1]
+    pd.testing.assert_frame_equal(frame, before, check_names=False)

@@ -235,3 +235,20 @@ def test_an_mne_object_has_its_own_rate(raw):
     assert simbec.extract(raw, 1).rate == 200
     with pytest.raises(ValueError, match="states a rate of 200"):
         simbec.extract(raw, rate=250)
+
+
+@pytest.mark.parametrize("others", [[], [0], [5], [1, 3]])
+def test_a_cleaned_raw_shares_nothing_with_its_input(others):
+    """A loaded Raw is read and copied without `get_data`, which must agree."""
+    kinds = ["stim" if number in others else "eeg" for number in range(6)]
+    values = simbec.datasets.mixture(["spikes", "sine"], 6, 4000).data.T
+    raw = mne.io.RawArray(values.copy(), mne.create_info(6, 100, kinds), verbose="error")
+    result, fitted = simbec.extract(raw, 1), np.delete(np.arange(6), others)
+    cleaned, expected = result.remove(raw, 0), values.copy()
+    expected[fitted] = result.remove(raw.get_data(fitted).T, 0).T
+    assert_allclose(cleaned.get_data(), expected, atol=1e-12)
+    cleaned[:, :] = 0
+    cleaned.info["bads"] = ["2"]
+    raw.apply_function(np.negative, "all")
+    assert_array_equal(raw.get_data(), -values)
+    assert not raw.info["bads"]

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy import signal
 
 import simbec
 from simbec.datasets import mixture
@@ -84,3 +86,23 @@ def test_a_short_wide_recording_is_separated_in_full():
     planted = simbec.datasets.mixture(families, n_samples=5000)
     sources = simbec.extract(planted.data, "all", contrast="logcosh", refine=False).sources
     assert simbec.metrics.match(planted.sources, sources).correlation.min() > 0.9
+
+
+def test_many_rhythms_are_the_strongest_of_a_full_separation(generator):
+    poles = np.linspace(-0.9, 0.9, 8)
+    noise = generator.laplace(size=(8, 10_000))
+    sources = np.transpose(
+        [signal.lfilter([1], [1, a], x) for a, x in zip(poles, noise, strict=True)]
+    )
+    data = sources @ generator.normal(size=(8, 8))
+    some, every = simbec.extract(data, 3), simbec.extract(data, "all")
+    strongest = np.argsort(-every.index)[:3]
+    assert_allclose(some.filters, every.filters[strongest], atol=1e-9)
+    assert_allclose(some.quality.sinr_db, every.quality.sinr_db[strongest], atol=0.01)
+
+
+def test_auto_makes_no_more_steps_than_all_if_every_output_is_a_source():
+    data = simbec.datasets.mixture(["laplace", "exponential", "uniform"] * 10, None, 20_000).data
+    found, every = simbec.extract(data), simbec.extract(data, "all")
+    assert found.n_iter == every.n_iter
+    assert_allclose(found.filters, every.filters, atol=1e-9)

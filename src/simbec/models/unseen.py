@@ -38,10 +38,8 @@ def _candidates(covariances: Float64, shares: Float64) -> Float64:
     white -= np.einsum("bii->b", white)[:, None, None] * np.eye(size) / size
     weighted = np.sqrt(shares)[:, None] * white.reshape(len(shares), -1)
     contrasts = np.linalg.eigh(weighted @ weighted.T)[1].T[-t.CONTRASTS :] @ weighted
-    rows = (
-        np.vstack([algebra.rough_eigh(each.reshape(size, size))[1].T for each in contrasts])
-        @ whitening
-    )
+    vectors = [algebra.rough_eigh(each.reshape(size, size))[1].T for each in contrasts]
+    rows = np.vstack(vectors) @ whitening
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 

@@ -229,7 +229,9 @@ def _survey(
     stated = recording.info and mne_objects.maxfiltered_rank(recording.info)
 
     def without(reason: str, *rows: Array) -> tuple[RawSamples, Scatter, Array]:
-        dropped = np.unique(np.concatenate([*rows, silence]))
+        # `np.unique` takes far longer than this on the many rows of a mask.
+        dropped = np.sort(np.concatenate([*rows, silence]), kind="stable")
+        dropped = dropped[np.diff(dropped, prepend=-1) > 0]
         _check_enough(whole, len(dropped), most + 1, labels, reason)
         usable = whole.without(dropped) if len(dropped) else whole
         return usable, usable.scatter(), dropped
