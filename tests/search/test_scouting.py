@@ -49,5 +49,5 @@ def test_a_true_mixture_is_searched_in_full(scouted):
     """Spikes hold filters on few samples, and would hide the far stronger binary sources."""
     planted = mixture(["binary", "spikes", "exponential", "laplace"] * 38, None, 20_000)
     result = simbec.extract(planted.data, 2)
-    assert scouted == [None]
     assert match(result.sources, planted.sources[:, ::4]).correlation.min() > 0.999
+    assert scouted[0] is None

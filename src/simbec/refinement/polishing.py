@@ -31,8 +31,10 @@ STAYING_SHARE = 0.5
 CREEP = 0.05
 # A whole round, fresh scores and all, has settled if it gains only this share of that.
 SETTLED = 0.4
-# Once patience is out, it must gain this many times that, or a fifth of what the noise gives.
+# Without frames, one that is past `PATIENCE` has settled at this multiple: a fifth of the noise's.
 LATE_GAIN = 4
+# With so few values, the last small gains cost next to nothing.
+CHEAP_VALUES = 250_000
 
 
 class Refined(NamedTuple):
@@ -66,7 +68,8 @@ def polish(
         unchanged = steps <= 1 or (steps == 2 and _blur(solver.last, before) < still)
         if solution.converged and unchanged:
             break
-        if _has_settled(solver, solution, stopping, score, n_iter > PATIENCE):
+        is_late = n_iter > PATIENCE and samples.n_samples * samples.rank > CHEAP_VALUES
+        if _has_settled(solver, solution, stopping, score, is_late):
             solution = replace(solution, converged=True, advice=())
             break
         objective.contrast = score = model.score(samples, filters, score)
@@ -79,15 +82,16 @@ def _has_settled(
     solver: Lbfgs, solution: Solution, stopping: Stopping, score: Score, is_late: bool
 ) -> bool:
     """Real sources and their scores go on shifting each other long after it matters."""
-    enough = (LATE_GAIN if is_late else SETTLED) * stopping.least_gain + score.misfit
-    if not (is_late or score.has_frames) or solution.gain >= enough:
+    is_near = stopping.is_near(solution.gradient)
+    if score.has_frames:
+        return is_near and solution.gain < SETTLED * stopping.least_gain + score.misfit
+    if not is_late or solution.gain >= (enough := LATE_GAIN * stopping.least_gain):
         return False
-    if (is_near := stopping.is_near(solution.gradient)) or not is_late:
-        return is_near
     # Among many outputs some entry of the gradient is always large, so what a whole Newton step
     # would gain counts too.
     gradient = solver.last.gradient
-    return bool(np.vdot(gradient, solver.objective.newton_step(solver.last, gradient)) < 2 * enough)
+    step = solver.objective.newton_step(solver.last, gradient)
+    return is_near or bool(np.vdot(gradient, step) / 2 < enough)
 
 
 def _blur(point: Point, before: Float64) -> float:
