@@ -64,5 +64,6 @@ def run(seed: int) -> None:
             "All the sources: seconds (times simbec's), negentropy and likelihood on unseen rows",
             *("Embedding", "Shape", "simbec", "FastICA, fastest"),
         )
-        for name, data in inputs.items():
+        # The third has the first's shape, and FastICA would take minutes more.
+        for name, data in [*inputs.items()][:2]:
             everything(name, data)

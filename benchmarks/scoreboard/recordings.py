@@ -16,7 +16,7 @@ from benchmarks.cases import RECORDINGS, cropped, high_passed
 HELD_OUT = frozenset(
     {"S001R07", "S001R08", "S003R01"}
     | {"a06", "a07", "a10", "a12", "a13", "a14"}
-    | {"sentence-transformers/all-MiniLM-L6-v2"}
+    | {"sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-base"}
 )
 # Recordings of one group share a row.
 EEG = {

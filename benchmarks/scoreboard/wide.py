@@ -15,6 +15,7 @@ from benchmarks.timing import race
 TENSORS = {
     "distilbert/distilgpt2": "transformer.wte.weight",
     "sentence-transformers/all-MiniLM-L6-v2": "embeddings.word_embeddings.weight",
+    "FacebookAI/roberta-base": "roberta.embeddings.word_embeddings.weight",
 }
 COUNT = 16
 # A peer cannot extract a few. It separates this many principal components, and keeps the best.

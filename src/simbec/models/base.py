@@ -139,6 +139,11 @@ class SourceModel(ABC):
         """
         return self, samples
 
+    @property
+    def guides(self) -> tuple[Contrast, ...]:
+        """What to climb from a start that knows nothing of the sources."""
+        return (self.contrast,)
+
     def sees_most(self) -> bool:
         """Whether `widened` will fill most of the space, so that a search need only be rough."""
         return False

@@ -58,6 +58,11 @@ class IndependentSamples(SourceModel):
                 yield contrast, spectrum_ends(sixth_order(moments, known), known, count)
             yield contrast, random_directions(ladder.samples, known, count, ladder.generator)
 
+    @property
+    def guides(self) -> tuple[Contrast, ...]:
+        """The third moment draws a filter to a skewed source from furthest away."""
+        return (self.contrast, ThirdMoment()) if self.contrast.sees_skew else (self.contrast,)
+
     def _may_lag(self, samples: WhitenedSamples) -> bool:
         """Whether each sample may say something of the next."""
         return samples.places is None

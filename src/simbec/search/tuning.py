@@ -27,11 +27,13 @@ SCOUTED_DIMENSIONS = 3
 # The subsample has this many rows a dimension. A longer list reaches down to weaker sources, so it
 # gets this many for each source.
 SCOUT_ROWS, SCOUT_ROWS_PER_SOURCE = 14, 0.3
-# Each kind of start has this many beyond P. Of those from principal axes, this many must hold.
+# Each kind of start has this many beyond P. Of those along the axes, this many must be real.
 SPARE_STARTS, FEWEST_STRONG = 22, 2
+# Those take so many steps within this part of the axes, which holds most of a typical source.
+PRINCIPAL_STEPS, PRINCIPAL_PART = 8, 3
 # So many candidates beyond P, or half as many again, take these steps on all the samples.
 FEWEST_RIVALS, RANKING_STEPS = 16, 6
-# T times their mean squared correlation is then under 1 in a true mixture, and 40 or more in an
+# T times their mean squared correlation is then under 1 in a true mixture, and 20 or more in an
 # embedding.
 CLEAR_DEPENDENCE = 5
 
