@@ -28,8 +28,8 @@ def jobs(X: np.ndarray, folder: Path) -> dict[str, Callable[[], object]]:
     np.savetxt(folder / "X.csv", X[:100_000], "%.6f", ",")
     raw.export(folder / "X.edf")
     result, on_raw = simbec.extract(X, 4), simbec.extract(raw, 4)
-    events = mne.io.RawArray(np.zeros((1, len(X))), mne.create_info(["STI"], RATE, "stim"))
-    with_events = raw.copy().add_channels([events], force_update_info=True)
+    more = mne.create_info([*info.ch_names, "STI"], RATE, ["eeg"] * X.shape[1] + ["stim"])
+    with_events = mne.io.RawArray(np.vstack([raw.get_data(), np.zeros(len(X))]), more)
     ica = on_raw.to_mne()
     result.save(model := folder / "model.npz")
 
