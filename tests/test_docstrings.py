@@ -27,9 +27,10 @@ RECORDS = [
     Replication,
     SensorChoice,
     simbec.datasets.Mixture,
+    simbec.datasets.PulseMixture,
 ]
 # Users are given these, and never call their constructors.
-RESULTS = [*RECORDS, simbec.Extraction, simbec.Quality]
+RESULTS = [*RECORDS, simbec.Extraction, simbec.Pulses, simbec.Quality]
 
 
 def exported(module):

@@ -12,9 +12,9 @@ SOURCE = Path(simbec.__file__).parent
 LAYERS = [
     "basics backends",
     "contrasts inputs solvers preparing models datasets metrics measures stability",
-    "refinement quality search",
+    "refinement quality search pulses",
     "files report results",
-    "extraction assessment estimator online cli __init__ __main__",
+    "extraction pulse_extraction assessment estimator online cli __init__ __main__",
 ]
 LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts.split()}
 

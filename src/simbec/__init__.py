@@ -8,8 +8,10 @@ from simbec.basics import __version__ as __version__
 from simbec.basics.extras import require
 from simbec.extraction import ConvergenceWarning, NoMatchWarning, extract, load
 from simbec.online import Online
+from simbec.pulse_extraction import extract_pulses
 from simbec.quality.verdicts import Quality
 from simbec.results.comparison import match_sources
+from simbec.results.pulses import Pulses
 from simbec.results.pursuit import PursuitDensity
 from simbec.results.result import Extraction
 from simbec.results.sensors import choose_sensors
@@ -22,6 +24,7 @@ __all__ = [
     "Extraction",
     "NoMatchWarning",
     "Online",
+    "Pulses",
     "PursuitDensity",
     "Quality",
     "assess",
@@ -29,6 +32,7 @@ __all__ = [
     "contrasts",
     "datasets",
     "extract",
+    "extract_pulses",
     "load",
     "match_sources",
     "measures",

@@ -22,8 +22,9 @@ from simbec.quality.judging import judge
 from simbec.quality.noise import noise_model
 from simbec.quality.verdicts import Quality
 from simbec.results.building import Separation, channel_filters, fields_of
+from simbec.results.pulses import read_pulses
 from simbec.results.result import Extraction
-from simbec.results.storage import read_model
+from simbec.results.storage import PULSE_FORMAT, format_of, read_model
 from simbec.search.few_samples import separate_damped
 from simbec.search.maximising import maximise, refine_for_goal, search
 from simbec.search.posing import piloted, pose, readmit
@@ -278,8 +279,8 @@ def _warn(separation: Separation) -> None:
         warnings.warn(message, NoMatchWarning, stacklevel=3)
 
 
-def load(path: str | os.PathLike[str]) -> Extraction:
-    """Read a model that `Extraction.save` wrote. Nothing in the file is ever run.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a result that its `save` wrote. Nothing in the file is ever run.
 
     Parameters
     ----------
@@ -288,8 +289,8 @@ def load(path: str | os.PathLike[str]) -> Extraction:
 
     Returns
     -------
-    Extraction
-        The saved result. It has `sources` only if they were saved.
+    Extraction or Pulses
+        The saved result. An Extraction has `sources` only if they were saved.
 
     Raises
     ------
@@ -304,4 +305,8 @@ def load(path: str | os.PathLike[str]) -> Extraction:
     >>> simbec.load("model.npz").filters.shape
     (2, 8)
     """
+    return read_pulses(path) if format_of(path) == PULSE_FORMAT else load_sources(path)
+
+
+def load_sources(path: str | os.PathLike[str]) -> Extraction:
     return Extraction(**read_model(path), _extract=extract)

@@ -26,11 +26,15 @@ class Summary(NamedTuple):
 
     @classmethod
     def of(
-        cls, title: str, columns: Mapping[str, Sequence[str]], notes: Sequence[str]
+        cls,
+        title: str,
+        columns: Mapping[str, Sequence[str]],
+        notes: Sequence[str],
+        word: str = "source",
     ) -> "Summary":
         """Make the table from `columns`, which has one cell a source under each heading."""
         rows = [(str(n), *row) for n, row in enumerate(zip(*columns.values(), strict=True))]
-        return cls(title, [("source", *columns), *rows], notes)
+        return cls(title, [(word, *columns), *rows], notes)
 
     def shortened(self) -> "Summary":
         hidden = len(self.rows) - 1 - MOST_ROWS

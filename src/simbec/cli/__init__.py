@@ -8,6 +8,7 @@ from simbec import __version__
 from simbec.cli.commands import apply, assess, clean, extract, info
 from simbec.cli.demo import demo
 from simbec.cli.options import expanded
+from simbec.cli.pulses import pulses
 
 # Rich's layout of the help would take longer to load than all the rest.
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in demo, info, extract, clean, apply, assess:
+for command in demo, info, extract, clean, apply, assess, pulses:
     app.command()(expanded(command))
 
 

@@ -21,7 +21,7 @@ from simbec.files.opening import group_paths
 FAILED, PARTLY_FAILED = 1, 3
 EXPECTED = ValueError, TypeError, OSError, MemoryError, ImportError
 PARAMETER = re.compile(
-    r"(?<![\w/.-])(band|contrast|device|force|highpass|lowpass|max_iter|max_memory|n_sources|rank"
+    r"(?<![\w/.-])(band|contrast|device|force|highpass|kind|lowpass|max_iter|max_memory|n_sources|rank"
     r"|rate|solver|step|tol)=(True|'(?P<word>[^']*)'|(?P<value>\d))?"
 )
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import simbec
 from simbec.assessment import adopt
 from simbec.basics.console import printable
 from simbec.cli import batch, loading, sources
@@ -15,6 +14,7 @@ from simbec.cli.loading import read_decomposition
 from simbec.cli.options import Choosing, Files, Fitting, Folder, Json, Placing, Reading, Writing
 from simbec.cli.outputs import Outputs, describe
 from simbec.cli.sources import check_choice, chosen_sources, removal_of
+from simbec.extraction import load_sources
 from simbec.files.base import RecordingFile
 from simbec.files.opening import is_recording_name
 from simbec.preparing.preparation import prepare
@@ -127,7 +127,7 @@ def clean(
                 "With --model nothing is fitted, so leave out -n and the fit's options."
             )
         placement = sources.checked_placement(placing)
-        saved = simbec.load(model) if model else None
+        saved = load_sources(model) if model else None
 
     def work(job: batch.Job) -> batch.Outcome:
         file = loading.open_job(job, reading)
@@ -178,7 +178,7 @@ def apply(
     with batch.plain_errors(writing.json):
         check_choice(choosing, required=False)
         loading.check_reading(reading)
-        placement, saved = sources.checked_placement(placing), simbec.load(model)
+        placement, saved = sources.checked_placement(placing), load_sources(model)
         cleans = choosing.remove is not None or choosing.keep is not None
         if cleans:
             chosen_sources(choosing, saved)

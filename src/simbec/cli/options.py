@@ -25,19 +25,12 @@ Rank = Annotated[int | None, Option(help="Keep this many principal components.")
 
 
 @dataclasses.dataclass(frozen=True)
-class Reading:
+class Picking:
     channels: Annotated[
         str | None,
         Option(help="Use these: names, patterns (EEG*), numbers or ranges from 1, between commas."),
     ] = None
     skip: Annotated[str | None, Option(help="Leave these channels out.")] = None
-    highpass: Annotated[
-        float | None,
-        Option(
-            min=0, help="In Hz, for the fit only. By default 1 if the channels drift; 0 is none."
-        ),
-    ] = None
-    lowpass: Annotated[float | None, Option(min=0, help="In Hz, for the fit only.")] = None
     rate: Annotated[float | None, Option(help="Samples a second, if the file does not say.")] = None
     variable: Annotated[str | None, Option(help="The array to use, in .mat or .npz.")] = None
     transpose: Annotated[bool, Option("--transpose", help="The file has a channel a row.")] = False
@@ -45,6 +38,17 @@ class Reading:
     decimal: Annotated[
         str | None, Option(help="A table's decimal mark, if it is ambiguous: '.' or ','.")
     ] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading(Picking):
+    highpass: Annotated[
+        float | None,
+        Option(
+            min=0, help="In Hz, for the fit only. By default 1 if the channels drift; 0 is none."
+        ),
+    ] = None
+    lowpass: Annotated[float | None, Option(min=0, help="In Hz, for the fit only.")] = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,10 +105,10 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
     Typer has no way to share a group of options between commands.
     """
     parameters = inspect.signature(command).parameters
-    groups = {
+    groups: dict[str, Any] = {
         name: parameter.annotation
         for name, parameter in parameters.items()
-        if parameter.annotation in (Reading, Fitting, Placing, Choosing, Writing)
+        if dataclasses.is_dataclass(parameter.annotation)
     }
 
     @functools.wraps(command)

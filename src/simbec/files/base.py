@@ -86,6 +86,9 @@ class RecordingFile(ABC):
     def write_sources(self, path: Path, sources: Array) -> None:
         """Write samples x sources, at `path` or under names that start like it."""
 
+    def write_beats(self, folder: Path, beats: Mapping[str, Array]) -> None:  # noqa: B027
+        """Write the sample numbers of beats under these endings, if the format has such files."""
+
     def choose(self, picks: list[int]) -> None:  # noqa: B027
         """Set the attributes that depend on which channels are used. It is called before `read`."""
 

@@ -40,3 +40,18 @@ class Findings(NamedTuple):
     quality: Quality | None
     display: Display
     cleaning: Cleaning | None
+
+
+class Trains(NamedTuple):
+    """All that the panels need of some trains of pulses. `Pulses` describes most of it."""
+
+    labels: Sequence[str]
+    times: Sequence[Array]
+    rates: Sequence[Float64]
+    waveforms: Float64
+    waveform_times: Float64
+    rate: float
+    n_samples: int
+    units: Sequence[str] | None
+    channels: Sequence[str]
+    is_heart: bool

@@ -49,7 +49,10 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     axes.set_xticks(
         [position for position, _ in chart.ticks], [text for _, text in chart.ticks], **PLAIN
     )
-    axes.set_yticks([])
+    axes.set_yticks(
+        [level for level, _ in chart.levels], [text for _, text in chart.levels], ha="left", **PLAIN
+    )
+    axes.tick_params("y", length=0, pad=-2)
     axes.spines[["left", "right", "top"]].set_visible(False)
     axes.axis(chart.limits())
 

@@ -6,6 +6,7 @@ Charts are inline SVG, which takes a few milliseconds a source and stays sharp a
 import base64
 import io
 from collections.abc import Iterator
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -22,6 +23,21 @@ WIDTH, HEIGHT = 1000, 200
 
 
 def render(title: str, summary: Summary, findings: Findings) -> str:
+    shown = range(min(findings.patterns.shape[1], MOST_SOURCES))
+    return filled(
+        "sources.html",
+        title=title,
+        summary=summary,
+        targets=[f"#source-{number}" for number in shown],
+        cleaning=findings.cleaning,
+        cleaned=rows.cleaning_rows(findings),
+        sources=rows.source_rows(findings, shown),
+        n_shown=len(shown),
+        leakage=rows.leakage_rows(findings),
+    )
+
+
+def filled(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simbec.report", "."),
         autoescape=True,
@@ -29,17 +45,9 @@ def render(title: str, summary: Summary, findings: Findings) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"paths": _paths, "ticks": _ticks, "png": _png, "ogg": _ogg}
-    shown = range(min(findings.patterns.shape[1], MOST_SOURCES))
-    return environment.get_template("page.html").render(
-        title=title,
-        summary=summary,
-        cleaning=findings.cleaning,
-        cleaned=rows.cleaning_rows(findings),
-        sources=rows.source_rows(findings, shown),
-        n_shown=len(shown),
-        leakage=rows.leakage_rows(findings),
-    )
+    environment.filters |= {"paths": _paths, "ticks": _ticks, "levels": _levels}
+    environment.filters |= {"png": _png, "ogg": _ogg}
+    return environment.get_template(template).render(values)
 
 
 def _paths(chart: Chart) -> Iterator[tuple[str, str]]:
@@ -66,6 +74,13 @@ def _ticks(chart: Chart) -> Iterator[tuple[float, str]]:
     left, right, *_ = chart.limits()
     for position, label in chart.ticks:
         yield round(100 * (position - left) / (right - left), 1), label
+
+
+def _levels(chart: Chart) -> Iterator[tuple[float, str]]:
+    """Each level's place, in percent from the top, and its label."""
+    *_, bottom, top = chart.limits()
+    for level, label in chart.levels:
+        yield round(100 * (top - level) / (top - bottom), 1), label
 
 
 def _png(pixels: Array) -> str:

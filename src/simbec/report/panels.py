@@ -4,6 +4,7 @@ A panel's size does not grow with the signal's length.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,9 @@ class Chart(NamedTuple):
     ticks: list[tuple[float, str]]
     width: int = 1
     """The width, relative to the other panels of its row."""
+    levels: Sequence[tuple[float, str]] = ()
+    """The ticks of the vertical axis."""
+    height: float = 1
 
     def limits(self) -> tuple[float, float, float, float]:
         """The ends of the axes: left, right, bottom and top."""

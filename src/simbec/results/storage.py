@@ -1,12 +1,13 @@
 """The model file: a NumPy .npz archive of plain arrays and one JSON description."""
 
+import contextlib
 import dataclasses
 import json
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from simbec.preparing.preparation import LeftOut
 from simbec.quality.verdicts import Quality
 from simbec.solvers.climbing import History
 
-FORMAT = "simbec model"
+FORMAT, PULSE_FORMAT = "simbec model", "simbec pulses"
+CONTENTS = {FORMAT: "sources", PULSE_FORMAT: "trains of pulses"}
 VERSION = 4
 ARRAYS = ("filters", "patterns", "mean", "deviation", "index", "excluded")
 SCALARS = {
@@ -69,27 +71,49 @@ def write_model(path: Path, fields: Mapping[str, Any]) -> None:
 
 
 def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
+    with opened(path, FORMAT, VERSION) as (arrays, description):
+        for migrate in (_from_format_1, _from_format_2, _from_format_3)[
+            description["version"] - 1 :
+        ]:
+            arrays, description = migrate(arrays, description)
+        return _fields(arrays, description)
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    with _archive(path) as archive:
+        return json.loads(archive["description"].item())["format"]
+
+
+@contextlib.contextmanager
+def opened(
+    path: str | os.PathLike[str], name: str, newest: int
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """A file's arrays and its description. An error in their use is put down to damage."""
+    with _archive(path) as archive:
+        description = json.loads(
+            archive["description"].item(),
+            object_hook=lambda value: archive[value["array"]] if "array" in value else value,
+        )
+        found, version = description["format"], description["version"]
+        if found == name and version in range(1, newest + 1):
+            yield dict(archive), description
+            return
+        is_newer = found == name and version > newest
+    if is_newer:
+        raise ValueError(f"{path} has model format {version}. Upgrade simbec to open it.")
+    if found != name and found in CONTENTS:
+        raise ValueError(f"{path} holds {CONTENTS[found]}, and this needs {CONTENTS[name]}.")
+    raise ValueError(f"{path} is not a simbec model.")
+
+
+@contextlib.contextmanager
+def _archive(path: str | os.PathLike[str]) -> Iterator[Any]:
     with Path(path).open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                description = json.loads(
-                    archive["description"].item(),
-                    object_hook=lambda value: (
-                        archive[value["array"]] if "array" in value else value
-                    ),
-                )
-                version = description["version"]
-                if description["format"] == FORMAT and version in range(1, VERSION + 1):
-                    arrays = dict(archive)
-                    for migrate in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
-                        arrays, description = migrate(arrays, description)
-                    return _fields(arrays, description)
-                newer = description["format"] == FORMAT and version > VERSION
+                yield archive
         except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a simbec model, or is damaged ({error}).") from error
-    if newer:
-        raise ValueError(f"{path} has model format {version}. Upgrade simbec to open it.")
-    raise ValueError(f"{path} is not a simbec model.")
 
 
 def _from_format_1(

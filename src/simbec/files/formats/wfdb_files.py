@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,6 +92,13 @@ class WfdbFile(ManyRates):
             for each in self.segments
         ]
         self._write(path, leads, list(sources.T), segments, {})
+
+    def write_beats(self, folder: Path, beats: Mapping[str, Array]) -> None:
+        for ending, samples in beats.items():
+            marks = self.wfdb.Annotation(
+                self.path.stem, ending, samples.copy(), symbol=["N"] * len(samples), fs=self.rate
+            )
+            self.wfdb.write_annotations(folder.absolute() / f"{self.path.stem}.{ending}", marks)
 
     def _join(self, record: Any) -> None:
         """Join a record's segments. Each has gains of its own, and may lack some leads."""

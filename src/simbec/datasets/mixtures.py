@@ -10,8 +10,6 @@ import scipy
 from simbec.basics.arrays import Array, Float64
 from simbec.inputs.options import positive_integer
 
-__all__ = ["BACKGROUNDS", "FAMILIES", "Mixture", "mixture"]
-
 Draw = Callable[[np.random.Generator, int], Array]
 
 

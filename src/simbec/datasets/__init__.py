@@ -1,0 +1,6 @@
+"""Seeded recordings that come with their true sources or pulses."""
+
+from simbec.datasets.bodies import PulseMixture, abdomen, emg_grid
+from simbec.datasets.mixtures import BACKGROUNDS, FAMILIES, Mixture, mixture
+
+__all__ = ["BACKGROUNDS", "FAMILIES", "Mixture", "PulseMixture", "abdomen", "emg_grid", "mixture"]

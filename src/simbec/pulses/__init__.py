@@ -1,0 +1,1 @@
+"""Trains of pulses, such as heartbeats and the firings of motor units."""
