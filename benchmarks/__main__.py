@@ -25,6 +25,7 @@ SECTIONS = (
     "trust",
     "limits",
     "recordings",
+    "pulses",
     "command",
     "beyond_memory",
     "cluster",

@@ -29,16 +29,6 @@ def eeg():
     return mne.io.RawArray(1e-6 * data, info, verbose="error").set_montage("colin27_1020")
 
 
-def abdominal_ecg():
-    """Eight leads at 250 Hz. The mother's heart beats 75 times a minute, and the fetus's 140."""
-    parts = []
-    for per_minute, width, size in (75, 0.02, 10), (140, 0.008, 1):
-        bumps, offsets = pulses(30, 250, 60 / per_minute, width)
-        parts += [size * bumps, size * bumps * offsets]
-    leads = np.transpose(parts) @ generator.normal(size=(4, 8))
-    return leads + generator.normal(0, 0.03, leads.shape)
-
-
 def voices():
     """Three buzzes at 16 kHz that come and go as syllables do."""
     time = np.arange(80_000)[:, None] / 16_000

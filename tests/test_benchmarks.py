@@ -38,7 +38,7 @@ def test_a_section_prints_its_tables(section, capsys, request):
 
 @pytest.mark.parametrize("case", scoreboard.CASES)
 def test_a_case_scores_simbec_and_its_peers(case, capsys, request):
-    if case != "wide":
+    if case not in ("wide", "known_units"):
         request.getfixturevalue("recordings")
     scoreboard.main(["--toy", "--slow-peers", "--only", case])
     rows = "\n".join(printed_rows(capsys.readouterr().out))
@@ -53,7 +53,7 @@ def test_cases_without_their_recordings_are_skipped(tmp_path, monkeypatch, capsy
         loader.cache_clear()
     scoreboard.main(["--toy", "--no-peers"])
     skipped = re.findall(r"Skipped (\w+), since", capsys.readouterr().out)
-    assert set(skipped) == scoreboard.CASES.keys() - {"wide"}
+    assert set(skipped) == scoreboard.CASES.keys() - {"wide", "known_units"}
 
 
 def test_a_run_repeats_its_saved_figures(tmp_path, capsys):

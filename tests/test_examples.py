@@ -38,8 +38,8 @@ def test_blinks_go_and_the_back_of_the_head_stays(run, shared):
 
 
 def test_the_fetal_heart_is_found(run, shared):
-    rates = run("fetal_ecg", *([shared / "daisy/FOETAL_ECG.dat"] if shared else []))["rates"]
-    assert rates[rates > 110][0] == pytest.approx(134 if shared else 140, abs=4)
+    hearts = run("fetal_ecg", *([shared / "daisy/FOETAL_ECG.dat"] if shared else []))["hearts"]
+    assert np.nanmedian(hearts.rates[1]) == pytest.approx(134 if shared else 140, abs=4)
 
 
 def test_voices_come_apart(run, shared):

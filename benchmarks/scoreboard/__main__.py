@@ -11,6 +11,7 @@ from benchmarks import size
 from benchmarks.scoreboard import (
     fetal_beats,
     few_samples,
+    known_units,
     motor_units,
     planted,
     recurring,
@@ -25,7 +26,16 @@ from benchmarks.timing import print_setting
 
 CASES = {
     module.__name__.rpartition(".")[2]: module.CASE
-    for module in (planted, remixed, recurring, wide, few_samples, fetal_beats, motor_units)
+    for module in (
+        planted,
+        remixed,
+        recurring,
+        wide,
+        few_samples,
+        fetal_beats,
+        motor_units,
+        known_units,
+    )
 }
 
 

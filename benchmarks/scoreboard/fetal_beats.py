@@ -1,10 +1,13 @@
 """A fetus's heartbeats in four leads on the mother's abdomen."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
+import wfdb
 from scipy import signal
 
+import simbec
 from benchmarks import size
 from benchmarks.scoreboard.board import Case, Measure, Plan, Score, singly
 from benchmarks.scoreboard.recordings import HELD_OUT, located, physionet
@@ -16,12 +19,28 @@ TOLERANCE, SHORTEST_BEAT = 0.05, 0.3
 CLEAN_F1 = 0.9
 
 
+def times_f1(found: np.ndarray, beats: np.ndarray, rate: float) -> float:
+    """The times of one train lie too far apart to share a beat."""
+    hits = (abs(beats[:, None] - found) <= TOLERANCE * rate).any(axis=1).sum()
+    return 2 * hits / (len(found) + len(beats))
+
+
 def beat_f1(trace: np.ndarray, beats: np.ndarray, rate: float) -> float:
-    """Of the peaks above half the typical height. They lie too far apart to share a beat."""
+    """Of the peaks above half the typical height."""
     peaks = signal.find_peaks(trace, distance=SHORTEST_BEAT * rate)[0]
-    peaks = peaks[trace[peaks] > 0.5 * np.median(trace[peaks])]
-    hits = (abs(beats[:, None] - peaks) <= TOLERANCE * rate).any(axis=1).sum()
-    return 2 * hits / (len(peaks) + len(beats))
+    return times_f1(peaks[trace[peaks] > 0.5 * np.median(trace[peaks])], beats, rate)
+
+
+def blind(name: str, length: int, beats: np.ndarray, seed: int) -> dict[str, float]:
+    """The train that simbec calls the fetus's, in the record as it is stored."""
+    record = wfdb.rdrecord(str(located(f"cinc2013/{name}.hea").with_suffix("")))
+    data, start = record.to_dataframe().to_numpy()[:length], time.perf_counter()
+    result = simbec.extract_pulses(data, record.fs, "fetal-ecg", random_state=seed)
+    figures = {"Seconds": time.perf_counter() - start, "F1": 0.0}
+    if "fetus" in result.labels:
+        figures["F1"] = times_f1(result["fetus"], beats, record.fs)
+        figures["Accuracy's error"] = abs(result.accuracy[1] - figures["F1"])
+    return figures | {"Share clean": figures["F1"] >= CLEAN_F1}
 
 
 def run(plan: Plan) -> Iterator[Score]:
@@ -31,9 +50,10 @@ def run(plan: Plan) -> Iterator[Score]:
     for trial in plan.trials(groups, quick=2, full=5):
         (name,) = trial.recordings
         data, rate = physionet(f"cinc2013/{name}").band(*BAND)
-        data = data[: size.samples(len(data))]
+        data = data[: size.either(len(data), 5000)]
         beats = np.loadtxt(located(f"cinc2013/{name}.fqrs.txt"))
         beats = beats[beats < len(data)]
+        yield Score(trial, "simbec, pulses, blind", blind(name, len(data), beats, trial.seed))
         peers = "PCA", "FastICA", "Picard"
         for label, tool in plan.tools(trial, [{"n_sources": "all"}], peers).items():
             fit, seconds = timed(tool, Job(data, trial.seed, rate))
@@ -43,8 +63,8 @@ def run(plan: Plan) -> Iterator[Score]:
 
 
 CASE = Case(
-    "Fetal beats: F1 of the output that the truth chooses",
-    {"F1": Measure(3), "Share clean": Measure(2)},
+    "Fetal beats: F1 of the blind train, or of the output that the truth chooses",
+    {"F1": Measure(3), "Share clean": Measure(2), "Accuracy's error": Measure(3, -1)},
     run,
     published="Varanini et al. (2014) have 0.981 over all twelve records, choosing blind.",
 )

@@ -1,28 +1,36 @@
 """The firings of motor units in high-density EMG."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 from scipy import signal, stats
 
+import simbec
 from benchmarks import size
-from benchmarks.cases import cropped
-from benchmarks.scoreboard.board import Case, Measure, Plan, Score, singly
+from benchmarks.scoreboard.board import Case, Measure, Plan, Score, Trial, singly
 from benchmarks.scoreboard.recordings import thigh
 from benchmarks.scoreboard.tools import Fit, Job, Tool, timed
 
 # In seconds. The quick form takes a stretch of steady force.
 QUICK_STRETCH = 10, 20
 REFRACTORY, LONGEST_SHIFT = 0.01, 0.05
-COUNT, PEER_RANK = 32, 128
+COPIES, PEER_RANK = 8, 128
 FEWEST_FIRINGS, LEAST_SILHOUETTE = 10, 0.9
 # Trains that agree more than this are one unit, seen at two delays.
 SAME_UNIT = 0.3
 # These take the channels as they are. Every other tool gets delayed copies.
 CONVOLUTIVE = {"CBSS"}
 REFERENCES = [f"Unit {number}" for number in range(1, 6)]
+
+
+class Found(NamedTuple):
+    tool: str
+    units: Sequence[np.ndarray]
+    seconds: float
+    accuracy: np.ndarray | None = None
 
 
 class Train(NamedTuple):
@@ -77,24 +85,31 @@ def with_delays(tool: Tool, copies: int) -> Tool:
     return fit
 
 
-def run(plan: Plan) -> Iterator[Score]:
-    grid, references = thigh()
-    start, stop = QUICK_STRETCH if plan.quick else (0, len(grid.data) / grid.rate)
-    data, rate = cropped(grid.between(start, stop).data), grid.rate
-    references = [each - round(start * rate) for each in references]
-    references = [each[(each >= 0) & (each < len(data))] for each in references]
-    group, copies = ("steady force", 4) if plan.quick else ("whole contraction", 8)
+def decompositions(plan: Plan, trial: Trial, data: np.ndarray, rate: float) -> Iterator[Found]:
+    start = time.perf_counter()
+    result = simbec.extract_pulses(data, rate, "motor-units", random_state=trial.seed)
+    yield Found("simbec, pulses", result.times, time.perf_counter() - start, result.accuracy)
 
     slow = ["CBSS"] if find_spec("muniverse") else []
     if plan.slow_peers and not slow:
         print("\nSkipped CBSS, since muniverse-emg is not installed.")
-    asks = [{"n_sources": size.channels(COUNT)}]
-    for trial in plan.trials(singly({group: ["vastus_lateralis"]}), quick=1, full=1):
-        for label, tool in plan.tools(trial, asks, ["FastICA"], slow).items():
-            if label not in CONVOLUTIVE:
-                label, tool = f"{label}, {copies} copies", with_delays(tool, copies)
-            fit, seconds = timed(tool, Job(data, trial.seed, rate, rank=PEER_RANK))
-            units = distinct_units(fit.transform(data), rate)
+    for label, tool in plan.tools(trial, [], ["FastICA"], slow).items():
+        if label not in CONVOLUTIVE:
+            label, tool = f"{label}, {COPIES} copies", with_delays(tool, COPIES)
+        fit, seconds = timed(tool, Job(data, trial.seed, rate, rank=PEER_RANK))
+        yield Found(label, distinct_units(fit.transform(data), rate), seconds)
+
+
+def run(plan: Plan) -> Iterator[Score]:
+    grid, references = thigh()
+    start, stop = QUICK_STRETCH if plan.quick else (0, len(grid.data) / grid.rate)
+    data, rate = grid.between(start, size.either(stop, start + 2)).data, grid.rate
+    data = data[:, : size.channels(data.shape[1])]
+    references = [each - round(start * rate) for each in references]
+    references = [each[(each >= 0) & (each < len(data))] for each in references]
+    group = "steady force" if plan.quick else "whole contraction"
+    for trial in plan.trials(singly({group: ["vastus_lateralis"]}), quick=1, full=3):
+        for label, units, seconds, _ in decompositions(plan, trial, data, rate):
             figures = {
                 name: max((agreement(unit, reference, rate) for unit in units), default=0)
                 for name, reference in zip(REFERENCES, references, strict=True)

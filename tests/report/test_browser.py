@@ -84,3 +84,14 @@ def test_a_result_with_no_source_says_so(show, generator):
     assert "No source can be told" in show(
         simbec.extract(generator.normal(size=(900, 4)))
     ).inner_text("body")
+
+
+def test_the_pulse_page_has_a_stroke_for_each_beat_and_names_stay_text(show):
+    data, rate, times = simbec.datasets.abdomen(10)
+    page = show(simbec.extract_pulses(data, rate, channel_names=[f"<img {n}>" for n in range(4)]))
+    outlines = page.locator("#raster svg >> nth=0 >> path").evaluate_all(
+        "all => all.map(p => p.getAttribute('d'))"
+    )
+    assert [each.count("M") for each in outlines[1:]] == [*map(len, times)]
+    assert "<img 0>" in page.inner_text("#train-1")
+    assert not page.locator("img").count()

@@ -11,6 +11,7 @@ from simbec.basics.segments import NO_BREAKS, segment_edges, spread_rows
 from simbec.inputs.recording import Recording
 from simbec.preparing.filtering import Filter
 from simbec.pulses import tuning
+from simbec.pulses.presets import Preset
 
 SCALE_ROWS = 4000
 
@@ -25,20 +26,33 @@ class Conditioned(NamedTuple):
     stride: int
 
 
-def with_gaps_marked(recording: Recording) -> Float64:
-    """A copy that is NaN where a value is infinite, is masked, or comes from a lead that is off."""
+def with_gaps_marked(recording: Recording, preset: Preset) -> Float64:
+    """A copy that is NaN where a value is infinite, is masked, or comes from a lead that is off.
+
+    A hole that is too short to hide a pulse is bridged. Some devices leave one at each tall peak.
+    """
     assert recording.rate
     values = np.array(to_numpy(recording.data), float, order="F")
     values[np.isinf(values)] = np.nan
     if recording.mask is not None:
         values[~recording.mask] = np.nan
-    shortest = max(8, round(tuning.STILL_SECONDS * recording.rate))
+    still = max(8, round(tuning.STILL_SECONDS * recording.rate))
     for channel in values.T:
-        # Any such stretch holds two of these samples, and most leads have none.
-        if (np.diff(channel[:: shortest // 2]) == 0).any():
-            lengths = np.diff(np.flatnonzero(np.diff(channel, prepend=np.nan, append=np.nan)))
-            channel[(lengths >= shortest).repeat(lengths)] = np.nan
+        # Any still stretch holds two of these samples, and most leads have none.
+        if (np.diff(channel[:: still // 2]) == 0).any():
+            channel[_run_lengths(channel) >= still] = np.nan
+        if (holes := np.isnan(channel)).any() and not holes.all():
+            short = np.flatnonzero(
+                holes & (_run_lengths(holes) <= preset.separation * recording.rate / 2)
+            )
+            channel[short] = np.interp(short, np.flatnonzero(~holes), channel[~holes])
     return values
+
+
+def _run_lengths(values: Array) -> Array:
+    """For each value, the length of the run of equal ones that it lies in."""
+    lengths = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
+    return lengths.repeat(lengths)
 
 
 def band_passed(values: Float64, rate: float, band: tuple[float, float], breaks: Array) -> Array:
@@ -75,14 +89,18 @@ def _without_hum(channels: Float32, rate: float, highest: float) -> Float32:
     per_hz = 2 * length / rate
     width, is_changed = max(2, round(tuning.HUM_WIDTH * per_hz)), False
     for line in (n * mains for mains in tuning.MAINS for n in range(1, int(highest // mains) + 1)):
-        if (centre := round(line * per_hz)) + 4 * width > length:
+        if (centre := round(line * per_hz)) + width > length:
             continue
         near = spectra[:, centre - width : centre + width]
-        around = np.float64(spectra[:, centre - 4 * width : centre + 4 * width])
-        beside = np.delete(around, slice(3 * width, 5 * width), axis=1)
+        # A covariance needs several frequencies for each channel.
+        reach = width + max(3 * width, 2 * len(channels))
+        below, above = (
+            spectra[:, max(centre - reach, 0) : centre - width],
+            spectra[:, centre + width : centre + reach],
+        )
+        beside = np.hstack([below, above], dtype=float)
         floor = beside @ beside.T / beside.shape[1]
-        # With few frequencies beside the line, their covariance alone would be too uneven.
-        floor += np.diag(floor.diagonal() * len(floor) / beside.shape[1] + 1e-20)
+        floor += np.diag(1e-6 * floor.diagonal() + 1e-20)
         ratios, axes = scipy.linalg.eigh(np.float64(near) @ near.T / near.shape[1], floor)
         chance = (1 + (len(floor) / near.shape[1]) ** 0.5) ** 2
         if len((axes := axes[:, ratios > tuning.HUM_RATIO * chance / 2]).T):

@@ -42,7 +42,7 @@ def decompose(
 ) -> dict[str, Any]:
     """The fields of a result. `wanted` seeds a search, or else holds the trains to look for."""
     preset, rate = PRESETS[kind], _checked_rate(recording, kind)
-    values = with_gaps_marked(recording)
+    values = with_gaps_marked(recording, preset)
     stride = max(1, int(rate // preset.rate))
     seen = conditioned(values, recording, preset.band, stride, 1.5 * preset.band[1])
     notes = _notes(recording, values, seen, preset)
@@ -52,7 +52,7 @@ def decompose(
             found = search.recognise(_templates(wanted, seen, search.length, preset))
         else:
             search.discover(wanted)
-        measures = search.polish() if search.trains else []
+        measures = search.polish(not preset.is_heart) if search.trains else []
         accuracies = [*map(search.accuracy, search.trains)]
     if isinstance(wanted, Known):
         labels = list(wanted.labels)
@@ -66,7 +66,6 @@ def decompose(
     places = [*(each.clip(0, len(values) - 1) for each in places), NO_BREAKS]
     chances = [*(each.chances for each in search.trains), np.empty(0)]
     figures = np.array([*zip(accuracies, *zip(*measures, strict=True), strict=True), [np.nan] * 3])
-    figures[:, 1:] = np.nan if preset.is_heart else figures[:, 1:]
     times = tuple(places[number] for number in order)
     del search, samples, seen
     waveforms, seconds = _mean_waveforms(values, recording, times, preset)
@@ -86,7 +85,8 @@ def contribution(
     recording: Recording, kind: str, times: Sequence[Array], chosen: Sequence[int]
 ) -> Float64:
     """Samples x channels: what the chosen trains add to a recording, which is zero in its gaps."""
-    preset, values = PRESETS[kind], with_gaps_marked(recording)
+    preset = PRESETS[kind]
+    values = with_gaps_marked(recording, preset)
     with _fitted(values, recording, times, preset) as (seen, samples, models):
         samples.values[:] = 0
         for number in chosen:
@@ -153,7 +153,7 @@ def _fitted(
             if number in models:
                 models[number].add_to(samples)
             if len(pulses):
-                models[number] = take_out(samples, pulses, preset, seen.rate)
+                models[number] = take_out(samples, pulses, preset, seen.rate, preset.is_heart)
         yield seen, samples, models
 
 

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from simbec.backends.cpu.elementary import compiled
 from simbec.basics.arrays import Array, Float32, Float64
@@ -103,8 +104,15 @@ class Detector(NamedTuple):
     def field_measures(self, output: Float32, train: Train) -> tuple[float, float]:
         """The silhouette (Negro et al. 2016) and pulse-to-noise ratio (Holobar et al. 2014).
 
-        Both are of y |y|, from the first pulse to the last.
+        Both are of y |y|, from the first pulse to the last. The field's filters aim at the bare
+        pulses, so y is first sharpened to those by least squares.
         """
+        half, last = round(self.preset.delays * self.rate), len(output) - 1
+        lagged = [output[lag:] @ output[: len(output) - lag] for lag in range(2 * half + 1)]
+        lagged[0] *= 1.0001
+        around = output[(train.times[:, None] + np.arange(-half, half + 1)).clip(0, last)]
+        weights = scipy.linalg.solve_toeplitz(np.array(lagged, float), around.sum(axis=0))
+        output = np.correlate(output, weights.astype(np.float32), "same")
         trace = (output * abs(output)).astype(float)
         between, apart = np.zeros(len(trace), bool), round(self.preset.separation * self.rate)
         between[train.times[0] : train.times[-1]] = True

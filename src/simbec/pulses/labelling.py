@@ -11,9 +11,7 @@ from simbec.pulses.waveforms import Waveforms
 
 def labelled(kind: str, waveforms: Sequence[Waveforms], rate: float) -> dict[str, int]:
     """Each label with the number of its train, in the order to show them."""
-    cores = [
-        each.mean[each.offsets.index(each.core.start) :][: len(each.core)] for each in waveforms
-    ]
+    cores = [each.core for each in waveforms]
     sizes = np.array([np.linalg.norm(core) for core in cores])
     order = np.argsort(-sizes).tolist()
     if kind == "motor-units":

@@ -28,7 +28,12 @@ class Matcher:
     """Filters w = C^-1 m, with C the covariance of the samples as they are now and m a template."""
 
     def __init__(
-        self, samples: DelayedSamples, detector: Detector, length: int, ridge: float | None
+        self,
+        samples: DelayedSamples,
+        detector: Detector,
+        length: int,
+        ridge: float | None,
+        loading: float = 1e-6,
     ) -> None:
         self.samples, self.detector, self.length = samples, detector, length
         self.size = length * samples.n_channels
@@ -47,8 +52,8 @@ class Matcher:
             values = scipy.linalg.eigvalsh(covariance)
             ridge = max(values[: 1 + self.size // 2].mean(), tuning.LEAST_RIDGE)
         self.ridge = float(ridge)
-        # The last term keeps the matrix positive through float32's rounding.
-        covariance.flat[:: self.size + 1] += ridge + 1e-6 * covariance.trace()
+        # The least loading keeps the matrix positive through float32's rounding.
+        covariance.flat[:: self.size + 1] += ridge + loading * covariance.trace()
         self.precision: Float32 = scipy.linalg.cho_solve(
             scipy.linalg.cho_factor(covariance), np.eye(self.size, dtype=np.float32)
         )
@@ -58,20 +63,28 @@ class Matcher:
         return scipy.ndimage.uniform_filter1d(values.astype(float), round(preset.steady * rate))
 
     def starts(self, generator: np.random.Generator) -> list[Train]:
-        """Single pulses, drawn from the moments at which the whitened activity stands out."""
-        n, (preset, rate) = self.samples.n_channels, self.detector
-        middle = slice(self.length // 2 * n, (self.length // 2 + 1) * n)
-        # These filters give what the rows around the middle one do not foretell of it.
-        factor = np.linalg.cholesky(self.precision[middle, middle].astype(float))
-        activity = self.samples.activity(
-            np.linalg.solve(factor, self.precision[middle]).astype(np.float32)
+        """Guesses from the moments at which the channels look most like a spike of any pattern.
+
+        Some are those single pulses, and some the peaks that share such a moment's pattern, which
+        is the better start for a train that is weak.
+        """
+        preset, rate = self.detector
+        offsets = (np.arange(self.length) - self.length // 2) / (preset.spike * rate)
+        basis = np.kron(np.exp(-(offsets**2) / 2), np.eye(self.samples.n_channels)).astype(
+            np.float32
         )
-        activity = scipy.ndimage.uniform_filter1d(activity, max(1, self.length // 2))
+        filters = basis @ self.precision
+        filters = np.linalg.solve(np.linalg.cholesky((filters @ basis.T).astype(float)), filters)
+        patterns = self._steady_outputs(filters.astype(np.float32))
+        activity = np.einsum("ij,ij->j", patterns, patterns)
         peaks = Detector(preset._replace(separation=preset.core), rate).peaks(activity)
         scores = peaks.heights / self._smoothed(activity)[peaks.times].clip(1e-30)
         count = max(preset.starts, self.detector.usual_count(len(activity), tuning.START_POOL))
-        drawn = generator.permutation(peaks.times[np.argsort(-scores)[:count]])
-        return [Train.at(times) for times in drawn[: preset.starts, None]]
+        drawn = generator.permutation(peaks.times[np.argsort(-scores)[:count]])[: preset.starts]
+        single, alike = np.split(drawn, [preset.starts - preset.patterned_starts])
+        outputs = patterns[:, alike].T @ patterns
+        guesses = [self.detector.tallest(output, tuning.CLIMB[0]) for output in outputs]
+        return [*map(Train.at, single[:, None]), *(each for each in guesses if len(each.times))]
 
     def loudest(self) -> list[Train]:
         """Guesses made of the largest events. The climb takes a broad pulse for a burst."""
@@ -92,9 +105,10 @@ class Matcher:
         return self.samples.sums(train.times, weights, self.edges[[0, -1]], self.size)[0]
 
     def likeness(self, first: Float32, second: Float32) -> float:
-        """The cosine of two templates after whitening."""
+        """The cosine of two templates after whitening, or zero if their sizes are far apart."""
         products = np.array([first, second]) @ self.precision @ np.array([first, second]).T
-        return float(products[0, 1] / math.sqrt(products[0, 0] * products[1, 1] + 1e-30))
+        least, most = np.sort(products.diagonal()) ** 0.5
+        return float(products[0, 1] / (least * most)) if most < tuning.SIZE_RATIO * least else 0.0
 
     def sameness(self, train: Train) -> float:
         """The share of what a train's pulses add to all dimensions that their template explains.
@@ -118,6 +132,9 @@ class Matcher:
         """The outputs for templates that are known already. A pulse has a height of 1."""
         filters = templates @ self.precision
         filters /= np.einsum("ij,ij->i", filters, templates).clip(1e-20)[:, None]
+        return self._steady_outputs(filters)
+
+    def _steady_outputs(self, filters: Float32) -> Float32:
         every = np.broadcast_to(filters, (len(self.edges) - 1, *filters.shape))
         return self.samples.outputs(every, self.edges)
 

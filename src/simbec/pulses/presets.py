@@ -15,6 +15,8 @@ class Preset(NamedTuple):
     shortest_recording: float
     delays: float
     """The time that the delayed copies span."""
+    spike: float
+    """The standard deviation of a bump that is like a small train's pulse."""
     core: float
     """A waveform's sharp part lies within this time of its pulse."""
     extent: tuple[float, float]
@@ -37,12 +39,17 @@ class Preset(NamedTuple):
     """The noise keeps its level for about this long."""
     starts: int
     """How many filters climb in each round of the search."""
+    patterned_starts: int
+    """How many of those take a pulse for one spike with a pattern over the channels."""
     detections: int
     """How many times a round detects each filter's pulses, and fits it to them."""
     patience: int
     """The search ends after this many rounds that find nothing."""
     most_trains: int
     least_accuracy: float
+    likeness: tuple[tuple[float, float], ...]
+    """The tests by which a saved train is known again. Each adds a share of the mean variance to
+    every dimension, whitens, and asks for a least cosine between the old waveform and the new."""
     is_heart: bool
     """A heart never rests, and can hide another, so a round takes one."""
 
@@ -54,6 +61,7 @@ HEARTS = Preset(
     lowest_rate=100,
     shortest_recording=4,
     delays=0.06,
+    spike=0.007,
     core=0.07,
     extent=(0.3, 0.55),
     lasting=30,
@@ -65,10 +73,12 @@ HEARTS = Preset(
     separation=0.02,
     steady=0.25,
     starts=32,
-    detections=5,
+    patterned_starts=24,
+    detections=6,
     patience=3,
     most_trains=4,
     least_accuracy=0.6,
+    likeness=((0.03, 0.7), (3, 0.8)),
     is_heart=True,
 )
 MOTOR_UNITS = Preset(
@@ -77,7 +87,8 @@ MOTOR_UNITS = Preset(
     rate=1900,
     lowest_rate=900,
     shortest_recording=2,
-    delays=0.008,
+    delays=0.006,
+    spike=0.0005,
     core=0.01,
     extent=(0.02, 0.025),
     lasting=math.inf,
@@ -89,10 +100,12 @@ MOTOR_UNITS = Preset(
     separation=0.002,
     steady=0.5,
     starts=64,
+    patterned_starts=0,
     detections=3,
     patience=1,
     most_trains=200,
     least_accuracy=0.9,
+    likeness=((0.03, 0.7),),
     is_heart=False,
 )
 PRESETS = {"fetal-ecg": HEARTS, "heart": HEARTS._replace(most_trains=1), "motor-units": MOTOR_UNITS}

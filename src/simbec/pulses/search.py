@@ -54,33 +54,47 @@ class Search:
     def recognise(self, templates: Float32) -> list[int]:
         """Find the trains that have these templates, and give the template's number for each."""
         numbers: list[int] = []
-        while waiting := [number for number in range(len(templates)) if number not in numbers]:
-            matcher, before = self._matcher(), len(numbers)
-            outputs = matcher.fixed_outputs(templates[waiting])
-            likely = []
-            for number, output in zip(waiting, outputs, strict=True):
-                train = self._settled(self.detector.detect(output, NO_TRAIN, 1))
-                if self._is_real(train):
-                    likeness = matcher.likeness(templates[number], matcher.template(train))
-                    likely += [(likeness, number, train)] * (likeness > tuning.LIKENESS)
-            for _, number, train in sorted(likely, reverse=True):
-                if self._distinct([train]):
-                    numbers.append(number)
-                    self._take_out(train)
-            if len(numbers) == before:
-                break
+        while any(self._recognise_more(templates, numbers, *each) for each in self.preset.likeness):
             self.polish()
         return numbers
 
-    def polish(self) -> list[tuple[float, float]]:
-        """Detect each train anew with all the others taken out, and give its field measures."""
+    def _recognise_more(
+        self, templates: Float32, numbers: list[int], loading: float, least: float
+    ) -> bool:
+        if not (waiting := [number for number in range(len(templates)) if number not in numbers]):
+            return False
+        # An exact filter would cancel a large train for the slightest change in its waveform.
+        loading /= templates.shape[1]
+        matcher = Matcher(self.samples, self.detector, self.length, self._ridge, loading)
+        likely, before = [], len(numbers)
+        for number, output in zip(waiting, matcher.fixed_outputs(templates[waiting]), strict=True):
+            # A heart is always there, but its size may have changed. A unit may be silent.
+            last = (
+                self.detector.tallest(output, tuning.CLIMB[0]) if self.preset.is_heart else NO_TRAIN
+            )
+            train = self._settled(
+                self.detector.detect(output, last, None if len(last.times) else 1)
+            )
+            if self._is_real(train):
+                likeness = matcher.likeness(templates[number], matcher.template(train))
+                likely += [(likeness, number, train)] * (likeness > least)
+        for _, number, train in sorted(likely, reverse=True):
+            if self._distinct([train]):
+                numbers.append(number)
+                self._take_out(train)
+        return len(numbers) > before
+
+    def polish(self, measured: bool = False) -> list[tuple[float, float]]:
+        """Detect each train anew with all the others taken out. It gives any field measures."""
         matcher, measures = self._matcher(), []
         for number, train in enumerate(self.trains):
             self.waveforms[number].add_to(self.samples)
             (output,) = matcher.outputs([train])
             if len((renewed := self.detector.detect(output, train)).times):
                 self.trains[number] = train = renewed
-            measures.append(self.detector.field_measures(output, train))
+            measures.append(
+                self.detector.field_measures(output, train) if measured else (np.nan, np.nan)
+            )
             self.waveforms[number] = take_out(self.samples, train.times, *self.detector)
         self._whole = None
         return measures
@@ -104,9 +118,12 @@ class Search:
     def _round(self, matcher: Matcher, start: int, generator: np.random.Generator) -> list[Train]:
         """New trains in one stretch, the largest first, with times that count from its start."""
         samples, trains = matcher.samples, matcher.starts(generator)
+        # Artefacts can lure the climb from a weak train, which only its rhythm sets apart.
+        count = len(trains) - self.preset.patterned_starts * 2 // 3
+        trains, ready = trains[:count], trains[count:]
         for share in tuning.CLIMB:
             trains = matcher.climbed(trains, share)
-        trains += matcher.loudest()
+        trains += ready + matcher.loudest()
 
         def centred(train: Train) -> tuple[float, Train]:
             offset, energy = centre_of(samples, train.times, *self.detector)

@@ -78,7 +78,7 @@ def shared_pulses(first: Array, second: Array, reach: int, tolerance: int) -> fl
 
 
 def missed_beats(train: Train, present: Array) -> float:
-    """How many beats of a steady heart would fill the train's holes, where samples are `present`."""
+    """How many steady beats would fill the train's holes, where samples are `present`."""
     edges = np.r_[0, train.times, len(present)]
     spans = np.diff(np.append(0, present.cumsum())[edges]) / train.interval
     # The rate wanders, so an interval must be well over the usual one to have lost a beat.

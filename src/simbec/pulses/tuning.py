@@ -38,7 +38,7 @@ FEWEST_PULSES = 5
 # The search. It looks at this many seconds at a time.
 STRETCH_SECONDS = 60
 # Starts are drawn from this many peaks of activity for each usual interval.
-START_POOL = 6
+START_POOL = 3
 # The fixed-point steps take these shares of the pulses that a usual train would have.
 CLIMB = 0.25, 0.25, 0.5, 0.5
 # Trains that share more than this of their pulses, after the best shift, are one.
@@ -53,12 +53,14 @@ IF_UNSTEADY = 0.99, 0.5
 # The parts of one heart's train coincide for under this share of the time, and their intervals
 # differ by under this factor.
 PARTS_OVERLAP, PARTS_RATIO = 0.3, 1.25
-# A saved train is found again if its waveform has this cosine with the old, after whitening.
-LIKENESS = 0.7
+# A saved train is not known again in one that is this many times larger or smaller.
+SIZE_RATIO = 2.5
 
 # Waveforms. A pulse may depart from the mean in its strongest patterns and shapes.
 PATTERNS, SHAPES = 4, 3
-# The noise in those departures is measured this many cores away from each pulse.
+# No departure has more than this share of the mean's energy.
+LARGEST_DEPARTURE = 0.1
+# The noise in those departures is measured this many steps away from each pulse.
 CONTROLS = -2, -1, 1, 2
 # A waveform takes at most these shares of the usual interval, before and after its pulse.
 CYCLE = 0.35, 0.65

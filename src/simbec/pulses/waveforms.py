@@ -14,70 +14,99 @@ from simbec.pulses.presets import Preset
 ARTEFACT = 8
 
 
+class Departures(NamedTuple):
+    offsets: range
+    shapes: Float64
+    """Shapes x offsets."""
+    patterns: Float32
+    """Patterns x channels."""
+    loadings: Float64
+    """Pulses x shapes x patterns."""
+
+    def add_to(self, samples: DelayedSamples, times: Array, sign: int) -> None:
+        courses = (self.shapes.T @ self.loadings).astype(np.float32).reshape(-1, len(self.patterns))
+        added = courses @ (sign * self.patterns)
+        samples.add(times, self.offsets.start, added.reshape(len(times), -1))
+
+
 class Waveforms(NamedTuple):
     times: Array
     offsets: range
     mean: Float32
     """Offsets x channels."""
-    core: range
-    shapes: Float64
-    """Shapes x the core's offsets."""
-    patterns: Float64
-    """Patterns x channels."""
-    departures: Float64
-    """Pulses x shapes x patterns."""
+    core: Float32
+    """The sharp part of the mean."""
+    departures: list[Departures]
 
     def add_to(self, samples: DelayedSamples) -> None:
         samples.add(self.times, self.offsets.start, self.mean[None])
-        self.add_departures(samples, 1)
-
-    def add_departures(self, samples: DelayedSamples, sign: int) -> None:
-        courses = np.float32(self.shapes.T @ self.departures).reshape(-1, len(self.patterns))
-        added = courses @ np.float32(sign * self.patterns)
-        samples.add(self.times, self.core.start, added.reshape(len(self.times), -1))
+        for each in self.departures:
+            each.add_to(samples, self.times, 1)
 
 
 def margin_for(preset: Preset, rate: float) -> int:
     """The rows that any window may reach beyond a pulse."""
-    core = 2 * round(preset.core * rate) + 1
-    return 1 + max(round(rate * max(preset.extent)), (max(tuning.CONTROLS) + 1) * core)
+    return 2 + round(rate * max(*preset.extent, 3 * preset.core))
 
 
-def take_out(samples: DelayedSamples, times: Array, preset: Preset, rate: float) -> Waveforms:
+def take_out(
+    samples: DelayedSamples, times: Array, preset: Preset, rate: float, whole: bool = False
+) -> Waveforms:
     """Estimate the waveforms at these times, and subtract them from the samples.
 
-    Breathing, movement and timing change each pulse by mixtures of its own shapes and their slopes.
-    Of each such mixture, only what pulses hold beyond the moments beside them is taken (a Wiener
-    filter), so a rhythm or another train that passes through is left.
+    With `whole`, the slow waves around the core may vary too. A search is better without that.
     """
     half, cycle = round(preset.core * rate), np.median(np.diff(times))
     reach = np.minimum(np.multiply(preset.extent, rate), np.multiply(tuning.CYCLE, cycle))
     before, after = reach.clip(half).round().astype(int)
-    offsets, core = range(-before, after + 1), range(-half, half + 1)
+    offsets, middle = range(-before, after + 1), slice(before - half, before + half + 1)
     mean = (samples.mean_window(times, offsets) * _taper(len(offsets), 0.075)).astype(np.float32)
     samples.add(times, -before, -mean[None])
 
-    sharp = mean[before - half : before + half + 1] * _taper(len(core), 0.2)
-    courses, _, patterns = np.linalg.svd(sharp, full_matrices=False)
+    core = (mean[middle] * _taper(2 * half + 1, 0.2)).astype(np.float32)
+    departures = [_take_departures(samples, times, offsets[middle], core, len(core))]
+    if whole:
+        # The P and T waves move with the rate, and apart from the QRS complex.
+        rest = mean.copy()
+        rest[middle] -= core
+        departures.append(_take_departures(samples, times, offsets, rest, len(offsets) // 4))
+    return Waveforms(times, offsets, mean, core, departures)
+
+
+def _take_departures(
+    samples: DelayedSamples, times: Array, offsets: range, waveform: Float32, step: int
+) -> Departures:
+    """Subtract how each pulse differs from this part of its mean, which is gone already.
+
+    Breathing, movement and timing change a pulse by mixtures of its own shapes and their slopes.
+    Of each mixture, only what pulses hold beyond the moments some `step` beside them is taken (a
+    Wiener filter), so a rhythm or another train that passes through is left.
+    """
+    courses, _, patterns = np.linalg.svd(waveform, full_matrices=False)
     courses, patterns = courses[:, : tuning.SHAPES], patterns[: tuning.PATTERNS]
     slopes = np.gradient(courses, axis=0)
-    shapes = np.linalg.qr(np.c_[courses, slopes, slopes[:, 0] * core])[0].T
+    shapes = np.linalg.qr(np.c_[courses, slopes, slopes[:, 0] * offsets])[0].T
 
     def loadings(at: Array) -> Float64:
-        rows = samples.windows(at, core).reshape(-1, samples.n_channels) @ np.float32(patterns.T)
-        return (shapes @ rows.reshape(len(at), len(core), -1)).reshape(len(at), -1)
+        windows = samples.windows(at.clip(0, samples.n_samples - 1), offsets)
+        rows = windows.reshape(-1, samples.n_channels) @ patterns.T
+        return (shapes @ rows.reshape(len(at), len(offsets), -1)).reshape(len(at), -1)
 
     own = loadings(times)
-    noise = _scatter(np.concatenate([loadings(times + n * len(core)) for n in tuning.CONTROLS]))
+    control = np.concatenate([loadings(times + n * step) for n in tuning.CONTROLS])
+    noise = _scatter(control)
     noise += (1e-6 * noise.trace() + 1e-20) * np.eye(len(noise))
     ratios, axes = scipy.linalg.eigh(_scatter(own), noise)
-    # Chance alone gives ratios up to this (Marchenko and Pastur).
-    chance = (1 + (own.shape[1] / len(own)) ** 0.5) ** 2
-    gains = 1 - chance / ratios.clip(chance)
-    departures = ((own @ axes * gains) @ (noise @ axes).T).reshape(len(times), len(shapes), -1)
-    waveforms = Waveforms(times, offsets, mean, core, shapes, patterns, departures)
-    waveforms.add_departures(samples, -1)
-    return waveforms
+    # Chance alone gives ratios up to this (Wachter 1980).
+    few, more = len(noise) / len(own), min(len(noise) / len(control), 0.5)
+    chance = ((1 + (few + more - few * more) ** 0.5) / (1 - more)) ** 2
+    mixtures = (noise @ axes).T
+    largest = tuning.LARGEST_DEPARTURE * (waveform**2).sum() / (mixtures**2).sum(axis=1)
+    excess = (ratios - chance).clip(0, largest)
+    taken = (own @ axes * (excess / (excess + chance))) @ mixtures
+    departures = Departures(offsets, shapes, patterns, taken.reshape(len(times), len(shapes), -1))
+    departures.add_to(samples, times, -1)
+    return departures
 
 
 def _scatter(rows: Float64) -> Float64:

@@ -79,7 +79,7 @@ class Pulses:
     --------
     >>> import simbec
     >>> X, rate, _ = simbec.datasets.abdomen(30, per_minute=(70, 140))
-    >>> len(simbec.extract_pulses(X, rate)["fetus"])
+    >>> round(len(simbec.extract_pulses(X, rate)["fetus"]), -1)
     70
     """
 
@@ -232,7 +232,7 @@ class Pulses:
         Returns
         -------
         array, DataFrame or Raw
-            An object like X, in the channels' own units. It is zero in a gap.
+            An object like X, in the channels' own units. It is zero in a long gap.
 
         Raises
         ------

@@ -13,7 +13,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from simbec.backends.cpu.elementary import compiled
 from simbec.backends.cpu.threads import MOVE_WORK, Team, blocks
 from simbec.basics.arrays import Array, Float32, Float64
-from simbec.basics.segments import even_edges
 
 BLOCK_VALUES = 2**17
 # Sums over this many rows are still exact enough in float32.
@@ -58,12 +57,6 @@ class DelayedSamples:
         present = ~_windows(self.missing, self.margin + offsets.start + times, len(offsets))
         totals = weights.sum(axis=0) if present.all() else np.einsum("ijk,ik->jk", present, weights)
         return np.einsum("ijk,ik->jk", windows, weights) / totals.clip(1)
-
-    def activity(self, filters: Float32) -> Float32:
-        """|W v(t)|^2 for every sample."""
-        edges = even_edges(self.n_samples, 1 + self.n_samples // SUMMED_ROWS)
-        outputs = self.outputs(np.broadcast_to(filters, (len(edges) - 1, *filters.shape)), edges)
-        return np.einsum("ij,ij->j", outputs, outputs)
 
     def energy(self) -> Float32:
         """The squared size of each row."""
