@@ -60,7 +60,11 @@ def take_out(
     reach = np.minimum(np.multiply(preset.extent, rate), np.multiply(tuning.CYCLE, cycle))
     before, after = reach.clip(half).round().astype(int)
     offsets, middle = range(-before, after + 1), slice(before - half, before + half + 1)
-    mean = (samples.mean_window(times, offsets) * _taper(len(offsets), 0.075)).astype(np.float32)
+    mean, taper = samples.mean_window(times, offsets), _taper(len(offsets), 0.075)
+    if preset.is_heart:
+        # A high-pass moves the level between beats off zero, and the taper would make a bump of it.
+        mean -= ((1 - taper) * mean).sum(axis=0) / (1 - taper).sum()
+    mean = (mean * taper).astype(np.float32)
     samples.add(times, -before, -mean[None])
 
     core = (mean[middle] * _taper(2 * half + 1, 0.2)).astype(np.float32)
