@@ -19,7 +19,7 @@ JOBS = {
     "demo": (".", ["simbec demo"]),
     "test": (".[test]", ["ruff check", "ruff format --check", "mypy", MANUAL, "pytest"]),
     # An old library's warnings about a newer one are not simbec's to mend.
-    "test-lowest": (".[ecg,eeg,sklearn]", [f"pytest -o filterwarnings= {LIBRARY_TESTS}"]),
+    "test-lowest": (".[ecg,eeg,sklearn,tables]", [f"pytest -o filterwarnings= {LIBRARY_TESTS}"]),
     "docs": (".[docs]", [MANUAL]),
     "experiments": (".", ["experiments"]),
     "benchmark": (".[benchmark]", ["benchmarks"]),
@@ -32,7 +32,7 @@ def lowest_versions() -> list[str]:
     """Each library but Dask and PyTorch, at the lowest version that simbec states for it."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    stated = sum((extras[name] for name in ("ecg", "eeg", "sklearn")), [])  # noqa: RUF017
+    stated = sum((extras[name] for name in ("ecg", "eeg", "sklearn", "tables")), [])  # noqa: RUF017
     return [each.replace(">=", "==") for each in project["dependencies"] + stated]
 
 

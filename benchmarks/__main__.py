@@ -26,6 +26,7 @@ SECTIONS = (
     "limits",
     "recordings",
     "pulses",
+    "study",
     "command",
     "beyond_memory",
     "cluster",

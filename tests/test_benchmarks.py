@@ -30,7 +30,7 @@ def printed_rows(text):
 
 @pytest.mark.parametrize("section", benchmarks.SECTIONS)
 def test_a_section_prints_its_tables(section, capsys, request):
-    if section == "recordings":
+    if section in ("recordings", "study"):
         request.getfixturevalue("recordings")
     benchmarks.main(["--toy", "--only", section])
     assert printed_rows(capsys.readouterr().out)

@@ -1,6 +1,5 @@
 """Everything public has a numpydoc docstring that is complete, and whose examples run."""
 
-import dataclasses
 import doctest
 import inspect
 import re
@@ -28,9 +27,10 @@ RECORDS = [
     SensorChoice,
     simbec.datasets.Mixture,
     simbec.datasets.PulseMixture,
+    simbec.datasets.ScalpMixture,
 ]
 # Users are given these, and never call their constructors.
-RESULTS = [*RECORDS, simbec.Extraction, simbec.Pulses, simbec.Quality]
+RESULTS = [*RECORDS, simbec.Extraction, simbec.Labels, simbec.Pulses, simbec.Quality]
 
 
 def exported(module):
@@ -105,7 +105,9 @@ def test_it_says_what_it_returns(value):
 
 @over(RESULTS)
 def test_its_fields_are_described(value):
-    fields = getattr(value, "_fields", None) or [each.name for each in dataclasses.fields(value)]
+    fields = getattr(value, "_fields", None) or getattr(
+        value, "__dataclass_fields__", value.__annotations__
+    )
     assert {name for name in fields if name[0] != "_"} <= described(value, "Attributes")
 
 

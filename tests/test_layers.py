@@ -12,7 +12,7 @@ SOURCE = Path(simbec.__file__).parent
 LAYERS = [
     "basics backends",
     "contrasts inputs solvers preparing models datasets metrics measures stability",
-    "refinement quality search pulses",
+    "refinement quality search pulses labels",
     "files report results",
     "extraction pulse_extraction assessment estimator online cli __init__ __main__",
 ]

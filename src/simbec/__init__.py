@@ -7,6 +7,7 @@ from simbec.assessment import assess
 from simbec.basics import __version__ as __version__
 from simbec.basics.extras import require
 from simbec.extraction import ConvergenceWarning, NoMatchWarning, extract, load
+from simbec.labels import Labels
 from simbec.online import Online
 from simbec.pulse_extraction import extract_pulses
 from simbec.quality.verdicts import Quality
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ConvergenceWarning",
     "Extraction",
+    "Labels",
     "NoMatchWarning",
     "Online",
     "Pulses",

@@ -78,7 +78,8 @@ def extract(
     ----------
     X : array, DataFrame, Raw or Epochs
         Samples x channels. An array may be NumPy's, Torch's, Dask's, HDF5's or Zarr's. It is never
-        changed. Glitches and samples with a NaN are left out of the fit.
+        changed. Glitches and samples with a NaN are left out of the fit. A list of the runs of one
+        sitting is fitted as one recording.
     n_sources : int, "all" or "auto"
         How many sources, "all" for as many as the rank, or "auto" for those that can be told from
         Gaussian noise. Every dimension is searched, however few are asked for.

@@ -18,16 +18,16 @@ def folder(mixture, tmp_path, monkeypatch):
 
 
 def test_the_demo_finds_what_it_hid(command):
-    rows = [line.split() for line in command("demo").stdout.splitlines()[-7:-2]]
-    assert {row[1] for row in rows} == {"spikes", "sine", "sawtooth", "binary", "exponential"}
-    assert min(float(row[2]) for row in rows) > 0.99
+    rows = [line.split() for line in command("demo").stdout.splitlines()[-6:-2]]
+    assert {row[1] for row in rows} == {"eye", "rhythm", "muscle", "heart"}
+    assert min(float(row[2]) for row in rows) > 0.85
 
 
 def test_the_demo_writes_a_new_report_each_time(command, folder):
     (folder / "simbec-demo.html").write_text("precious")
     command("demo")
     assert (folder / "simbec-demo.html").read_text() == "precious"
-    assert (folder / "simbec-demo-2.html").read_text().count("Scalp map") == 5
+    assert (folder / "simbec-demo-2.html").read_text().count("Scalp map") == 4
 
 
 @pytest.mark.parametrize("words", [["data.npy"], ["wide.npy", "--transpose"]])

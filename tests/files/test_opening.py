@@ -57,9 +57,9 @@ def test_real_recordings_open(command, recordings, words, samples, channels, ran
 
 
 def test_an_unknown_format_lists_the_known_ones(generator):
-    Path("in.xdf").write_bytes(generator.bytes(4000))
+    Path("in.xyq").write_bytes(generator.bytes(4000))
     with pytest.raises(ValueError, match=r"formats are read: .*\.edf.*\.csv"):
-        opened("in.xdf")
+        opened("in.xyq")
 
 
 @pytest.mark.parametrize(

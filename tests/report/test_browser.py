@@ -1,5 +1,6 @@
 import shutil
 
+import mne
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
@@ -95,3 +96,28 @@ def test_the_pulse_page_has_a_stroke_for_each_beat_and_names_stay_text(show):
     assert [each.count("M") for each in outlines[1:]] == [*map(len, times)]
     assert "<img 0>" in page.inner_text("#train-1")
     assert not page.locator("img").count()
+
+
+def test_an_eeg_report_leads_with_labels_and_has_units_and_epochs(show):
+    data, rate, names, _ = simbec.datasets.eeg()
+    raw = mne.io.RawArray(1e-6 * data.T, mne.create_info(list(names), rate, "eeg"), verbose="error")
+    result = simbec.extract(raw.set_annotations(mne.Annotations(np.arange(1, 58, 2), 0, "go")))
+    page = show(result, raw, remove="eye,heart")
+    assert page.locator("th").all_inner_texts()[:3] == ["source", "label", "confidence"]
+    assert "heartbeats" in page.inner_text("#cleaning")
+    blink = page.locator(f"#source-{result.labels.index('eye')}")
+    assert all(part in blink.inner_text() for part in (": eye (", "µV at Fp", "29 events"))
+    assert blink.locator(".ticks >> nth=2 >> span").all_inner_texts()[1:4] == ["4", "8", "13"]
+    assert max(map(float, blink.locator(".plot >> nth=0 >> span").all_inner_texts())) >= 100
+
+
+def test_the_study_page_leads_to_each_report(browser, command, tmp_path):
+    for name in "<b>one #1", "two":
+        np.save(tmp_path / f"{name}.npy", simbec.datasets.eeg(20).data)
+    command("clean", tmp_path, "--rate", 250, "--remove", "eye", "-o", tmp_path / "out")
+    page = browser.new_page()
+    page.goto((tmp_path / "out/study.html").as_uri())
+    assert "Cleaned 2 of 2" in page.inner_text("body")
+    page.click("text='<b>one #1'")
+    assert page.inner_text("h1") == "<b>one #1.npy"
+    page.close()

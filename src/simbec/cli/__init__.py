@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from simbec import __version__
-from simbec.cli.commands import apply, assess, clean, extract, info
+from simbec.cli.cleaning import clean
+from simbec.cli.commands import apply, assess, extract, info
 from simbec.cli.demo import demo
 from simbec.cli.options import expanded
 from simbec.cli.pulses import pulses

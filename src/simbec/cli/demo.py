@@ -10,12 +10,11 @@ import numpy as np
 import typer
 
 import simbec
-from simbec.basics.arrays import Float64
 from simbec.cli.batch import plain_errors
+from simbec.datasets.scalp import ELECTRODES, directions
+from simbec.inputs.recording import Recording
 
-FAMILIES = ("spikes", "sine", "sawtooth", "binary", "exponential")
-N_CHANNELS, N_SAMPLES, RATE = 64, 50_000, 250
-GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
+SECONDS = 40
 
 
 def demo(
@@ -25,41 +24,31 @@ def demo(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the mixture.")] = 0,
 ) -> None:
-    """Hide five sources in noise, find them, and write a report."""
-    data, truth, positions = _simulated(seed)
+    """Hide four sources in simulated EEG, find and label them, and write a report."""
+    data, rate, names, parts = simbec.datasets.eeg(SECONDS, random_state=seed)
+    data -= parts.pop("line")
     typer.echo(
-        f"Hid {len(FAMILIES)} sources in {N_CHANNELS} channels of noise. Extracting them"
+        f"Hid {len(parts)} sources in {len(names)} channels of simulated EEG. Extracting them"
         " (the first run also compiles, which takes some seconds).\n"
     )
-    start = time.perf_counter()
-    result = simbec.extract(data, progress=sys.stderr.isatty())
+    start, recording = time.perf_counter(), Recording(data, names, units=("µV",) * len(names))
+    result = simbec.extract(recording, rate=rate, progress=sys.stderr.isatty())
     typer.echo(f"{result}\n\nThat took {time.perf_counter() - start:.2f} s. Against the truth:\n")
 
+    truth = np.transpose([part[:, part.std(axis=0).argmax()] for part in parts.values()])
     found = simbec.metrics.match(result.sources, truth)
     in_channels = simbec.metrics.match(truth, data).correlation
-    typer.echo("source  planted      correlation  true SINR dB  in a channel")
+    typer.echo("source  planted  correlation  true SINR dB  in a channel")
     for source, planted, correlation, _ in zip(*found, strict=True):
         typer.echo(
-            f"{source:6}  {FAMILIES[planted]:11}  {correlation:11.4f}"
+            f"{source:6}  {list(parts)[planted]:7}  {correlation:11.4f}"
             f"  {-10 * np.log10(correlation**-2 - 1):12.1f}  {in_channels[planted]:12.2f}"
         )
     with plain_errors():
         path = _free_name(output)
         path.parent.mkdir(parents=True, exist_ok=True)
-        result.report(path, rate=RATE, positions=positions, title="simbec demo")
+        result.report(path, positions=directions(list(ELECTRODES.values())), title="simbec demo")
     typer.echo(f"\nWrote {path}. Open it in a browser.")
-
-
-def _simulated(seed: int) -> tuple[Float64, Float64, Float64]:
-    """The data, the sources, and the sensors' positions on a disc. Each source has a patch."""
-    data, sources, patterns, _ = simbec.datasets.mixture(
-        FAMILIES, N_CHANNELS, N_SAMPLES, random_state=seed
-    )
-    turns = np.arange(N_CHANNELS)
-    sensors = np.sqrt((turns + 0.5) / N_CHANNELS) * np.exp(1j * GOLDEN_ANGLE * turns)
-    centres = 0.65 * np.exp(2j * np.pi * (0.25 + np.arange(len(FAMILIES)) / len(FAMILIES)))
-    patches = 4 * np.exp(-4 * abs(sensors[:, None] - centres) ** 2)
-    return data + sources @ (patches - patterns).T, sources, np.c_[sensors.real, sensors.imag]
 
 
 def _free_name(output: Path | None) -> Path:

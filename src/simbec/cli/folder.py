@@ -26,14 +26,14 @@ class Ledger:
         """For each file's name, its role (such as "sources") and the hash of its bytes."""
         try:
             entries = json.loads(self.path.read_text("utf-8"))
-            self.entries = {name: [role, digest] for name, (role, digest) in entries.items()}
+            self.entries = {name: [role, code] for name, (role, code) in entries.items()}
         except (OSError, ValueError, AttributeError, TypeError):
             # With no record that can be read, nothing here is known to be simbec's.
             pass
 
     def owns(self, path: Path) -> bool:
         recorded = path.name in self.entries and path.is_file() and not path.is_symlink()
-        return recorded and self.entries[path.name][1] == _digest(path)
+        return recorded and self.entries[path.name][1] == digest(path)
 
     def having(self, roles: Iterable[str]) -> list[Path]:
         """The files in the folder that are recorded in these roles."""
@@ -42,13 +42,13 @@ class Ledger:
 
     def draft(self, folder: Path, roles: dict[str, str]) -> None:
         """Write the ledger among these new files, so that it appears when they do."""
-        new = {name: [role, _digest(folder / name)] for name, role in roles.items()}
+        new = {name: [role, digest(folder / name)] for name, role in roles.items()}
         present = {path.name for path in self.path.parent.iterdir()}
         kept = {name: entry for name, entry in self.entries.items() if name in present}
         (folder / self.path.name).write_text(json.dumps(kept | new), "utf-8")
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -10,6 +10,7 @@ import numpy as np
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import channel_notes
 from simbec.basics.extras import require
+from simbec.basics.segments import NO_BREAKS
 from simbec.cli.batch import Job
 from simbec.cli.options import Reading
 from simbec.files.base import Hints, RecordingFile, chosen_picks, find_picks, fitted_picks
@@ -42,6 +43,7 @@ class Loaded(NamedTuple):
             recording.info,
             file.by_columns,
             recording.breaks,
+            recording.events() if recording.events else NO_BREAKS,
         )
 
     def with_band(self, fitted: Band | None = None) -> Recording:
@@ -93,10 +95,15 @@ def load(
         in_epochs=bool(file.epoch_length),
         units=tuple(file.units[pick] for pick in picks) if file.units else None,
         lead=partial(_lead, file),
+        kinds=[
+            (name, "bad" * (why == "marked bad"))
+            for name, why in zip(file.names, file.reasons, strict=True)
+        ],
+        events=file.events,
         # A picture's rows are not times, and its shading is no drift.
         band=Band() if file.image_shape and not reading.rate else None,
     ).broken_at(np.r_[file.breaks, 0 : len(data) : file.epoch_length or len(data)])
-    if (source := getattr(file, "recording", None)) is not None:
+    if (source := file.description) is not None:
         recording = recording._replace(mask=None).described_by(source, picks)
     highpass = "auto" if reading.highpass is None else reading.highpass
     return Loaded(file, picks, recording, {"highpass": highpass, "lowpass": reading.lowpass})

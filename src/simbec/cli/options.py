@@ -84,7 +84,10 @@ class Placing:
 @dataclasses.dataclass(frozen=True)
 class Choosing:
     remove: Annotated[
-        str | None, Option(help="Remove these sources: numbers or ranges from 0, or 'all'.")
+        str | None,
+        Option(
+            help="Remove these: labels such as eye,heart,muscle,line, numbers from 0, or 'all'."
+        ),
     ] = None
     keep: Annotated[str | None, Option(help="Keep only these sources.")] = None
     force: Annotated[

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from simbec.cli.sources import Found, Removal
 from simbec.files.base import NUMBERED, RecordingFile
 from simbec.files.writing import Maker
 from simbec.preparing.memory import scratch_array
-from simbec.results.presenting import cleaning_of, cleaning_title, findings_of, write_report
+from simbec.results.presenting import cleaning_of, findings_of, write_report
 
 # The sources of a recording with this many values are kept on disk until they are written.
 LARGE_VALUES = 100_000_000
@@ -51,7 +51,13 @@ class Outputs(ResultFolder):
             return None
         return partial(scratch_array, self.folder)
 
-    def write(self, loaded: Loaded, found: Found, removal: Removal | None = None) -> Outcome:
+    def write(
+        self,
+        loaded: Loaded,
+        found: Found,
+        removal: Removal | None = None,
+        write_more: Callable[[Path, Extraction], None] | None = None,
+    ) -> Outcome:
         self.job.status("Writing")
         result = found.shown
         with self.drafted(["judgement", *["sources"] * bool(self.sources)]) as (draft, record):
@@ -70,6 +76,8 @@ class Outputs(ResultFolder):
                 self._write_model(draft, loaded, result)
                 record("model")
             self._write_judgement(draft, loaded, found._replace(shown=result), removal)
+            if write_more:
+                write_more(draft, result)
             record("judgement")
         return describe(result, removal, self.written)
 
@@ -91,7 +99,12 @@ class Outputs(ResultFolder):
             whole, cleaning = bool(self.file.image_shape), None
             if removal:
                 cleaning = cleaning_of(
-                    found.model, found.recording, removal.numbers, removal.keeping, whole
+                    found.model,
+                    found.recording,
+                    removal.numbers,
+                    removal.keeping,
+                    whole,
+                    removal.artefacts,
                 )
             findings = findings_of(result, result.sources, quality, loaded.display, cleaning)
             more = f" and {len(self.job.paths) - 1} more" if len(self.job.paths) > 1 else ""
@@ -109,6 +122,8 @@ def describe(
 ) -> Outcome:
     result = in_command_words(result)
     columns: dict[str, Any] = {"source": range(result.n_sources), "index": result.index}
+    if (labels := result._shown_labels) is not None:
+        columns |= {"label": labels, "confidence": labels.confidence, "evidence": labels.evidence}
     columns |= {} if result.closeness is None else {"closeness": result.closeness}
     columns |= {} if result.band_share is None else {"band_share": result.band_share}
     columns |= result.quality.columns() if result._quality else {}
@@ -126,7 +141,7 @@ def describe(
     }
     lines = [repr(result)]
     if removal:
-        lines.append(f"{cleaning_title(removal.numbers, removal.keeping)}.")
+        lines.append(f"{removal.title}.")
         facts["kept" if removal.keeping else "removed"] = removal.numbers
     if written:
         lines.append(f"Wrote {printable(', '.join(map(str, written)))}.")

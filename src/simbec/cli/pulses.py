@@ -1,8 +1,6 @@
 """The `pulses` command."""
 
-import csv
 import dataclasses
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +13,7 @@ from simbec.cli import batch, loading
 from simbec.cli.folder import ResultFolder
 from simbec.cli.options import Files, Folder, Picking, Reading, Writing
 from simbec.files.base import NUMBERED
+from simbec.files.formats.cells import write_table
 from simbec.pulses.presets import PRESETS, checked_kind
 from simbec.results.pulses import Pulses, pulses_in, read_pulses
 
@@ -111,20 +110,19 @@ def _write_cleaned(
 
 def _write_trains(folder: Path, loaded: loading.Loaded, result: Pulses, report: bool) -> None:
     columns, file = result._columns(), loaded.file
-    _write_table(
-        folder / "trains.csv",
-        ["train", *columns],
-        zip(range(len(result.labels)), *columns.values(), strict=True),
+    write_table(folder / "trains.csv", {"train": range(len(result.labels))} | columns)
+    trains = np.arange(len(result.labels)).repeat([*map(len, result.times)])
+    samples, rates, chances = (
+        [value for train in each for value in train.tolist()]
+        for each in (result.times, result.rates, result.chances)
     )
-    rows = (
-        (number, label, sample, sample / result.rate, rate, chance)
-        for number, label in enumerate(result.labels)
-        for sample, rate, chance in zip(
-            result.times[number].tolist(), result.rates[number], result.chances[number], strict=True
-        )
-    )
-    headings = ["train", "label", "sample", "seconds", list(columns)[2], "chance"]
-    _write_table(folder / "times.csv", headings, rows)
+    table: dict[str, Any] = {
+        "train": trains,
+        "label": np.array(result.labels)[trains],
+        "sample": samples,
+    }
+    table |= {"seconds": np.divide(samples, result.rate), list(columns)[2]: rates}
+    write_table(folder / "times.csv", table | {"chance": chances})
     file.write_beats(folder, {_annotator(label): result[label] for label in result.labels})
     if report:
         result.report(folder / "report.html", title=file.path.name)
@@ -137,11 +135,3 @@ def _write_trains(folder: Path, loaded: loading.Loaded, result: Pulses, report: 
 def _annotator(label: str) -> str:
     word, _, number = label.partition(" ")
     return ANNOTATORS.get(word, word) + number
-
-
-def _write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    def cell(value: Any) -> Any:
-        return value if not isinstance(value, float) else "" if np.isnan(value) else round(value, 6)
-
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([headings, *([*map(cell, row)] for row in rows)])

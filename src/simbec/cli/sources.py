@@ -17,12 +17,15 @@ from simbec.files.writing import Maker
 from simbec.inputs import options
 from simbec.inputs.recording import Band, Recording
 from simbec.inputs.request import checked_reference
+from simbec.labels import WORDS
 from simbec.results.building import applied
+from simbec.results.by_label import Artefacts, Choice
 from simbec.results.cleaning import Cleaner
 from simbec.results.fit import unlike_message
+from simbec.results.presenting import cleaning_title
 from simbec.results.result import Extraction
 
-NUMBERS = re.compile(r"all|none|\d+(-\d+)?(,\d+(-\d+)?)*")
+NUMBERS = re.compile(r"\d+(-\d+)?")
 BAND = re.compile(r"(\d*\.?\d+)-(\d*\.?\d+)")
 
 
@@ -107,8 +110,24 @@ class Removal(NamedTuple):
     """Whether `numbers` are the sources to keep, and not those to remove."""
     cleaner: Cleaner
     level: Array
+    share: float
+    """The mean over the channels of the share of their variance that the choice holds."""
+    artefacts: Artefacts | None = None
+    """What the choice adds to the channels, if it has labels."""
+    is_unmatched: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        return list(self.artefacts.shares) if self.artefacts else []
+
+    @property
+    def title(self) -> str:
+        return cleaning_title(self.numbers, self.keeping, self.artefacts)
 
     def clean(self, data: Array, first_row: int = 0) -> Array:
+        if self.artefacts:
+            part = self.artefacts.values[first_row : first_row + len(data)]
+            return part + self.level if self.keeping else data - part
         values = self.cleaner.rebuilt(data, not self.keeping, first_row=first_row)
         if self.keeping:
             # With the means, a picture keeps its brightness and a sensor its offset.
@@ -119,11 +138,20 @@ class Removal(NamedTuple):
         """Notes on the samples that `clean` has so far had to skip."""
         fate = "hold each channel's mean" if self.keeping else "are left as they were"
         counts = {"a gap": self.cleaner.n_gaps, "a glitch": self.cleaner.n_glitches}
-        return [
+        notes = [
             f"In the cleaned file, the {count:,} samples with {fault} {fate}."
             for fault, count in counts.items()
             if count
         ]
+        if self.is_unmatched:
+            notes.append("No source is like a reference, so none was taken for that one.")
+        if not (self.keeping or self.share or len(self.numbers)) and (
+            self.words or self.is_unmatched
+        ):
+            notes.append(
+                "There was nothing to remove, so the cleaned file holds the input's values."
+            )
+        return notes
 
 
 def check_choice(choosing: Choosing, required: bool) -> None:
@@ -132,11 +160,19 @@ def check_choice(choosing: Choosing, required: bool) -> None:
         raise ValueError("Give --remove or --keep, not both.")
     if required and not words:
         raise ValueError("Say which sources, with --remove, --keep or --reference.")
-    if words and not NUMBERS.fullmatch(words[0].replace(" ", "")):
-        raise ValueError(
-            f"Sources are numbers or ranges such as 0,2,4-6, or 'all' or 'none'; got {words[0]!r}."
-            " For the one nearest a channel, use --reference."
-        )
+    if words and words[0].replace(" ", "") not in ("all", "none"):
+        for part in words[0].replace(" ", "").split(","):
+            if not (NUMBERS.fullmatch(part) or part in WORDS):
+                raise ValueError(
+                    f"Sources are numbers or ranges such as 0,2,4-6, labels ({', '.join(WORDS)}),"
+                    f" or 'all' or 'none'; got {words[0]!r}. For the one nearest a channel, use"
+                    " --reference."
+                )
+
+
+def label_words(choosing: Choosing) -> list[str]:
+    parts = (choosing.remove or choosing.keep or "").replace(" ", "").split(",")
+    return [word for word in WORDS if word in parts]
 
 
 def chosen_sources(choosing: Choosing, result: Extraction, nearest: Any = ()) -> Array:
@@ -148,19 +184,37 @@ def chosen_sources(choosing: Choosing, result: Extraction, nearest: Any = ()) ->
     if word == "all":
         numbers = list(nearest if len(nearest) else range(result.n_sources))
     elif word != "none":
-        for part in word.split(","):
+        for part in filter(NUMBERS.fullmatch, word.split(",")):
             ends = result._numbers([*map(int, part.split("-"))])
             numbers += range(ends[0], ends[-1] + 1)
     return np.unique(numbers).astype(int)
 
 
-def removal_of(choosing: Choosing, found: Found, words: list[str] | None = None) -> Removal:
-    """Check the chosen sources, and prepare to clean. `words` name any reference channels."""
+def removal_of(
+    choosing: Choosing, found: Found, leads: list[str] | None = None, is_study: bool = False
+) -> Removal:
+    """Check the chosen sources, and prepare to clean. `leads` name any reference channels.
+
+    In a study, a recording with nothing like a lead is no failure, and goes through as it is.
+    """
     model, shown, recording = found
-    nearest = shown.nearest if words and shown.nearest is not None else np.empty(0, int)
-    numbers = chosen_sources(choosing, model, nearest[nearest >= 0])
-    if not choosing.force:
-        (shown if shown._quality else model)._check_cleaning(numbers, not choosing.keep)
-        if words and nearest.min() < 0:
-            raise ValueError(unlike_message(words[nearest.argmin()]))
-    return Removal(numbers, bool(choosing.keep), model._cleaner(recording, numbers), shown.mean)
+    nearest = shown.nearest if leads and shown.nearest is not None else np.empty(0, int)
+    numbers, keeping = chosen_sources(choosing, model, nearest[nearest >= 0]), bool(choosing.keep)
+    is_unmatched = False
+    if leads and is_study and not (choosing.force or keeping):
+        unmatched = np.flatnonzero(shown.quality.unmatched)
+        is_unmatched = bool(nearest.min() < 0 or len(unmatched))
+        is_by_lead = choosing.remove in (None, "all")
+        numbers = np.setdiff1d(nearest[nearest >= 0] if is_by_lead else numbers, unmatched)
+    elif not choosing.force:
+        (shown if shown._quality else model)._check_cleaning(numbers, not keeping)
+        if leads and nearest.min() < 0:
+            raise ValueError(unlike_message(leads[nearest.argmin()]))
+    share, artefacts = float((shown._correlations[:, numbers] ** 2).mean(axis=0).sum()), None
+    if words := label_words(choosing):
+        artefacts = model._artefacts(
+            recording, Choice(numbers, words), choosing.force, not keeping, shown.sources
+        )
+        numbers, share = artefacts.numbers, share + sum(artefacts.shares.values())
+    cleaner = model._cleaner(recording, numbers)
+    return Removal(numbers, keeping, cleaner, shown.mean, min(share, 1), artefacts, is_unmatched)

@@ -66,6 +66,8 @@ class RecordingFile(ABC):
     by_columns = False
     """Whether the image was flattened column by column."""
     audio = False
+    description: Any = None
+    """An MNE object with these channels, which knows their types and positions, and any events."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.path = paths[0]
@@ -91,6 +93,10 @@ class RecordingFile(ABC):
 
     def choose(self, picks: list[int]) -> None:  # noqa: B027
         """Set the attributes that depend on which channels are used. It is called before `read`."""
+
+    def events(self) -> Array:
+        """The samples at which the commonest kind of event happens."""
+        return np.empty(0, int)
 
     def output_name(self, stem: str) -> str:
         return stem + self.suffix

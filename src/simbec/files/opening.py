@@ -4,7 +4,7 @@ import errno
 import os
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +13,16 @@ from simbec.files.base import Hints, RecordingFile, find
 AUDIO = (".wav", ".flac", ".ogg", ".oga", ".aif", ".aiff", ".mp3")
 IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 FIF = (".fif", ".fif.gz")
-TABLES = (".csv", ".tsv")
+TABLES = tuple(
+    ending + packing for packing in ("", ".gz", ".bz2", ".xz") for ending in (".csv", ".tsv")
+)
+# What MNE reads. Three of these are folders.
+CONVERTED = (
+    *(".gdf", ".cnt", ".mff", ".raw", ".eeg", ".sqd", ".con", ".ds", ".mefd", ".ahdr"),
+    *(".nxe", ".cdt", ".nedf", ".ns3", ".lay", ".snirf"),
+)
+COMPANIONS = {".data": ".head", ".dat": ".dap"}
+FOLDERS = (".mff", ".ds", ".mefd")
 # The module and the class for each ending. Any other file is taken for a text table.
 FORMATS = {
     (".npy",): ("numpy_files", "NpyFile"),
@@ -26,6 +35,10 @@ FORMATS = {
     (".vhdr",): ("mne_files", "BrainVisionFile"),
     (".set",): ("mne_files", "EeglabFile"),
     (".hea",): ("wfdb_files", "WfdbFile"),
+    CONVERTED: ("converted", "ConvertedFile"),
+    (".xdf", ".xdfz", ".xdf.gz"): ("converted", "XdfFile"),
+    (".parquet",): ("frames", "ParquetFile"),
+    (".xlsx", ".xlsm", ".xls", ".ods"): ("frames", "SheetFile"),
 }
 TABLE = "tables", "TableFile"
 # The formats that spread one recording over files of one ending.
@@ -36,7 +49,7 @@ HEADERS = {".dat": ".hea", ".xyz": ".hea", ".eeg": ".vhdr", ".vmrk": ".vhdr", ".
 
 def group_paths(paths: Sequence[Path]) -> list[list[Path]]:
     """Group paths by recording. Mono sounds, or single images, are the channels of one."""
-    listed = [each for path in paths for each in (_contents(path) if path.is_dir() else [path])]
+    listed = [each for path in paths for each in (_contents(path) if _is_folder(path) else [path])]
     headers = list(dict.fromkeys(map(_header, listed)))
     for kind in SPLIT:
         if len(alike := [path for path in headers if _format(path) == FORMATS[kind]]) > 1:
@@ -48,6 +61,35 @@ def group_paths(paths: Sequence[Path]) -> list[list[Path]]:
         if not any(map(module.holds_several_channels, headers)):
             return [headers]
     return [[path] for path in headers]
+
+
+def study_paths(paths: Sequence[Path], output: Path) -> list[Path]:
+    """The recordings in these folders and all those within, less the results of earlier runs.
+
+    Among files that are made for EEG and MEG, any table, sound or picture is taken to be a note.
+    """
+
+    def walked(folder: Path) -> Iterator[Path]:
+        for path in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
+            if not _is_folder(path):
+                yield from [path] * is_recording_name(path)
+            elif not (
+                path.is_symlink()
+                or path.resolve() == output.resolve()
+                or any(path.glob(".*simbec-files.json"))
+            ):
+                yield from walked(path)
+
+    listed = []
+    for path in paths:
+        found = [*walked(path)] if _is_folder(path) else [path]
+        proper = [each for each in found if _format(each)[0] in ("edf", "mne_files", "converted")]
+        listed += proper or found or _contents(path)
+    return listed
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and path.suffix.lower() not in FOLDERS
 
 
 def open_file(paths: Sequence[Path], hints: Hints) -> RecordingFile:
@@ -75,16 +117,19 @@ def open_file(paths: Sequence[Path], hints: Hints) -> RecordingFile:
 
 def known_formats() -> str:
     endings = ", ".join(ending for endings in FORMATS for ending in endings)
-    return f"{endings}, and text tables such as {' and '.join(TABLES)}"
+    return f"{endings}, and text tables such as {' and '.join(TABLES[:2])}"
 
 
 def is_recording_name(path: Path) -> bool:
-    """Whether the name ends as a known format does. Of text files, only .csv and .tsv count."""
-    return _format(path) != TABLE or path.suffix.lower() in TABLES
+    """Whether the name ends as a known format does. Of text files, only CSV and TSV count."""
+    return _format(path) != TABLE or path.name.lower().endswith(TABLES)
 
 
 def _format(path: Path) -> tuple[str, str]:
     name = path.name.lower()
+    # Tables have these endings too. Nicolet's and Curry's samples come with a header.
+    if name.endswith(tuple(COMPANIONS)) and find(path.with_suffix(COMPANIONS[path.suffix.lower()])):
+        return FORMATS[CONVERTED]
     return next((found for endings, found in FORMATS.items() if name.endswith(endings)), TABLE)
 
 

@@ -1,6 +1,7 @@
 """Raw, Epochs and Evoked objects as samples x channels, with what their headers say."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
@@ -128,6 +129,37 @@ def find_breaks(recording: Any) -> Array:
     times = np.r_[onsets[marked], (onsets + spans.duration)[marked & lasting]]
     # EEGLAB puts a boundary half way between two samples.
     return np.floor(times * recording.info["sfreq"] + 0.6).astype(int)
+
+
+def channel_kinds(recording: Any) -> list[tuple[str, str]]:
+    pairs = zip(recording.ch_names, recording.get_channel_types(), strict=True)
+    return [(name, "bad" if name in recording.info["bads"] else kind) for name, kind in pairs]
+
+
+def commonest_events(recording: Any) -> Array:
+    """The samples of each epoch's time zero, or of the commonest annotation or trigger."""
+    rate = recording.info["sfreq"]
+    if has_epochs(recording):
+        zero = int(np.clip(round(-recording.tmin * rate), 0, len(recording.times) - 1))
+        return zero + len(recording.times) * np.arange(len(recording))
+    if not hasattr(recording, "first_samp"):
+        return NO_BREAKS
+    spans = recording.annotations
+    onsets = commonest((spans.onset - recording.first_time) * rate, spans.description)
+    if len(onsets) or "stim" not in (kinds := recording.get_channel_types()):
+        return onsets
+    codes = samples(recording, [kinds.index("stim")])[:, 0]
+    rises = 1 + np.flatnonzero(np.diff(codes) > 0)
+    return commonest(rises, codes[rises].astype(str))
+
+
+def commonest(samples: Any, texts: Any) -> Array:
+    """Those of these samples that have the commonest text, of those that mark no fault."""
+    counts = Counter(
+        each for each in texts if not (each.lower().startswith("bad") or marks_a_break(each))
+    )
+    chosen = [text == counts.most_common(1)[0][0] for text in texts] if counts else []
+    return np.sort(np.rint(np.compress(chosen, samples)).astype(int))
 
 
 def has_epochs(recording: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from simbec.basics.arrays import Array, Float64, Matrix, to_numpy
 from simbec.basics.console import channel_notes
 from simbec.basics.segments import NO_BREAKS, segment_edges
-from simbec.inputs import matrices, mne_objects, options
+from simbec.inputs import channels, matrices, mne_objects, options
 
 
 class Band(NamedTuple):
@@ -38,6 +38,10 @@ class Recording(NamedTuple):
     """Gives any channel by its name, including those that are no part of `data`."""
     band: Band | None = None
     """The high-pass and low-pass to apply, or None while those are still to be chosen."""
+    kinds: Sequence[tuple[str, str]] = ()
+    """The name of each channel that `lead` can give, with MNE's type for it, "bad" or ""."""
+    events: Callable[[], Array] | None = None
+    """Gives the samples at which the commonest kind of event happens."""
 
     def peek(self, rows: Array) -> Float64:
         """The values of some rows, with a last axis for the channel. The others are not loaded."""
@@ -72,6 +76,8 @@ class Recording(NamedTuple):
             in_epochs=mne_objects.has_epochs(source),
             units=mne_objects.channel_units(info),
             info=info,
+            kinds=mne_objects.channel_kinds(source),
+            events=partial(mne_objects.commonest_events, source),
         ).broken_at(mne_objects.find_breaks(source))
 
 
@@ -91,6 +97,8 @@ def as_recording(
     """
     if isinstance(X, Recording):
         recording = X
+    elif is_runs(X):
+        recording = joined([as_recording(each, fitted) for each in X])
     elif mne_objects.is_mne(X):
         recording = _from_mne(X, fitted)
     elif fitted:
@@ -117,6 +125,73 @@ def as_recording(
     if breaks is not None:
         recording = recording.broken_at(options.checked_breaks(breaks, n_samples))
     return recording
+
+
+def is_runs(X: Any) -> bool:
+    """Whether X is a list of whole recordings, and not a matrix as a list of its rows."""
+    if not isinstance(X, list | tuple) or isinstance(X, Recording) or not X:
+        return False
+    return all(mne_objects.is_mne(each) or getattr(each, "ndim", 0) == 2 for each in X)
+
+
+def joined(runs: Sequence[Recording]) -> Recording:
+    """Runs of one sitting end to end, on the channels that are good in all of them."""
+    first, lengths = runs[0], [run.data.shape[0] for run in runs]
+    if len(rates := {run.rate for run in runs}) > 1:
+        raise ValueError(
+            f"The runs differ in rate: {sorted(map(str, rates))}. Resample them first."
+        )
+    names, notes = first.names, [*dict.fromkeys(note for run in runs for note in run.notes)]
+    picks = [list(range(run.data.shape[1])) for run in runs]
+    if names and all(run.names for run in runs):
+        every = dict.fromkeys(name for run in runs for name in run.names or ())
+        if not (names := tuple(n for n in every if all(n in (run.names or ()) for run in runs))):
+            raise ValueError("The runs have no good channel in common.")
+        picks = [channels.find_channels(names, run.names or ()) for run in runs]
+        notes += channel_notes(
+            list(every), [None if n in names else "not in every run" for n in every]
+        )
+    elif len({*map(len, picks)}) > 1:
+        raise ValueError("The runs differ in their number of channels, and have no names.")
+    units = [
+        run.units and tuple(run.units[n] for n in own) for run, own in zip(runs, picks, strict=True)
+    ]
+    parts = [to_numpy(run.data)[:, own] for run, own in zip(runs, picks, strict=True)]
+    for number, own in enumerate(units):
+        if (factors := channels.conversion(own, units[0])) is not None:
+            parts[number] = parts[number] * factors
+    starts = np.cumsum([0, *lengths[:-1]])
+    masks = [
+        np.ones(n, bool) if run.mask is None else run.mask
+        for run, n in zip(runs, lengths, strict=True)
+    ]
+    return first._replace(
+        data=np.vstack(parts),
+        names=names,
+        mask=np.concatenate(masks) if any(run.mask is not None for run in runs) else None,
+        notes=notes,
+        breaks=NO_BREAKS,
+        units=units[0],
+        info=first.info and mne_objects.picked_info(first, picks[0]),
+        lead=partial(_joined_lead, runs) if all(run.lead for run in runs) else None,
+        kinds=[each for each in first.kinds if all(each in run.kinds for run in runs)],
+        events=partial(_joined_events, runs, starts),
+    ).broken_at(
+        np.concatenate(
+            [start + np.append(0, run.breaks) for run, start in zip(runs, starts, strict=True)]
+        )
+    )
+
+
+def _joined_lead(runs: Sequence[Recording], name: str) -> Array:
+    return np.concatenate([run.lead(name) for run in runs if run.lead])
+
+
+def _joined_events(runs: Sequence[Recording], starts: Array) -> Array:
+    pairs = zip(runs, starts, strict=True)
+    return np.concatenate(
+        [NO_BREAKS, *(start + run.events() for run, start in pairs if run.events)]
+    )
 
 
 def _from_mne(X: Any, fitted: tuple[tuple[str, ...] | None, int] | None) -> Recording:

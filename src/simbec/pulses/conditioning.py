@@ -72,10 +72,10 @@ def conditioned(
     medians = sizes[np.isfinite(sizes).sum(axis=0) // 2, np.arange(sizes.shape[1])]
     live = np.flatnonzero(medians > 0)
     scaled = (values.T[live] / medians[live, None]).astype(np.float32)
-    return Conditioned(_without_hum(scaled, rate, hum).T, live, medians[live], rate, stride)
+    return Conditioned(without_hum(scaled, rate, hum).T, live, medians[live], rate, stride)
 
 
-def _without_hum(channels: Float32, rate: float, highest: float) -> Float32:
+def without_hum(channels: Float32, rate: float, highest: float) -> Float32:
     """Cut each line of the mains down to the level beside it, in the channels x samples given.
 
     A line is measured along the combinations of channels that hold it, since hum that is lost in

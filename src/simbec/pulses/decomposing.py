@@ -22,6 +22,7 @@ from simbec.pulses.detection import Detector
 from simbec.pulses.labelling import labelled
 from simbec.pulses.presets import PRESETS, Preset
 from simbec.pulses.search import Search
+from simbec.pulses.trains import Train
 from simbec.pulses.waveforms import Waveforms, margin_for, take_out
 
 # The peak memory: for each value of the recording, and for each sample of each start's output.
@@ -41,10 +42,10 @@ def decompose(
     recording: Recording, kind: str, wanted: np.random.Generator | Known, status: Status | None
 ) -> dict[str, Any]:
     """The fields of a result. `wanted` seeds a search, or else holds the trains to look for."""
-    preset, rate = PRESETS[kind], _checked_rate(recording, kind)
+    _check(recording, kind)
+    preset = PRESETS[kind]
     values = with_gaps_marked(recording, preset)
-    stride = max(1, int(rate // preset.rate))
-    seen = conditioned(values, recording, preset.band, stride, 1.5 * preset.band[1])
+    seen = _searched(values, recording, preset)
     notes = _notes(recording, values, seen, preset)
     with _delayed(seen, preset) as samples:
         search = Search(samples, Detector(preset, seen.rate), status)
@@ -62,8 +63,7 @@ def decompose(
         labels, order = list(numbers), list(numbers.values())
 
     # The last entry of each list stands for a train that was not found.
-    places = [np.rint((each.times + each.shifts) * stride).astype(int) for each in search.trains]
-    places = [*(each.clip(0, len(values) - 1) for each in places), NO_BREAKS]
+    places = [*(_places(each, seen, recording) for each in search.trains), NO_BREAKS]
     chances = [*(each.chances for each in search.trains), np.empty(0)]
     figures = np.array([*zip(accuracies, *zip(*measures, strict=True), strict=True), [np.nan] * 3])
     times = tuple(places[number] for number in order)
@@ -81,6 +81,28 @@ def decompose(
     }
 
 
+def plain_times(recording: Recording, preset: Preset) -> Array:
+    """The times of the first train, or none, for a caller that needs nothing more of it."""
+    seen = _searched(with_gaps_marked(recording, preset), recording, preset)
+    if not len(seen.live):
+        return NO_BREAKS
+    with _delayed(seen, preset) as samples:
+        search = Search(samples, Detector(preset, seen.rate), None)
+        search.discover(np.random.default_rng(0))
+    return _places(search.trains[0], seen, recording) if search.trains else NO_BREAKS
+
+
+def _searched(values: Float64, recording: Recording, preset: Preset) -> Conditioned:
+    stride = max(1, int((recording.rate or 0) // preset.rate))
+    return conditioned(values, recording, preset.band, stride, 1.5 * preset.band[1])
+
+
+def _places(train: Train, seen: Conditioned, recording: Recording) -> Array:
+    """A train's times among the recording's own samples."""
+    places = np.rint((train.times + train.shifts) * seen.stride).astype(int)
+    return places.clip(0, recording.data.shape[0] - 1)
+
+
 def contribution(
     recording: Recording, kind: str, times: Sequence[Array], chosen: Sequence[int]
 ) -> Float64:
@@ -96,7 +118,7 @@ def contribution(
     return values
 
 
-def _checked_rate(recording: Recording, kind: str) -> float:
+def _check(recording: Recording, kind: str) -> None:
     preset, rate, (n_samples, n_channels) = PRESETS[kind], recording.rate, recording.data.shape
     if not rate:
         raise ValueError("Pulses need the sampling rate. Give rate=.")
@@ -117,7 +139,6 @@ def _checked_rate(recording: Recording, kind: str) -> float:
         )
     needed = n_samples * (BYTES_A_VALUE * n_channels + BYTES_AN_OUTPUT * preset.starts)
     check_room(needed, "Use fewer channels, or cut the recording into parts.")
-    return rate
 
 
 def _notes(recording: Recording, values: Float64, seen: Conditioned, preset: Preset) -> list[str]:

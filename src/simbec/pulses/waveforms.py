@@ -54,13 +54,15 @@ def take_out(
 ) -> Waveforms:
     """Estimate the waveforms at these times, and subtract them from the samples.
 
-    With `whole`, the slow waves around the core may vary too. A search is better without that.
+    With `whole`, the mean is denoised and its slow waves may vary too, which a search can spare.
     """
     half, cycle = round(preset.core * rate), np.median(np.diff(times))
     reach = np.minimum(np.multiply(preset.extent, rate), np.multiply(tuning.CYCLE, cycle))
     before, after = reach.clip(half).round().astype(int)
     offsets, middle = range(-before, after + 1), slice(before - half, before + half + 1)
     mean, taper = samples.mean_window(times, offsets), _taper(len(offsets), 0.075)
+    if whole:
+        mean = _denoised(mean, samples, times, offsets)
     if preset.is_heart:
         # A high-pass moves the level between beats off zero, and the taper would make a bump of it.
         mean -= ((1 - taper) * mean).sum(axis=0) / (1 - taper).sum()
@@ -75,6 +77,23 @@ def take_out(
         rest[middle] -= core
         departures.append(_take_departures(samples, times, offsets, rest, len(offsets) // 4))
     return Waveforms(times, offsets, mean, core, departures)
+
+
+def _denoised(mean: Float32, samples: DelayedSamples, times: Array, offsets: range) -> Float32:
+    """The mean along only those patterns in which it stands above its own sampling error.
+
+    A heart fills a few dimensions, and the rest of a mean of n beats is 1/n of the background. The
+    patterns are judged by their slopes, where a beat stands out most.
+    """
+    scatter = samples.step_scatter()
+    error = (
+        samples.mean_window(times[::2], offsets) - samples.mean_window(times[1::2], offsets)
+    ) / 2
+    slopes, chance = np.diff(mean, axis=0).astype(float), np.diff(error, axis=0).astype(float)
+    energies, axes = scipy.linalg.eigh(slopes.T @ slopes, scatter)
+    floor = scipy.linalg.eigvalsh(chance.T @ chance, scatter)[-1]
+    gains = 1 - (floor / energies.clip(1e-300)).clip(0, 1) ** 2
+    return ((mean @ axes * gains) @ (scatter @ axes).T).astype(np.float32)
 
 
 def _take_departures(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.segments import NO_BREAKS
+from simbec.labels import Labels
 from simbec.quality.verdicts import Quality
 
 
@@ -20,6 +21,7 @@ class Display(NamedTuple):
     by_columns: bool = False
     """Whether the image was flattened column by column."""
     breaks: Array = NO_BREAKS
+    events: Array = NO_BREAKS
 
 
 class Cleaning(NamedTuple):
@@ -36,7 +38,9 @@ class Findings(NamedTuple):
     patterns: Float64
     correlations: Float64
     """Channels x sources, which is the patterns free of the channels' units."""
-    labels: Sequence[str]
+    channels: Sequence[str]
+    units: Sequence[str] | None
+    labels: Labels | None
     quality: Quality | None
     display: Display
     cleaning: Cleaning | None

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import mlab
 from matplotlib.ticker import MaxNLocator
 
 from simbec.basics.arrays import Array, Float64
-from simbec.basics.segments import NO_BREAKS, segment_edges, unbroken_starts
+from simbec.basics.segments import NO_BREAKS, segment_edges
+from simbec.basics.spectra import window_spectra
 
 MAIN_COLOUR, FAINT_COLOUR = "#1f5f9f", "#b4b9c0"
 # From -1 through 0 to 1. People who confuse red and green can tell these apart.
@@ -23,7 +23,10 @@ MOST_TICKS = 5
 
 TRACE_BINS = 500
 CLOSE_UP_SECONDS, CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP = 4, 250, 4000
-SEGMENT, MOST_SEGMENTS = 512, 200
+SEGMENT = 512
+# The borders of delta, theta, alpha, beta and gamma, in Hz.
+RHYTHM_TICKS = 1, 4, 8, 13, 30, 60
+EPOCH_SECONDS, FEWEST_EPOCHS, EPOCH_PIXELS = (-0.3, 0.9), 5, (84, 150)
 SPECTRUM_RANGE_DB = 70
 HISTOGRAM_BINS, HISTOGRAM_SAMPLES = 48, 200_000
 LONGEST_SIDE = 320
@@ -68,6 +71,7 @@ class Picture(NamedTuple):
     dots: Float64 | None = None
     """Sensors, as x and y from -1 to 1 across the picture, with the nose at the top."""
     width: int = 1
+    is_small: bool = False
 
 
 class Sound(NamedTuple):
@@ -106,7 +110,9 @@ def envelope(values: Array, rate: float | None, first: int = 0, colour: str = MA
     return Band((first + starts) / (rate or 1), low, high, colour)
 
 
-def traces(signals: dict[str, Array], rate: float | None, centre: int) -> list[Chart | Picture]:
+def traces(
+    signals: dict[str, Array], rate: float | None, centre: int, unit: str = ""
+) -> list[Chart | Picture]:
     """Chart some signals whole, and close up around one sample. Their keys are their colours."""
     length = len(next(iter(signals.values())))
     span = int(np.clip(CLOSE_UP_SECONDS * (rate or 0), CLOSE_UP_SAMPLES, LONGEST_CLOSE_UP))
@@ -121,7 +127,9 @@ def traces(signals: dict[str, Array], rate: float | None, centre: int) -> list[C
             for colour, each in signals.items()
         ]
         ticks = round_ticks(bands[0].x[0], bands[0].x[-1])
-        charts.append(Chart(f"{title}, in {'seconds' if rate else 'samples'}", bands, ticks, width))
+        title += f", {unit} against" if unit else ", in"
+        chart = Chart(f"{title} {'seconds' if rate else 'samples'}", bands, ticks, width)
+        charts.append(chart._replace(levels=round_ticks(*chart.limits()[2:], 3)) if unit else chart)
     return charts
 
 
@@ -129,28 +137,53 @@ def peak_sample(values: Array) -> int:
     return int(np.nan_to_num(abs(values), False, 0, 0).argmax())
 
 
-def spectrum(values: Array, rate: float | None, breaks: Array = NO_BREAKS) -> Chart:
-    """Welch's estimate, from windows that are spread over the signal and cross no break."""
+def spectrum(
+    values: Array, rate: float | None, breaks: Array = NO_BREAKS, is_brain: bool = False
+) -> Chart:
+    """A brain's has a logarithmic axis, with ticks at the borders of its rhythms."""
     values = np.resize(values, 4) if len(values) < 4 else values
-    longest = int(np.diff(segment_edges(breaks, len(values))).max())
-    length = max(min(SEGMENT, len(values) // 4, longest), 4)
-    count = min(MOST_SEGMENTS, 2 * len(values) // length)
-    starts = np.linspace(0, len(values) - length, count).astype(int)
-    if len(unbroken := unbroken_starts(starts, length, breaks, len(values))):
-        starts = unbroken
-    windows = np.nan_to_num(
-        values[starts[:, None] + np.arange(length)].astype(float), False, 0, 0, 0
+    length = round(2 * rate) if is_brain and rate else SEGMENT
+    frequencies, windows = window_spectra(
+        lambda rows: values[rows].astype(float), len(values), length, breaks
     )
-    # SciPy's own would add half a second of loading to every command.
-    estimate = mlab.psd(windows.ravel(), length, rate or 1, "mean", sides="twosided")
-    power, frequencies = map(np.asarray, estimate)
-    power, frequencies = power[frequencies > 0] + 1e-300, frequencies[frequencies > 0]
+    frequencies, power = frequencies * (rate or 1), windows.mean(axis=0)[:, 0]
+    ticks = round_ticks(0, frequencies.max(initial=0), 4)[1:]
+    if is_brain and (shown := (frequencies >= 1) & (frequencies <= 100)).sum() > 1:
+        frequencies, power = np.log(frequencies[shown]), power[shown]
+        ticks = [(math.log(each), str(each)) for each in RHYTHM_TICKS]
+        ticks = [tick for tick in ticks if frequencies[0] - 1e-9 <= tick[0] <= frequencies[-1]]
     decibels = np.maximum(10 * np.log10(power / power.max()), -SPECTRUM_RANGE_DB)
     # A floor well below keeps the ripple of a flat spectrum from filling the panel.
     floor = np.full(len(power), min(decibels.min(), -20))
     bands = [Band(frequencies, floor, decibels, "#d6e4f2"), Band(frequencies, decibels, decibels)]
     title = f"Spectrum over {-floor[0]:.0f} dB, {'Hz' if rate else 'cycles a sample'}"
-    return Chart(title, bands, round_ticks(0, frequencies.max(initial=0), 4)[1:])
+    for position, _ in ticks if is_brain else ():
+        bands.append(Band(np.array([position]), floor[:1], np.zeros(1), FAINT_COLOUR))
+    return Chart(title, bands, ticks, 1 + is_brain)
+
+
+def epochs(values: Array, rate: float | None, events: Array, breaks: Array) -> Picture | None:
+    """A row for each event, from the top. Neighbours are averaged if there are too many."""
+    if not rate or len(events) < FEWEST_EPOCHS:
+        return None
+    edges = segment_edges(breaks, len(values))
+    events = events[(events >= 0) & (events < len(values))]
+    segments, offsets = (
+        edges.searchsorted(events, "right"),
+        np.linspace(*EPOCH_SECONDS, EPOCH_PIXELS[1]),
+    )
+    rows = events[:, None] + np.rint(offsets * rate).astype(int)
+    inside = (rows >= edges[segments - 1, None]) & (rows < edges[segments, None])
+    if not inside.any():
+        return None
+    image = np.where(inside, np.nan_to_num(values[rows.clip(0, len(values) - 1)], True, 0, 0, 0), 0)
+    starts = np.arange(EPOCH_PIXELS[0]) * len(image) // EPOCH_PIXELS[0]
+    image = np.add.reduceat(image, starts) / np.diff(starts, append=len(image)).clip(1)[:, None]
+    pixels = signed_pixels(image / (np.quantile(abs(image), 0.98) or 1))
+    pixels[:, abs(offsets).argmin(), :3] = 60
+    return Picture(
+        f"{len(events)} events, {offsets[0]:g} to {offsets[-1]:g} s", pixels, is_small=True
+    )
 
 
 def histogram(values: Array) -> Chart:

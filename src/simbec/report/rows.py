@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from simbec.report.panels import (
     Picture,
     Row,
     bars,
+    epochs,
     histogram,
     peak_sample,
     picture,
@@ -29,25 +31,58 @@ LEAKAGE_RANGE_DB = 50
 DIAGONAL = 180, 185, 192, 255
 # The report does not mention smaller leaks than this.
 NOTABLE_LEAK = 1e-3
+USUAL_UNITS = {"V": (1e6, "µV"), "T": (1e15, "fT"), "T/m": (1e13, "fT/cm")}
 
 
 def source_rows(findings: Findings, numbers: Iterable[int]) -> Iterator[Row]:
     display = findings.display
-    scalp = find_scalp(display.positions, display.info, findings.labels)
+    scalp, labels = find_scalp(display.positions, display.info, findings.channels), findings.labels
     for number in numbers:
-        values = np.ascontiguousarray(findings.sources[:, number])
-        panels = traces({MAIN_COLOUR: values}, display.rate, peak_sample(values))
+        values, peak = np.ascontiguousarray(findings.sources[:, number]), _peak(findings, number)
+        size, unit = _readable(findings.patterns[peak, number], findings, peak)
+        where = f"{unit} at {findings.channels[peak].rstrip('.')[-20:]}" if unit else ""
+        panels = traces(
+            {MAIN_COLOUR: size * values if unit else values},
+            display.rate,
+            peak_sample(values),
+            where,
+        )
         if (image := _as_image(display, values)) is not None:
             panels[1] = picture("Source", image)
-        panels += [spectrum(values, display.rate, display.breaks), histogram(values)]
+        panels.append(spectrum(values, display.rate, display.breaks, labels is not None))
+        panels.append(
+            epochs(values, display.rate, display.events, display.breaks) or histogram(values)
+        )
         panels.append(_pattern(findings, number, scalp))
         sounds = {"Listen": sound(values, display.rate or 0)} if display.audio else {}
-        yield Row(f"Source {number}", _judgement(findings.quality, number), panels, sounds)
+        heading, text = f"Source {number}", _judgement(findings.quality, number)
+        if labels is not None:
+            doubt = ", doubtful" * (number in labels.doubtful)
+            heading += f": {labels[number]} ({labels.confidence[number]:.2f}{doubt})"
+            text = f"{labels.evidence[number]} {text}"
+        yield Row(heading, text, panels, sounds)
+
+
+def _peak(findings: Findings, number: int) -> int:
+    """The channel where a source is largest, among those in the unit of its clearest."""
+    units = np.array(findings.units or [""] * len(findings.channels))
+    clearest = abs(findings.correlations[:, number]).argmax()
+    return int((abs(findings.patterns[:, number]) * (units == units[clearest])).argmax())
+
+
+def _readable(values: Any, findings: Findings, channel: int) -> tuple[Any, str]:
+    """A channel's values in the unit that people read them in, and that unit if it is known."""
+    unit = findings.units[channel] if findings.units else ""
+    factor, unit = USUAL_UNITS.get(unit, (1, unit))
+    return factor * values, unit
 
 
 def cleaning_rows(findings: Findings) -> Iterator[Row]:
     display = findings.display
-    for name, (before, after) in findings.cleaning.channels.items() if findings.cleaning else ():
+    for name, pair in findings.cleaning.channels.items() if findings.cleaning else ():
+        (before, after), unit = _readable(
+            np.array(pair), findings, list(findings.channels).index(name)
+        )
         both = {"Before": before, "After": after}
         images = {title: _as_image(display, values) for title, values in both.items()}
         panels: list[Chart | Picture] = [
@@ -56,7 +91,7 @@ def cleaning_rows(findings: Findings) -> Iterator[Row]:
         text = "" if panels else "Before in grey, and after in blue."
         if not panels:
             centre = peak_sample(before - after)
-            panels = traces({FAINT_COLOUR: before, MAIN_COLOUR: after}, display.rate, centre)
+            panels = traces({FAINT_COLOUR: before, MAIN_COLOUR: after}, display.rate, centre, unit)
         sounds = {
             title: sound(values, display.rate or 0)
             for title, values in both.items()
@@ -85,7 +120,7 @@ def _as_image(display: Display, values: Array) -> Array | None:
 
 
 def _pattern(findings: Findings, number: int, scalp: Scalp | None) -> Chart | Picture:
-    pattern, labels = findings.patterns[:, number], findings.labels
+    pattern, labels = findings.patterns[:, number], findings.channels
     if scalp:
         return scalp.picture(pattern)
     if (image := _as_image(findings.display, pattern)) is not None:

@@ -1,7 +1,5 @@
 """A source's pattern as a map of the head."""
 
-import importlib.util
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,17 +7,13 @@ import numpy as np
 import scipy
 
 from simbec.basics.arrays import Float64
-from simbec.basics.extras import require
+from simbec.inputs.positions import FEWEST_SENSORS, find_positions, sphere_centre
 from simbec.report.panels import Picture, signed_pixels
 
 PIXELS = 72
-FEWEST_SENSORS = 6
 # The outermost sensor lies this far out, in a picture that runs from -1 to 1.
 OUTERMOST = 0.93
 MOST_SENSORS = 1024
-STANDARD_NAME = re.compile(
-    r"(?:eeg )?((?:fp|af|f|ft|fc|t|c|tp|cp|p|po|o|i)(?:z|\d\d?))\.*(?:-ref|-le)?", re.IGNORECASE
-)
 
 
 class Scalp:
@@ -49,10 +43,7 @@ class Scalp:
 
 def find_scalp(positions: Any, info: Any, names: Sequence[str] | None) -> Scalp | None:
     """Build a map from the user's positions, or else MNE's, or else names of the 10-20 system."""
-    if positions is None and info is not None:
-        positions = _recorded_positions(info)
-    if positions is None and names:
-        positions = _standard_positions(names)
+    positions = find_positions(info, names) if positions is None else positions
     if positions is None:
         return None
     known = np.unique(positions[np.isfinite(positions).all(axis=1)], axis=0)
@@ -64,34 +55,10 @@ def find_scalp(positions: Any, info: Any, names: Sequence[str] | None) -> Scalp 
     )
 
 
-def _recorded_positions(info: Any) -> Float64 | None:
-    """MNE's positions for one type of sensor only, since the types' units and patterns differ."""
-    positions = np.array([channel["loc"][:3] for channel in info["chs"]])
-    kinds = np.array(info.get_channel_types())
-    known = np.isfinite(positions).all(axis=1) & positions.any(axis=1)
-    for kind in "eeg", "mag", "grad", "csd":
-        if np.count_nonzero(chosen := known & (kinds == kind)) >= FEWEST_SENSORS:
-            return np.where(chosen[:, None], positions, np.nan)
-    return None
-
-
-def _standard_positions(names: Sequence[str]) -> Float64 | None:
-    keys = [match[1].lower() if match else "" for match in map(STANDARD_NAME.fullmatch, names)]
-    # A spreadsheet's columns may be called C1, C2 or F1, F2, but none is called Cz or Fp1.
-    on_head = any(key.endswith("z") or key.startswith("fp") for key in keys) or "o1" in keys
-    if not on_head or 2 * sum(map(bool, keys)) < len(keys) or not importlib.util.find_spec("mne"):
-        return None
-    montage = require("mne", "A scalp map").channels.make_standard_montage("colin27_1005")
-    table = {name.lower(): position for name, position in montage.get_positions()["ch_pos"].items()}
-    return np.array([table.get(key, np.full(3, np.nan)) for key in keys])
-
-
 def _flattened(points: Float64) -> Float64:
     """Project sensors onto a disc, with the angle from the top of the head as the radius."""
     if points.shape[1] == 3 and np.linalg.matrix_rank(points - points.mean(axis=0)) == 3:
-        # |p|^2 = 2 p'c + constant holds on a sphere with centre c.
-        terms = np.column_stack([2 * points, np.ones(len(points))])
-        x, y, z = (points - np.linalg.lstsq(terms, (points**2).sum(axis=1))[0][:3]).T
+        x, y, z = (points - sphere_centre(points)).T
         angle, bearing = np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
         flat = angle[:, None] * np.column_stack([np.cos(bearing), np.sin(bearing)])
     else:

@@ -17,13 +17,15 @@ from simbec.inputs.channels import typical_sizes
 from simbec.inputs.mne_objects import are_absent, blind_to
 from simbec.inputs.recording import Band, Recording
 from simbec.inputs.request import Request
+from simbec.labels.clues import clues_of
 from simbec.models import choose_model
+from simbec.preparing.filtering import LOWEST_RATE
 from simbec.preparing.preparation import Prepared, prepare
 from simbec.preparing.whitening import patterns_of
 from simbec.quality.judging import assess_outputs, measure, sounding_samples
 from simbec.quality.noise import noise_model
 from simbec.quality.verdicts import Quality
-from simbec.results.fit import Fit
+from simbec.results.fit import Fit, Labelling
 from simbec.search.references import match_references
 from simbec.solvers.climbing import Solution
 
@@ -74,12 +76,13 @@ def fields_of(
     noise = noise_model(prepared, request.method.rank)._replace(whitening=filters)
     outputs = Recording(sources, mask=recording.mask, breaks=recording.breaks)
     notes = *prepared.notes, *separation.notes, *solution.advice
+    deviation = np.sqrt(covariance.diagonal().clip(0))
     band, name = recording.band or Band(), stored_name(request.contrast)
     return dict(  # noqa: C408
         filters=filters,
         patterns=patterns,
         mean=prepared.mean,
-        deviation=np.sqrt(covariance.diagonal().clip(0)),
+        deviation=deviation,
         channel_names=recording.names,
         units=recording.units,
         # A cut-off in cycles a sample has no rate to go with it.
@@ -115,6 +118,9 @@ def fields_of(
         or partial(assess_outputs, outputs, choose_model(None, False), noise, request.placement),
         _sources=sources,
         _info=recording.info,
+        _labelling=Labelling(sources, patterns, deviation, clues_of(recording))
+        if (recording.rate or 0) >= LOWEST_RATE
+        else None,
         _placement=request.placement,
     )
 

@@ -1,5 +1,6 @@
 """Matching the sources of two results."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ from simbec import metrics
 from simbec.basics.arrays import Array, Float64, to_numpy
 from simbec.basics.pairing import pair_up
 from simbec.results.result import Extraction
+
+# Patterns with at least this cosine are of one kind.
+ALIKE = 0.9
 
 
 class Pairs(NamedTuple):
@@ -72,13 +76,43 @@ def match_sources(first: Extraction, second: Extraction, X: Any = None) -> Pairs
         complete = np.isfinite(one).all(axis=1) & np.isfinite(other).all(axis=1)
         return Pairs(*metrics.match(one[complete], other[complete]))
 
+    return Pairs(*pair_up(_cosines(first, second)))
+
+
+def kinds_of_sources(results: Sequence[Extraction]) -> list[Array]:
+    """For each result, a number for each source, which sources with alike patterns share.
+
+    A source is compared with the first of each kind, so likeness cannot creep along a chain.
+    """
+    kinds: list[Array] = []
+    founders: list[tuple[Extraction, Array]] = []
+    for result in results:
+        rows = [np.empty((0, result.n_sources))]
+        for earlier, numbers in founders:
+            try:
+                rows.append(_cosines(earlier, result)[numbers])
+            except ValueError:
+                # They have no channels in common.
+                rows.append(np.zeros((len(numbers), result.n_sources)))
+        cosines, own = np.vstack(rows), np.full(result.n_sources, -1)
+        if cosines.size:
+            pairs = pair_up(cosines * (abs(cosines) >= ALIKE))
+            own[pairs.estimated[pairs.correlation > 0]] = pairs.true[pairs.correlation > 0]
+        if len(new := np.flatnonzero(own < 0)):
+            own[new] = len(cosines) + np.arange(len(new))
+            founders.append((result, new))
+        kinds.append(own)
+    return kinds
+
+
+def _cosines(first: Extraction, second: Extraction) -> Float64:
     here, there = _shared_channels(first, second)
     # One scale for both keeps the channels' units out, and leaves the patterns comparable.
     scale = np.sqrt(first.deviation[here] * second.deviation[there])[:, None]
     scale = np.where(scale > 0, scale, np.inf)
     one, other = first.patterns[here] / scale, second.patterns[there] / scale
-    cosines = one.T @ other / np.outer(np.linalg.norm(one, axis=0), np.linalg.norm(other, axis=0))
-    return Pairs(*pair_up(cosines))
+    sizes = np.outer(np.linalg.norm(one, axis=0), np.linalg.norm(other, axis=0))
+    return one.T @ other / sizes.clip(1e-300)
 
 
 def _shared_channels(first: Extraction, second: Extraction) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """What a fit found: its sources, their figures and its settings."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -8,13 +9,38 @@ from typing import Any, cast
 import numpy as np
 
 from simbec.backends import Placement
-from simbec.basics.arrays import Array, Float64
-from simbec.basics.console import Summary, source_cells
+from simbec.basics.arrays import Array, Float64, to_numpy
+from simbec.basics.console import Summary, listed, source_cells
 from simbec.contrasts import NAMED, Contrast
+from simbec.files.writing import Destination
+from simbec.inputs import matrices
+from simbec.inputs.positions import is_on_head
+from simbec.inputs.recording import Recording, is_runs
+from simbec.labels import Labels
+from simbec.labels.clues import Clues
+from simbec.preparing.filtering import LOWEST_RATE
 from simbec.preparing.preparation import LeftOut, Prepared, prepare
 from simbec.quality.verdicts import Quality
-from simbec.results.unmixing import Unmixing
+from simbec.results.by_label import Artefacts, Choice, artefacts_of
+from simbec.results.unmixing import Unmixing, Which
 from simbec.solvers.climbing import History
+
+
+@dataclasses.dataclass
+class Labelling:
+    """Labels that are worked out when they are first asked for."""
+
+    sources: Any
+    patterns: Float64
+    deviation: Float64
+    clues: Clues
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        # It loads Numba and SciPy's filters.
+        from simbec.labels.rules import label
+
+        return label(self.sources, self.patterns, self.deviation, self.clues)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,6 +73,7 @@ class Fit(Unmixing):
     _sources: Any
     _info: Any = None
     """MNE's description of the channels, if they came with one."""
+    _labelling: "Labels | Labelling | None" = None
     _placement: Placement = Placement()  # noqa: RUF009
 
     def __post_init__(self) -> None:
@@ -78,6 +105,27 @@ class Fit(Unmixing):
         if callable(self._quality):
             object.__setattr__(self, "_quality", self._quality())
         return cast("Quality", self._quality)
+
+    @property
+    def labels(self) -> Labels:
+        """For EEG and MEG, a word for each source, with its confidence and evidence.
+
+        They need a rate of 50 Hz or more, and otherwise raise a ValueError. Channel positions or
+        names such as Fp1, and leads named or typed EOG or ECG, make them surer.
+        """
+        if self._labelling is None:
+            raise ValueError(
+                f"Labels need a fit with a rate of {LOWEST_RATE} Hz or more; give rate=. A saved"
+                " model has them only if it was plainly of EEG or MEG, or they had been read."
+            )
+        return self._labelling if isinstance(self._labelling, Labels) else self._labelling.labels
+
+    @property
+    def _shown_labels(self) -> Labels | None:
+        """The labels if they are sure to make sense, or have been asked for."""
+        if isinstance(self._labelling, Labelling) and "labels" not in vars(self._labelling):
+            return self.labels if is_on_head(self._info, self.channel_names) else None
+        return None if self._labelling is None else self.labels
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -115,12 +163,49 @@ class Fit(Unmixing):
             f"{self.n_sources} of {self.rank} sources, from {len(self.mean)} channels and"
             f" {self.n_samples:,} samples ({state})"
         )
-        cells = source_cells(self.contrast, self.index, self._correlations, self._labels)
+        cells = source_cells(self.contrast, self.index, self._correlations, self._channel_labels)
+        if (labels := self._shown_labels) is not None:
+            cells = {
+                "label": list(labels),
+                "confidence": [f"{each:.2f}" for each in labels.confidence],
+            } | cells
         if self.band_share is not None:
             cells["in band"] = [f"{share:.0%}" for share in self.band_share]
+        notes = self.notes
+        if labels and len(doubtful := labels.doubtful):
+            named = listed([f"{number} ({labels[number]})" for number in doubtful])
+            notes = (f"These labels are doubtful, so look before you remove: {named}.", *notes)
         if not self._quality:
-            return Summary.of(title, cells, self.notes)
-        return Summary.of(title, cells | self.quality.cells(), self.notes + self.quality._graded())
+            return Summary.of(title, cells, notes)
+        return Summary.of(title, cells | self.quality.cells(), notes + self.quality._graded())
+
+    def _rebuild(
+        self, X: Any, which: Which, breaks: Any, force: bool, out: Any, removing: bool
+    ) -> Any:
+        if is_runs(X) and breaks is None and out is None:
+            return [self._rebuild(each, which, None, force, None, removing) for each in X]
+        if not (choice := Choice.of(self, which)).words:
+            return super()._rebuild(X, choice.numbers, breaks, force, out, removing)
+        recording, destination = self._recording(X, breaks), Destination(out)
+        values = self._artefacts(recording, choice, force, removing).values
+        data = to_numpy(recording.data)
+        values = np.subtract(data, values, out=values) if removing else values
+        with destination.opened() as maker:
+            if maker:
+                (written := maker(values.shape, np.float64))[:] = values
+        if out is not None:
+            return destination.result(written)
+        values = values.astype(np.float32) if data.dtype == np.float32 else values
+        return matrices.with_channels(X, self.channel_names, values)
+
+    def _artefacts(
+        self, recording: Recording, choice: Choice, force: bool, removing: bool, sources: Any = None
+    ) -> Artefacts:
+        if not force:
+            self._check_cleaning(
+                np.union1d(choice.numbers, self.labels._taken(choice.words)), removing
+            )
+        return artefacts_of(self._suited(recording, force), self.labels, recording, choice, sources)
 
     def _check_cleaning(self, numbers: Array, removing: bool) -> None:
         if removing and len(numbers) and self.rank == 1:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from simbec.basics.arrays import Array, to_numpy
+from simbec.basics.segments import NO_BREAKS
 from simbec.inputs import options
 from simbec.inputs.recording import Recording
 from simbec.quality.verdicts import Quality
 from simbec.report import Cleaning, Display, Findings
 from simbec.results.building import AnyFit, applied
-from simbec.results.fit import Fit
+from simbec.results.by_label import Artefacts, Choice
+from simbec.results.fit import Fit, Labelling
 from simbec.results.unmixing import Unmixing, Which
 
 CLEANED_CHANNELS = 4
@@ -50,44 +52,55 @@ def checked_display(
 
 
 def cleaning_of(
-    model: Unmixing, recording: Recording, which: Which, keeping: bool, whole: bool
+    model: Unmixing,
+    recording: Recording,
+    which: Which,
+    keeping: bool,
+    whole: bool,
+    artefacts: Artefacts | None = None,
 ) -> Cleaning:
     """The traces before and after a cleaning, for the channels that hold most of those sources.
 
     With `whole`, as for a picture, a long recording is not cut short.
     """
     numbers, data = model._numbers(which), recording.data
-    title = cleaning_title(numbers, keeping)
+    title = cleaning_title(numbers, keeping, artefacts)
     if data.shape[0] > LONGEST_CLEANING and not whole:
         data, title = data[:LONGEST_CLEANING], f"{title} (the first {LONGEST_CLEANING:,} samples)"
-    shares = (model._correlations[:, numbers] ** 2).sum(axis=1)
-    sources, channels = model._cleaner(recording, numbers).sources(data), {}
+    channels = {}
+    if artefacts:
+        parts = artefacts.values[: data.shape[0]]
+        shares = parts[:: 1 + len(parts) // 20_000].std(axis=0) / model.deviation.clip(1e-300)
+    else:
+        shares = (model._correlations[:, numbers] ** 2).sum(axis=1)
+        sources = model._cleaner(recording, numbers).sources(data)
     for channel in np.argsort(-shares, kind="stable")[:CLEANED_CHANNELS]:
         before = to_numpy(data[:, int(channel)]).astype(float)
         before[np.isinf(before)] = np.nan
-        part = sources @ model.patterns[channel, numbers]
-        channels[model._labels[channel]] = (
+        part = parts[:, channel] if artefacts else sources @ model.patterns[channel, numbers]
+        channels[model._channel_labels[channel]] = (
             before,
             part + model.mean[channel] if keeping else before - part,
         )
     return Cleaning(title, channels)
 
 
-def cleaning_title(numbers: Array, keeping: bool) -> str:
-    named = f"source{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
-    return f"{'Kept' if keeping else 'Removed'} {named if len(numbers) else 'no source'}"
+def cleaning_title(numbers: Array, keeping: bool, artefacts: Artefacts | None = None) -> str:
+    parts = [f"source{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"] * bool(
+        len(numbers)
+    )
+    if artefacts:
+        parts += [f"{len(artefacts.beats):,} heartbeats"] * bool(len(artefacts.beats))
+        parts += ["mains hum"] * artefacts.has_hum
+    return f"{'Kept' if keeping else 'Removed'} {'; '.join(parts) or 'no source'}"
 
 
 def findings_of(
-    model: Unmixing,
-    sources: Array,
-    quality: Quality | None,
-    display: Display,
-    cleaning: Cleaning | None,
+    model: Fit, sources: Array, quality: Quality | None, display: Display, cleaning: Cleaning | None
 ) -> Findings:
-    return Findings(
-        sources, model.patterns, model._correlations, model._labels, quality, display, cleaning
-    )
+    channels = model._channel_labels, model.units
+    known = model.patterns, model._correlations, *channels, model._shown_labels
+    return Findings(sources, *known, quality, display, cleaning)
 
 
 def findings_for(
@@ -113,9 +126,18 @@ def findings_for(
     shape = len(sources), len(fit.mean)
     display = checked_display(shape, info, own_rate if rate is None else rate, *known)
     if which is not None:
-        cleaning = cleaning_of(model, recording, which, remove is None, bool(display.image_shape))
+        choice, artefacts = Choice.of(fit, which), None
+        if choice.words:
+            artefacts = fit._artefacts(recording, choice, True, True, sources)
+        numbers, whole = (artefacts or choice).numbers, bool(display.image_shape)
+        cleaning = cleaning_of(model, recording, numbers, remove is None, whole, artefacts)
     quality = shown.quality if shown._quality else None
-    display = display._replace(breaks=fit.breaks if X is None else recording.breaks)
+    if X is not None:
+        events = recording.events() if recording.events else NO_BREAKS
+        display = display._replace(breaks=recording.breaks, events=events)
+    else:
+        events = fit._labelling.clues.events if isinstance(fit._labelling, Labelling) else NO_BREAKS
+        display = display._replace(breaks=fit.breaks, events=events)
     return shown, findings_of(shown, sources, quality, display, cleaning)
 
 

@@ -410,6 +410,7 @@ class Extraction(Fit):
         quality = self.quality if self._quality else None
         held = to_numpy(self._sources) if sources and self._sources is not None else None
         stored: dict[str, Any] = {"_quality": quality, "_sources": held}
+        stored["_labelling"] = self._shown_labels
         if not sources and (listed := self._asked["reference"]):
             kept = [each if np.size(each) != self._length else None for each in listed]
             stored["_asked"] = self._asked | {"reference": kept}

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from simbec.inputs.request import Method
+from simbec.labels import Labels
 from simbec.models import SIGNIFICANCE_LEVEL
 from simbec.preparing.preparation import LeftOut
 from simbec.quality.verdicts import Quality
@@ -50,6 +51,10 @@ def write_model(path: Path, fields: Mapping[str, Any]) -> None:
     if fields["_quality"]:
         arrays |= {f"quality_{name}": part for name, part in vars(fields["_quality"]).items()}
     arrays |= {name.lstrip("_"): fields[name] for name in OPTIONAL if fields[name] is not None}
+
+    if (labels := fields["_labelling"]) is not None:
+        texts = {"labels": np.array(labels, str), "label_evidence": np.array(labels.evidence, str)}
+        arrays |= texts | {"label_confidence": labels.confidence}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:
         """A parameter that is an array gets an entry of its own, and the JSON names that."""
@@ -184,11 +189,16 @@ def _fields(archive: Mapping[str, Any], description: Mapping[str, Any]) -> dict[
     figures = {name: archive[f"quality_{name}"] for name in parts}
     fields["_quality"] = Quality(**figures) if figures else None
 
+    if "labels" in archive:
+        fields["_labelling"] = Labels(
+            *(archive[name] for name in ("labels", "label_confidence", "label_evidence"))
+        )
+
     n_sources, n_channels = fields["filters"].shape
     if not (
         fields["patterns"].shape == (n_channels, n_sources)
         and fields["mean"].shape == fields["deviation"].shape == (n_channels,)
-        and fields["index"].shape == (n_sources,)
+        and fields["index"].shape == archive.get("labels", fields["index"]).shape == (n_sources,)
         and fields["excluded"].shape[1:] == (n_channels,)
         and history.indices.shape == (len(history.steps) + 1, n_sources)
         and history.gradients.shape == (len(history.steps) + 1,)

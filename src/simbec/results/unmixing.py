@@ -17,7 +17,7 @@ from simbec.inputs.recording import Band, Recording, as_recording
 from simbec.preparing.preparation import filtered
 from simbec.results.cleaning import Cleaner
 
-Which = int | Iterable[int]
+Which = int | str | Iterable[int | str]
 PROBE_ROWS = 256
 
 
@@ -97,8 +97,9 @@ class Unmixing:
         ----------
         X : array, DataFrame, Raw, Epochs or Evoked
             Samples x channels, as for `transform`. It is not changed.
-        which : int or sequence of int
-            The numbers of the sources, from 0.
+        which : int, str or a sequence of them
+            The numbers of the sources, from 0, or labels such as "eye,heart". A label takes only
+            the artefact's own part of its sources, and leaves the doubtful ones.
         breaks : sequence of int, optional
             The samples of X that follow a join or a pause, as in `extract`.
         force : bool
@@ -134,8 +135,9 @@ class Unmixing:
         ----------
         X : array, DataFrame, Raw, Epochs or Evoked
             Samples x channels, as for `transform`. It is not changed.
-        which : int or sequence of int
-            The numbers of the sources, from 0.
+        which : int, str or a sequence of them
+            The numbers of the sources, from 0, or labels such as "eye,heart". A label takes only
+            the artefact's own part of its sources, and leaves the doubtful ones.
         breaks : sequence of int, optional
             The samples of X that follow a join or a pause, as in `extract`.
         force : bool
@@ -164,7 +166,7 @@ class Unmixing:
         return self._rebuild(X, which, breaks, force, out, removing=False)
 
     @property
-    def _labels(self) -> Sequence[str]:
+    def _channel_labels(self) -> Sequence[str]:
         return matrices.channel_labels(self.channel_names, len(self.mean))
 
     @property

@@ -53,21 +53,29 @@ class DelayedSamples:
     def mean_window(self, times: Array, offsets: range) -> Float32:
         """The mean of what is present in those windows. One that holds a burst counts for less."""
         windows = self.windows(times, offsets)
-        weights = tempered(np.einsum("ijk,ijk->ik", windows, windows))
+        energies = np.einsum("ijk,ijk->ik", windows, windows)
+        # Weights that differed between channels would put noise where the channels have none.
+        weights = tempered(
+            (energies / (np.median(energies, axis=0) + 1e-9 * energies.mean() + 1e-20)).mean(axis=1)
+        )
         present = ~_windows(self.missing, self.margin + offsets.start + times, len(offsets))
-        totals = weights.sum(axis=0) if present.all() else np.einsum("ijk,ik->jk", present, weights)
-        return np.einsum("ijk,ik->jk", windows, weights) / totals.clip(1)
+        totals = weights.sum() if present.all() else np.einsum("ijk,i->jk", present, weights)
+        return np.tensordot(weights, windows, 1) / np.maximum(totals, 1)
 
     def energy(self) -> Float32:
         """The squared size of each row."""
         return np.einsum("ij,ij->i", self.values, self.values)
 
+    def step_scatter(self) -> Float64:
+        """The scatter matrix of the steps from row to row, kept just clear of singular."""
+        steps = np.diff(self.values, axis=0)
+        scatter = (steps.T @ steps).astype(float)
+        return scatter + (1e-5 * scatter.trace() / len(scatter) + 1e-30) * np.eye(len(scatter))
+
     def roughness(self) -> Float32:
         """The size of each row's step from the last, squared, in a metric that whitens those."""
-        steps = self.values - self.padded[self.margin - 1 : -self.margin - 1]
-        scatter = (steps.T @ steps).astype(float)
-        scatter += (1e-5 * scatter.trace() / len(scatter) + 1e-30) * np.eye(len(scatter))
-        steps = steps @ np.float32(np.linalg.inv(np.linalg.cholesky(scatter)).T)
+        whitening = np.linalg.inv(np.linalg.cholesky(self.step_scatter())).astype(np.float32)
+        steps = (self.values - self.padded[self.margin - 1 : -self.margin - 1]) @ whitening.T
         return np.einsum("ij,ij->i", steps, steps)
 
     def add(self, times: Array, first: int, shapes: Float32) -> None:

@@ -12,7 +12,8 @@ from simbec.basics.arrays import Array
 from simbec.basics.console import listed
 from simbec.basics.extras import require
 from simbec.files.base import Clean, Hints, ManyRates, source_names
-from simbec.files.formats.edf_header import Header, bound_text, read_timeline
+from simbec.files.formats.edf_header import Header, bound_text, read_annotations, read_timeline
+from simbec.inputs.mne_objects import commonest
 from simbec.inputs.roles import reasons_to_leave_out
 
 # Values are read in volts, as MNE reads them, so that a model serves for both.
@@ -59,13 +60,21 @@ class EdfFile(ManyRates):
         self.reasons = reasons_to_leave_out(self.names, (signal.digital for signal in self.signals))
         self.rates = [float(signal.sampling_frequency) for signal in self.signals]
         self._leave_out_other_rates()
-        self.timeline = read_timeline(header, edf.num_data_records)
+        self.n_records = edf.num_data_records
+        self.timeline = read_timeline(header, self.n_records)
 
     def choose(self, picks: list[int]) -> None:
         super().choose(picks)
         if self.timeline:
             sampling = len(self.signals[picks[0]].digital), self.rates[picks[0]]
             self.mask, self.breaks = self.timeline.mask(*sampling), self.timeline.breaks(*sampling)
+
+    def events(self) -> Array:
+        # The annotations of a file with pauses count in time, and not in samples.
+        if self.timeline and self.timeline.has_pauses:
+            return np.empty(0, int)
+        onsets, texts = read_annotations(Header(self.path), self.n_records)
+        return commonest(np.multiply(onsets, self.rate or 0), texts)
 
     def read(self, picks: list[int]) -> Array:
         self._check_rate(picks)

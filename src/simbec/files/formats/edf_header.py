@@ -155,6 +155,18 @@ def read_timeline(header: Header, n_records: int) -> Timeline | None:
     return Timeline(np.array(starts), spans, joins, header.has_pauses)
 
 
+def read_annotations(header: Header, n_records: int) -> tuple[list[float], list[str]]:
+    """Each annotation's seconds from the first sample, and its text."""
+    signals = _annotation_bytes(header, n_records)
+    found = [each for signal in signals for each in ANNOTATIONS.findall(signal.tobytes())]
+    pairs = [
+        (float(onset) - float(found[0][0]), text)
+        for onset, _, texts in found
+        for text in filter(None, texts.decode("latin-1").split("\x14"))
+    ]
+    return [onset for onset, _ in pairs], [text for _, text in pairs]
+
+
 def _annotation_bytes(header: Header, n_records: int) -> list[Array]:
     """Records x bytes, for each signal of annotations."""
     ends = (3 if header.is_bdf else 2) * np.cumsum([*map(int, header.field("samples"))])

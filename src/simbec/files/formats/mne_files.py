@@ -59,7 +59,7 @@ class MneFile(RecordingFile):
         super().__init__(paths)
         self.mne = require("mne", f"Reading {self.kind} files")
         with self.mne.use_log_level("error"):
-            self.recording = recording = self._open()
+            self.recording = self.description = recording = self._open()
         self.has_epochs = isinstance(recording, self.mne.BaseEpochs)
         if self.has_epochs:
             self.epoch_length = len(recording.times)

@@ -1,10 +1,15 @@
 """Text tables, read and then written again with only their cleaned cells changed."""
 
+import bz2
+import gzip
+import io
 import itertools
+import lzma
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 import numpy as np
@@ -12,6 +17,7 @@ import numpy as np
 from simbec.basics.arrays import Array
 from simbec.files.base import Clean, Hints, RecordingFile, source_names
 from simbec.files.formats import table_clocks, table_headers
+from simbec.files.formats.cells import is_formula
 from simbec.files.formats.table_cells import Column, Layout, fault, find_layout, read_columns
 from simbec.files.formats.table_clocks import Clock, is_time
 from simbec.inputs.roles import CLOCK, reasons_to_leave_out
@@ -27,13 +33,8 @@ SAME_RATE = 0.05
 # Cleaned values are written to a millionth of their channel's spread.
 DIGITS = 7
 QUOTED = r'"(?:[^"]|"")*"'
-FORMULA = re.compile(r"[-+=@][-+=@\s]*[^-+=@\s]")
-# A sign makes no formula of a number, of a quantity such as -30dB, or of words with no operator.
-LABEL = re.compile(
-    r"[-+](?>[\d.,]+(e[-+]?\d+)?)( ?[^\W\d][^|!]*)?"
-    r"|(?![-+@\s]*\$?[a-z]{1,3}\$?\d+\b)[-+@][-+\s]*[\w\s.,:%°]*[-+\s]*",
-    re.IGNORECASE,
-)
+# The standard library's module for each ending of a compressed table.
+PACKERS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 
 class TableFile(RecordingFile):
@@ -87,18 +88,23 @@ class TableFile(RecordingFile):
                 f" run as a formula: {len(formulas):,} in all, the first {text[:40]!r} in"
                 f" {self.layout.line(number)}."
             )
-        with path.open("w", encoding=self.encoding, newline=self.line_end) as file:
+        with _opener(path)(path, "wt", encoding=self.encoding, newline=self.line_end) as file:
             file.writelines(f"\n{line}" if number else line for number, line in enumerate(lines))
 
     def write_sources(self, path: Path, sources: Array) -> None:
         rows = sources if sources.shape[1] else np.empty(0)
         np.savetxt(path, rows, "%.9g", ",", header=",".join(source_names(sources)), comments="")
 
+    def output_name(self, stem: str) -> str:
+        inner = Path(self.path.stem).suffix if self.suffix.lower() in PACKERS else ""
+        return stem + inner + self.suffix
+
     def sources_name(self) -> str:
         return "sources.csv"
 
     def _read_lines(self) -> list[str]:
-        decoded = charset_normalizer.from_path(self.path, cp_isolation=ENCODINGS).best()
+        with _opener(self.path)(self.path, "rb") as file:
+            decoded = charset_normalizer.from_fp(file, cp_isolation=ENCODINGS).best()
         if decoded is None:
             raise ValueError(
                 "it is neither a text table nor a format that simbec knows by its name"
@@ -255,6 +261,10 @@ class TableFile(RecordingFile):
         return usual
 
 
+def _opener(path: Path) -> Any:
+    return PACKERS.get(path.suffix.lower(), io).open
+
+
 def with_values(
     layout: Layout, rows: Array, positions: list[int], old: Array, new: Array
 ) -> list[str]:
@@ -300,11 +310,6 @@ def disarm(
         if positions:
             lines[number] = (delimiter or " ").join(cells)
     return found
-
-
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run this text as a formula."""
-    return bool(FORMULA.match(text)) and not LABEL.fullmatch(text)
 
 
 def _content(cell: str) -> str:

@@ -1,0 +1,108 @@
+"""Cleaning a recording by the labels of its sources."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simbec.basics.arrays import Array, Float64, to_numpy
+from simbec.basics.segments import NO_BREAKS
+from simbec.inputs.recording import Recording
+from simbec.labels import Labels, checked_words
+from simbec.labels.clues import clues_of
+from simbec.preparing.memory import check_room
+from simbec.results.unmixing import Unmixing
+
+# For each value of the recording: the artefacts, and the work on its hum and its beats.
+BYTES_A_VALUE = 56
+# A line that is less than this share of the channels' variance is left alone.
+LEAST_HUM = 1e-5
+
+
+class Choice(NamedTuple):
+    """Sources by their numbers, which go whole, and by their labels."""
+
+    numbers: Array
+    words: list[str]
+
+    @classmethod
+    def of(cls, model: Unmixing, which: Any) -> "Choice":
+        if isinstance(which, str):
+            which = [word.strip() for word in which.split(",")]
+        elif not isinstance(which, Iterable) or (
+            hasattr(which, "dtype") and "U" not in str(which.dtype)
+        ):
+            return cls(model._numbers(which), [])
+        which = list(which)
+        words = checked_words([each for each in which if isinstance(each, str)])
+        return cls(model._numbers([each for each in which if not isinstance(each, str)]), words)
+
+
+class Artefacts(NamedTuple):
+    values: Float64
+    """Samples x channels: what the chosen sources and labels add to the recording."""
+    numbers: Array
+    """The sources that were taken, in whole or in part."""
+    beats: Array
+    has_hum: bool
+    shares: dict[str, float]
+    """For each word, the mean over the channels of the share of their variance that it takes."""
+
+
+def artefacts_of(
+    model: Unmixing, labels: Labels, recording: Recording, choice: Choice, sources: Any = None
+) -> Artefacts:
+    """`sources` are all the model's in this recording, if those are at hand."""
+    # These load Numba and SciPy's filters.
+    from simbec.labels.artefacts import artefact_in, hum_in
+    from simbec.labels.beats import find_beats
+    from simbec.pulses.decomposing import contribution
+
+    if not (rate := recording.rate):
+        raise ValueError("Cleaning by labels needs the sampling rate. Give rate=.")
+    shape, words = recording.data.shape, choice.words
+    check_room(
+        BYTES_A_VALUE * shape[0] * shape[1], "Choose the sources by number, or cut the recording."
+    )
+    data, beats = to_numpy(recording.data), NO_BREAKS
+    if "heart" in words:
+        sources = to_numpy(model._sources_in(recording) if sources is None else sources)
+        beats = find_beats(sources, clues_of(recording)).times
+    numbers = np.union1d(choice.numbers, labels._taken(words))
+    courses = model._cleaner(recording, numbers).sources(data)
+    taken = np.where(np.isin(numbers, choice.numbers), "", np.array(labels, str)[numbers])
+    total, shares = np.zeros(shape, order="F"), dict.fromkeys(words, 0.0)
+
+    def add(word: str, part: Float64) -> None:
+        np.add(total, part, out=total)
+        if word:
+            shares[word] += _share(part, model.deviation, recording)
+
+    for word in dict.fromkeys(taken.tolist()):
+        # Hum and beats spread over many sources, so they are taken from the channels themselves.
+        if word != "line" and not (word == "heart" and len(beats)):
+            parts = [
+                artefact_in(each, word, rate, recording.breaks) for each in courses.T[taken == word]
+            ]
+            add(word, (model.patterns[:, numbers[taken == word]] @ parts).T)
+    if "line" in words:
+        hum = hum_in(recording._replace(data=data - total, mask=None))
+        if _share(hum, model.deviation, recording) > LEAST_HUM:
+            add("line", hum)
+    if len(beats):
+        add("heart", contribution(recording._replace(data=data - total), "heart", [beats], [0]))
+    return Artefacts(total, numbers, beats, bool(shares.get("line")), shares)
+
+
+def _share(part: Float64, deviation: Float64, recording: Recording) -> float:
+    """It is measured behind the fit's filter, as the deviations were, in a middle stretch."""
+    from simbec.labels.features import JUDGED_SECONDS
+    from simbec.pulses.conditioning import band_passed
+
+    assert recording.rate
+    length, low = round(JUDGED_SECONDS * recording.rate), recording.band and recording.band.highpass
+    start = max(0, (len(part) - length) // 2)
+    part = part[start : start + length, deviation > 0] / deviation[deviation > 0]
+    if low:
+        part = band_passed(part, recording.rate, (low, np.inf), recording.breaks - start)
+    return float(part.var(axis=0).mean())
