@@ -170,3 +170,13 @@ def test_a_heartbeat_that_is_mostly_background_is_not_good(recordings):
     assert shares[heart] > 0.2
     assert result.quality.verdict[heart] != "good"
     assert result.quality.background[heart] == pytest.approx(1 - shares[heart], abs=0.25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bursts_over_a_gaussian_background_are_not_taken_for_clean(seed):
+    data, rate, _, parts = simbec.datasets.eeg(40, random_state=seed)
+    result = simbec.extract(data - parts.pop("line"), 4, rate=rate, highpass=0)
+    truth = np.transpose([part.sum(axis=1) for part in parts.values()])
+    pairs = simbec.metrics.match(truth, result.sources)
+    true_db = -10 * np.log10(pairs.correlation**-2 - 1)
+    assert result.quality.sinr_db[pairs.estimated] == pytest.approx(true_db, abs=5)

@@ -32,7 +32,7 @@ def demo(
         " (the first run also compiles, which takes some seconds).\n"
     )
     start, recording = time.perf_counter(), Recording(data, names, units=("µV",) * len(names))
-    result = simbec.extract(recording, rate=rate, progress=sys.stderr.isatty())
+    result = simbec.extract(recording, len(parts), rate=rate, progress=sys.stderr.isatty())
     typer.echo(f"{result}\n\nThat took {time.perf_counter() - start:.2f} s. Against the truth:\n")
 
     truth = np.transpose([part[:, part.std(axis=0).argmax()] for part in parts.values()])

@@ -33,6 +33,8 @@ class Evidence(NamedTuple):
     """Whether the output is sparse, and its loudness changes."""
     revealed: Float64
     """The ratio of noise that spare dimensions reveal, or NaN."""
+    n_coloured: int
+    """How many outputs only their spectra tell from white Gaussian noise."""
 
 
 class Background(NamedTuple):
@@ -77,6 +79,10 @@ def estimate_background(filters: Float64, sensors: Sensors, evidence: Evidence) 
     is_white = best.is_clear and (best.explained > t.WHOLLY_EXPLAINED or not is_likely.any())
     crowded *= ~(fits[0].is_clear | (is_white & ~evidence.in_bursts))
     crowded = np.where(np.isnan(revealed), crowded, sensors.is_crowded)
+    # Bursts among steady Gaussian noises that each have a colour are a body's, over its background.
+    # Such noise leaves no dependence to see, since any mixture of it is as good a set of sources.
+    if evidence.in_bursts.any() and evidence.n_coloured >= t.FEWEST_COLOURED:
+        crowded = np.maximum(crowded, t.AMONG_COLOURED)
     if (is_whole := crowded[:, None] > KINDS).any():
         ratios = np.where(is_whole, _whole_floors(evidence, channels), ratios)
     return Background(ratios, is_whole.mean(axis=1))

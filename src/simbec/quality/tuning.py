@@ -80,6 +80,10 @@ LEAST_OF_FLOOR = 0.25
 # proportion to the floor's share, since a high floor says little.
 FLOOR_SPREAD, WEAK_SPREAD = 0.6, 0.6
 
+# With bursts and this many Gaussian outputs that have a colour, each floor is background with at
+# least this chance.
+FEWEST_COLOURED, AMONG_COLOURED = 3, 0.85
+
 # --- Background: the sensors' noise
 
 # It is clear from this many standard errors, if it explains this part of the scores' dependence.
