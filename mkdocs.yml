@@ -25,8 +25,11 @@ plugins:
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 nav:
   - index.md
-  - extracting.md
+  - eeg.md
   - time-structure.md
+  - pulses.md
+  - embeddings.md
+  - extracting.md
   - quality.md
   - command-line.md
   - formats.md

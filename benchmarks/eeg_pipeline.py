@@ -33,7 +33,7 @@ def named(steady: Any, ica: Any) -> Labelled:
 def picard(steady: Any, seed: int) -> Labelled:
     settings = {"ortho": False, "extended": True}
     ica = mne.preprocessing.ICA(
-        method="picard", fit_params=settings, max_iter=size.either("auto", 5), random_state=seed
+        method="picard", fit_params=settings, max_iter=size.either("auto", 5), rng=seed
     )
     with warnings.catch_warnings(action="ignore"), peers.SCIPY_BLAS.limit(limits=1):
         ica.fit(steady, verbose="error")

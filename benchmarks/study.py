@@ -145,7 +145,12 @@ def run(seed: int) -> None:
         *("Recording", "Alpha, simbec", "Peer", "P3, simbec", "Peer", "Brain, simbec", "Peer"),
         *("Removed by simbec", "Of those, brain"),
     )
-    peer_seconds = 0.0
+    # Both tools are timed from the start of a process.
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-c", "import mne.preprocessing, mne_icalabel, picard"], check=True
+    )
+    peer_seconds = time.perf_counter() - start
     with tempfile.TemporaryDirectory() as folder:
         (study := Path(folder, "study")).mkdir()
         for name in size.either(names, names[:1]):

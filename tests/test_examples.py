@@ -27,7 +27,7 @@ def shared(request):
 
 
 def test_blinks_go_and_the_back_of_the_head_stays(run, shared):
-    names = run("blink_removal", *([shared / "eeglab/eeglab_data.set", "FPz"] if shared else []))
+    names = run("blink_removal", *([shared / "eeglab/eeglab_data.set"] if shared else []))
     front = "FPz" if shared else "Fp1"
     before, after = (
         names[each].filter(1, None, verbose="error").get_data([front, "O1"])

@@ -14,6 +14,9 @@ EXAMPLES = {
 LEAST_DB = {
     "README.md": [29],
     "contrasts.md": [29, 30, 30],
+    "eeg.md": [],
+    "embeddings.md": [],
+    "pulses.md": [],
     "extracting.md": [30],
     "moving.md": [31, 31],
     "papers.md": [28],
@@ -22,6 +25,12 @@ LEAST_DB = {
     # The high-pass filter takes a part of each white source.
     "time.md": [19],
     "time-structure.md": [21],
+}
+# What the pages with no such fit must have found.
+OUTCOMES = {
+    "eeg.md": "abs(cleaned.get_data()).max() < 0.3 * abs(raw.get_data()).max()",
+    "embeddings.md": "axes.quality.significant.all() and more.n_sources == 4",
+    "pulses.md": "abs(beats - true_beats[1]).max() < 5 and min(later.accuracy[:8]) > 0.9",
 }
 
 
@@ -44,4 +53,5 @@ def test_a_pages_examples_run_in_order_and_find_the_planted_sources(
             last, sources = names["result"], planted[-1].sources
             assert last.converged
             weakest.append(min(sorted(true_db(sources, last.sources))[-sources.shape[1] :]))
+    assert LEAST_DB[page] or eval(OUTCOMES[page], names)
     assert all(found > least for found, least in zip(weakest, LEAST_DB[page], strict=True)), weakest

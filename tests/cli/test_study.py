@@ -114,6 +114,13 @@ def test_a_recording_with_no_blink_stays_in_a_study_by_reference(command):
     assert pd.read_csv("out/study.csv").needs_a_look[0] == "no source is like the reference"
 
 
+@pytest.mark.usefixtures("study")
+def test_earlier_results_among_the_recordings_are_passed_over_and_hide_none(command):
+    command("clean", "study/a/rest.edf", "--remove", "eye", "-o", "study/a/tried.edf")
+    for _ in range(2):
+        assert "Cleaned 3 of 3" in command(*CLEAN[:-1], "study/out", "--overwrite").stdout
+
+
 def test_the_runs_of_a_sitting_share_one_fit(command):
     Path("study").mkdir()
     for number, (start, stop) in enumerate([(0, 19.996), (20, None)]):

@@ -36,6 +36,12 @@ def test_a_slower_or_larger_fetus_is_still_the_fetus(f1, paces, size):
     assert f1(simbec.extract_pulses(data, rate)["fetus"], truth[1], 25) > 0.97
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fetus_at_twice_the_mothers_rate_is_no_copy_of_her(f1, seed):
+    data, rate, truth = simbec.datasets.abdomen(15, per_minute=(70, 141), random_state=seed)
+    assert f1(simbec.extract_pulses(data, rate)["fetus"], truth[1], 25) > 0.97
+
+
 @pytest.mark.parametrize("pace", [50, 80, 130])
 def test_a_lone_heart_is_never_called_a_fetus(pace):
     result = simbec.extract_pulses(*simbec.datasets.abdomen(per_minute=[pace])[:2])
@@ -53,6 +59,13 @@ def test_noise_gives_no_train(generator, kind, rate, n_channels):
         result = simbec.extract_pulses(noise, rate, kind)
         assert (result.labels, result.times) == ((), ())
         assert result.notes[-1].startswith("No ")
+
+
+def test_a_slow_tone_is_no_heart(generator):
+    tone = np.outer(np.sin(np.arange(10_000) / 25), [1, 2]) + generator.normal(
+        0, 0.001, (10_000, 2)
+    )
+    assert simbec.extract_pulses(tone, 500).labels == ()
 
 
 def test_gaps_bad_leads_and_glitches_lose_only_what_is_missing(generator, f1):

@@ -179,4 +179,5 @@ def test_bursts_over_a_gaussian_background_are_not_taken_for_clean(seed):
     truth = np.transpose([part.sum(axis=1) for part in parts.values()])
     pairs = simbec.metrics.match(truth, result.sources)
     true_db = -10 * np.log10(pairs.correlation**-2 - 1)
-    assert result.quality.sinr_db[pairs.estimated] == pytest.approx(true_db, abs=5)
+    errors = result.quality.sinr_db[pairs.estimated] - true_db
+    assert (errors.max() < 4, abs(np.median(errors)) < 2) == (True, True), errors

@@ -1,5 +1,6 @@
 """Running a job on each recording, and telling the user how each went."""
 
+import atexit
 import gc
 import glob
 import json
@@ -133,14 +134,14 @@ def _attempt(work: Work, group: Sequence[Job]) -> list[Outcome | str]:
         outcomes += work(group)
     except Exception as error:
         outcomes += [_message(error)] * (len(group) - len(outcomes))
+    if len(group[0].all_paths) > len(group[0].paths):
+        # The process seldom collects by itself, and a young cycle may hold the recording.
+        gc.collect(1)
     return outcomes
 
 
 def _in_turn(groups: Sequence[Sequence[Job]], work: Work) -> Iterator[list[Outcome | str]]:
     for number, group in enumerate(groups):
-        if number:
-            # The process seldom collects by itself, and a cycle may hold the last recording.
-            gc.collect()
         counter = f"{printable(group[0].paths[0].name)} ({number + 1} of {len(groups)})"
         with _status(counter) as status:
             outcomes = _attempt(work, [job._replace(status=status) for job in group])
@@ -151,7 +152,7 @@ def _in_processes(
     groups: Sequence[Sequence[Job]], work: Work, count: int
 ) -> Iterator[list[Outcome | str]]:
     context, threads = multiprocessing.get_context("spawn"), max(1, _cores() // count)
-    pool = ProcessPoolExecutor(count, context, _limit_threads, (threads,))
+    pool = ProcessPoolExecutor(count, context, _start_process, (threads, gc.get_threshold()))
     try:
         futures = [pool.submit(_attempt, work, group) for group in groups]
         for group, future in zip(groups, futures, strict=True):
@@ -163,11 +164,14 @@ def _in_processes(
         pool.shutdown(cancel_futures=True)
 
 
-def _limit_threads(count: int) -> None:
+def _start_process(threads: int, thresholds: tuple[int, int, int]) -> None:
+    gc.set_threshold(*thresholds)
     # SciPy has a BLAS of its own, which must be loaded to be limited.
     import scipy.linalg  # noqa: F401
 
-    threadpoolctl.threadpool_limits(count)
+    threadpoolctl.threadpool_limits(threads)
+    # A last collection would go through all that was ever loaded.
+    atexit.register(gc.freeze)
 
 
 def as_options(message: str) -> str:

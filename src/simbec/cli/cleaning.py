@@ -12,6 +12,7 @@ from typer import Option
 from simbec.backends import Placement
 from simbec.cli import batch, loading, records, sources, study
 from simbec.cli.batch import Job, Outcome
+from simbec.cli.folder import results_in
 from simbec.cli.options import Choosing, Files, Fitting, Placing, Reading, Writing
 from simbec.cli.outputs import Outputs
 from simbec.cli.sources import Found, check_choice, label_words, removal_of
@@ -60,7 +61,7 @@ def clean(
             )
         placement = sources.checked_placement(placing)
         saved = load_sources(model) if model else None
-        root, runs, planned = _recordings(files, output, bool(label_words(choosing)))
+        root, runs, planned = _recordings(files, bool(label_words(choosing)))
         is_study = len(planned) > 1 or root is not None
         options = records.options_of(choosing, fitting, reading, model, together)
         if is_study:
@@ -82,11 +83,11 @@ def clean(
 
 
 def _recordings(
-    files: Sequence[Path], output: Path, by_label: bool
+    files: Sequence[Path], by_label: bool
 ) -> tuple[Path | None, dict[Path, bids.Run], list[Job]]:
     """The root and the runs of any BIDS dataset, and a job for each recording."""
     if not (roots := [*filter(bids.is_dataset, files)]):
-        paths = study_paths(files, output) if by_label else files
+        paths = study_paths(files, results_in) if by_label else files
         return None, {}, batch.jobs_for(group_paths(paths))
     if len(files) > 1:
         raise ValueError(f"{roots[0]} is a BIDS dataset, so it must be the only input.")

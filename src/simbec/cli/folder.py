@@ -48,6 +48,13 @@ class Ledger:
         (folder / self.path.name).write_text(json.dumps(kept | new), "utf-8")
 
 
+def results_in(folder: Path) -> set[str]:
+    """The names of the files that any run has recorded writing there."""
+    ending = LEDGER_NAME.removeprefix(".")
+    prefixes = (path.name[1:].removesuffix(ending) for path in folder.glob(f".*{ending}"))
+    return {name for prefix in prefixes for name in Ledger(folder, prefix).entries}
+
+
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

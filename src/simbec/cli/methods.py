@@ -78,10 +78,12 @@ def _choice(records: Sequence[dict[str, Any]]) -> list[str]:
             else f"The components to be {fate} were chosen by number.",
             outcome,
         ]
+    by_number = any(map(str.isdecimal, options["keep"] or options["remove"]))
+    review = "as were others that were chosen by number" if by_number else "with no manual review"
     return [
         "Components were labelled by fixed rules on their spectra, events and spatial patterns, and"
         f" on any EOG or ECG lead. Those labelled {', '.join(words)} with a confidence of at least"
-        f" {SURE} were {fate}, with no manual review.",
+        f" {SURE} were {fate}, {review}.",
         *(REMOVALS[word] for word in words if word in REMOVALS and fate == "removed"),
         outcome,
     ]

@@ -32,7 +32,7 @@ class Picking:
     ] = None
     skip: Annotated[str | None, Option(help="Leave these channels out.")] = None
     rate: Annotated[float | None, Option(help="Samples a second, if the file does not say.")] = None
-    variable: Annotated[str | None, Option(help="The array to use, in .mat or .npz.")] = None
+    variable: Annotated[str | None, Option(help="The array, sheet or stream to use.")] = None
     transpose: Annotated[bool, Option("--transpose", help="The file has a channel a row.")] = False
     channel_axis: Annotated[int | None, Option(help="An array's axis of channels, from 0.")] = None
     decimal: Annotated[

@@ -55,7 +55,7 @@ def write(
     report: bool,
 ) -> Outcome | None:
     """Cover every recording that is in the folder, those of earlier runs included."""
-    entries = [entry for entry in _entries(output) if entry.record["name"] not in failures]
+    entries = list(_entries(output))
     alike = [entry.record for entry in entries if entry.record["options"] == options]
     if not alike:
         return None
@@ -103,11 +103,13 @@ def _entries(output: Path) -> Iterator[Entry]:
 def _columns(
     entries: Sequence[Entry], options: dict[str, Any], failures: dict[str, str]
 ) -> dict[str, list[Any]]:
-    rows = []
+    rows, failures = [], dict(failures)
     for record, *_ in entries:
         looks = record["looks"] + ["it was cleaned with other options"] * (
             record["options"] != options
         )
+        if why := failures.pop(record["name"], None):
+            looks.append(f"this is an earlier result, since the last run failed. {why}")
         chosen, shares = (
             record.get("removed") or record.get("kept", []),
             record["variance_by_label"],

@@ -4,7 +4,7 @@ import errno
 import os
 import traceback
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -63,22 +63,19 @@ def group_paths(paths: Sequence[Path]) -> list[list[Path]]:
     return [[path] for path in headers]
 
 
-def study_paths(paths: Sequence[Path], output: Path) -> list[Path]:
-    """The recordings in these folders and all those within, less the results of earlier runs.
+def study_paths(paths: Sequence[Path], results_in: Callable[[Path], Container[str]]) -> list[Path]:
+    """The recordings in these folders and all those within, less the names in `results_in` each.
 
     Among files that are made for EEG and MEG, any table, sound or picture is taken to be a note.
     """
 
     def walked(folder: Path) -> Iterator[Path]:
+        results = results_in(folder)
         for path in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
-            if not _is_folder(path):
-                yield from [path] * is_recording_name(path)
-            elif not (
-                path.is_symlink()
-                or path.resolve() == output.resolve()
-                or any(path.glob(".*simbec-files.json"))
-            ):
-                yield from walked(path)
+            if _is_folder(path):
+                yield from () if path.is_symlink() else walked(path)
+            elif is_recording_name(path) and path.name not in results:
+                yield path
 
     listed = []
     for path in paths:

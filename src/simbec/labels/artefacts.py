@@ -20,23 +20,23 @@ from simbec.pulses.presets import HEARTS
 BURST_BANDS = {"eye": (3, 6, 12, 24, math.inf), "muscle": (5, 10, 20)}
 # A band's energy is averaged over this many of its longest periods. What exceeds this many times
 # the median is a burst's.
-PERIODS, BURST = 2, 2.5
+PERIODS, BURST = 2, 1.5
 
 
-def artefact_in(source: Float64, label: str, rate: float, breaks: Array) -> Float64:
-    """The part of a source of the unfiltered channels that belongs to its label."""
+def artefacts_in(sources: Float64, label: str, rate: float, breaks: Array) -> Float64:
+    """Of samples x sources of the unfiltered channels, the part that belongs to their label."""
     if label not in BURST_BANDS:
-        return source
+        return sources
     edges = BURST_BANDS[label]
     below = [
-        band_passed(source[:, None], rate, (0, edge), breaks)[:, 0] if 2 * edge < rate else source
+        band_passed(sources, rate, (0, edge), breaks) if 2 * edge < rate else sources
         for edge in edges
     ]
-    part = below[0].copy() if label == "eye" else source - below[-1]
+    part = below[0].copy() if label == "eye" else sources - below[-1]
     for low, (under, over) in zip(edges, itertools.pairwise(below), strict=False):
         band = over - under
-        energy = scipy.ndimage.gaussian_filter1d(band**2, max(PERIODS / low, 0.1) * rate / 4)
-        part += band * (1 - BURST * np.median(energy) / energy.clip(1e-300)).clip(0)
+        energy = scipy.ndimage.gaussian_filter1d(band**2, max(PERIODS / low, 0.1) * rate / 4, 0)
+        part += band * (1 - BURST * np.median(energy[::3], axis=0) / energy.clip(1e-300)).clip(0)
     return part
 
 

@@ -14,8 +14,8 @@ from simbec.pulses.presets import HEARTS
 from simbec.pulses.trains import distances
 
 # Most recordings show a heart plainly or not at all, so a short search will do.
-PRESET = HEARTS._replace(most_trains=1, starts=8, patterned_starts=6, patience=1, detections=3)
-CANDIDATES = 10
+PRESET = HEARTS._replace(most_trains=1, starts=8, patterned_starts=6, patience=2, detections=3)
+CANDIDATES = 20
 # In Hz and seconds: where a QRS complex stands out from a blink, and a heart's usual intervals.
 QRS_BAND, INTERVALS = (8, 40), (0.35, 1.6)
 JUDGED_SECONDS = 120

@@ -63,7 +63,10 @@ class Features(NamedTuple):
     """The share of the peak channel's variance that the source explains."""
 
 
-def measure(sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues) -> Features:
+def measure(
+    sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues
+) -> tuple[Features, Array | None]:
+    """It also gives the heart's beats, unless only a part of the recording was searched."""
     assert clues.rate
     count, length = sources.shape[1], round(JUDGED_SECONDS * clues.rate)
     fields = _of_spectra(sources, clues) | _of_patterns(patterns, deviation, clues)
@@ -80,7 +83,8 @@ def measure(sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues
         values[~clues.mask] = np.nan
     times, fields["heart"] = find_beats(values, clues)
     pace = 60 * clues.rate / np.median(np.diff(times)) if clues.rate and len(times) else np.nan
-    return Features(**fields, **_of_eyes(values, clues), per_minute=np.full(count, pace))
+    features = Features(**fields, **_of_eyes(values, clues), per_minute=np.full(count, pace))
+    return features, times if len(values) == sources.shape[0] else None
 
 
 def _of_spectra(sources: Matrix, clues: Clues) -> dict[str, Array]:
@@ -100,7 +104,8 @@ def _of_spectra(sources: Matrix, clues: Clues) -> dict[str, Array]:
         for centre in np.arange(mains, hertz[-1], mains):
             near = abs(hertz - centre) <= max(LINE_WIDTH, 1.5 * hertz[0])
             beside = (abs(hertz - centre) <= 3 * max(LINE_WIDTH, 1.5 * hertz[0])) & ~near
-            row += (power[near] - np.median(power[beside], axis=0)).sum(axis=0).clip(0)
+            if beside.any():
+                row += (power[near] - np.median(power[beside], axis=0)).sum(axis=0).clip(0)
             is_mains |= near
     fields = {"slow": power[within(1, SLOW)].sum(axis=0) / total, "line": lines.max(axis=0) / total}
     fields["line_hz"] = np.take(MAINS, lines.argmax(axis=0))
@@ -175,10 +180,14 @@ def _of_eyes(values: Float64, clues: Clues) -> dict[str, Array]:
     for number in np.flatnonzero(abs(skews) > 1):
         trace = slow[:, number] * np.sign(skews[number])
         height = BLINK_HEIGHT * 1.48 * np.median(abs(trace - np.median(trace)))
-        widths, reach = np.multiply(BLINK_SECONDS, clues.rate), round(0.4 * clues.rate)
-        peaks = scipy.signal.find_peaks(
-            trace, height, distance=reach, prominence=height, width=widths, wlen=4 * reach
-        )[0]
+        reach = round(0.4 * clues.rate)
+        is_top = trace == scipy.ndimage.maximum_filter1d(trace, 2 * reach + 1)
+        peaks = np.flatnonzero(is_top & (trace > height))
+        windows = trace[(peaks[:, None] + np.arange(-reach, reach)).clip(0, len(trace) - 1)]
+        feet = np.maximum(windows[:, :reach].min(axis=1), windows[:, reach:].min(axis=1))
+        widths = (windows > (feet + trace[peaks])[:, None] / 2).sum(axis=1) / clues.rate
+        is_shaped = (widths >= BLINK_SECONDS[0]) & (widths <= BLINK_SECONDS[1])
+        peaks = peaks[is_shaped & (trace[peaks] - feet > height)]
         near = np.unique((peaks[:, None] + np.arange(-reach, reach)).clip(0, len(trace) - 1))
         blinks[number], shares[number] = len(peaks), (trace[near] ** 2).sum() / len(trace)
     unknown = np.full(count, np.nan)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from simbec.basics.arrays import Float64, Matrix
+from simbec.basics.arrays import Array, Float64, Matrix
 from simbec.inputs.matrices import channel_labels
 from simbec.labels import ARTEFACTS, WORDS, Labels
 from simbec.labels.clues import Clues
@@ -20,10 +20,13 @@ POSSIBLE = 0.4
 FEWEST_FOR_FOCUS = 12
 
 
-def label(sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues) -> Labels:
+def label(
+    sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues
+) -> tuple[Labels, Array | None]:
+    """It also gives the heart's beats, as `measure` does."""
     if not sources.shape[1]:
-        return Labels([], [], [])
-    features = measure(sources, patterns, deviation, clues)
+        return Labels([], [], []), None
+    features, beats = measure(sources, patterns, deviation, clues)
     scores = _scores(features, len(patterns))
     artefacts = np.array([scores[word] for word in ARTEFACTS])
     best, is_rhythm = artefacts.max(axis=0), scores["rhythm"] > 0.5
@@ -35,7 +38,7 @@ def label(sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues) 
         _evidence(WORDS[word], Features(*row), names[row[-2]])
         for word, row in zip(words, zip(*features, strict=True), strict=True)
     )
-    return Labels(np.take(WORDS, words), np.where(best >= POSSIBLE, best, rest), evidence)
+    return Labels(np.take(WORDS, words), np.where(best >= POSSIBLE, best, rest), evidence), beats
 
 
 def _above(values: Float64, threshold: float, width: float, unknown: float = 0) -> Float64:

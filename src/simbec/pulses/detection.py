@@ -83,7 +83,11 @@ class Detector(NamedTuple):
         chosen = likely[np.lexsort((-chances[likely], groups))[np.diff(groups, prepend=0) > 0]]
         if len(chosen) < tuning.FEWEST_PULSES:
             return NO_TRAIN
-        times, _, noise, shifts = peaks.take(chosen)
+        times, heights, noise, shifts = peaks.take(chosen)
+        if np.median(heights) < tuning.LEAST_HEIGHT * np.median(
+            abs(output[:: 1 + len(output) // 1000])
+        ):
+            return NO_TRAIN
         weights = chances[chosen] / (noise + np.median(noise))
         return Train(times, weights, shifts, pooled[chosen].clip(0, 1), totals[-1], evidence)
 

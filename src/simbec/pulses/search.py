@@ -35,7 +35,7 @@ class Search:
         count = math.ceil(n_samples / self.rate / tuning.STRETCH_SECONDS - 0.1) or 1
         for start, stop in itertools.pairwise(even_edges(n_samples, count).tolist()):
             idle = 0
-            while idle < preset.patience:
+            while idle < preset.patience and not self._is_complete():
                 if self.status:
                     self.status(
                         f"{len(self.trains)} found, searching from {start / self.rate:.0f} s"
@@ -50,6 +50,11 @@ class Search:
                 # A find that polishing undoes must not keep the search going.
                 gained = sum(len(train.times) for train in self.trains) - before
                 idle = 0 if gained >= tuning.FEWEST_PULSES else idle + 1
+
+    def _is_complete(self) -> bool:
+        """Whether there is room for no more trains, and none has a long hole left to fill."""
+        is_full = len(self.trains) == self.preset.most_trains
+        return is_full and min(map(self.accuracy, self.trains)) > tuning.COMPLETE
 
     def recognise(self, templates: Float32) -> list[int]:
         """Find the trains that have these templates, and give the template's number for each."""
@@ -158,9 +163,20 @@ class Search:
         known = [each for each in known if len(each.times) >= tuning.FEWEST_PULSES]
         reach = round(2 * self.preset.extent[1] * self.rate)
         tolerance, count = max(1, round(self.preset.separation * self.rate / 2)), len(known)
+
+        def is_copy(train: Train, number: int) -> bool:
+            other = known[number].times
+            # A mother must not give way to a guess at a fetus that beats twice as fast.
+            if (
+                self.preset.is_heart
+                and number >= count
+                and len(other) > tuning.PARTS_RATIO * len(train.times)
+            ):
+                return False
+            return shared_pulses(train.times, other, reach, tolerance) > tuning.SAME_TRAIN
+
         for train in trains:
-            shares = (shared_pulses(train.times, each.times, reach, tolerance) for each in known)
-            if len(train.times) and all(share <= tuning.SAME_TRAIN for share in shares):
+            if len(train.times) and not any(is_copy(train, each) for each in range(len(known))):
                 known.append(train)
         return known[count:]
 

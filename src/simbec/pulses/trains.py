@@ -68,13 +68,13 @@ def distances(times: Array, others: Array) -> Array:
 
 
 def shared_pulses(first: Array, second: Array, reach: int, tolerance: int) -> float:
-    """The share of the shorter train that the other has too, at the best shift within `reach`."""
+    """The share of the first train that the second has too, at the best shift within `reach`."""
     low = second.searchsorted(first - reach)
     counts = second.searchsorted(first + reach, "right") - low
     owners = np.arange(len(first)).repeat(counts)
     partners = np.arange(len(owners)) - (counts.cumsum() - counts - low)[owners]
     lags = np.bincount(second[partners] - first[owners] + reach, minlength=1)
-    return np.convolve(lags, np.ones(2 * tolerance + 1)).max() / min(len(first), len(second))
+    return np.convolve(lags, np.ones(2 * tolerance + 1)).max() / len(first)
 
 
 def missed_beats(train: Train, present: Array) -> float:

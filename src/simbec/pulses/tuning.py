@@ -34,6 +34,8 @@ CANDIDATES, LEAST_ODDS, LONGEST_INTERVAL = 4, 1e-3, 3.2
 # Reporting a pulse raises the expected F1 if its chance is over half of that F1.
 LEAST_CHANCE = 0.45
 FEWEST_PULSES = 5
+# A pulse is this many times the median size of its output. A sine's peaks are 1.4 times.
+LEAST_HEIGHT = 2.2
 
 # The search. It looks at this many seconds at a time.
 STRETCH_SECONDS = 60
@@ -41,7 +43,7 @@ STRETCH_SECONDS = 60
 START_POOL = 3
 # The fixed-point steps take these shares of the pulses that a usual train would have.
 CLIMB = 0.25, 0.25, 0.5, 0.5
-# Trains that share more than this of their pulses, after the best shift, are one.
+# A train is no new one if a known one has more than this share of its pulses, after a shift.
 SAME_TRAIN = 0.3
 # A train's log odds must exceed the first, plus the second for each pulse.
 LEAST_EVIDENCE = 10, 0.5
@@ -50,6 +52,8 @@ LEAST_EVIDENCE = 10, 0.5
 SAMENESS = 0.15
 # A train with no steady rhythm needs this accuracy and this sameness.
 IF_UNSTEADY = 0.99, 0.5
+# A train of this accuracy has no part left to find.
+COMPLETE = 0.97
 # The parts of one heart's train coincide for under this share of the time, and their intervals
 # differ by under this factor.
 PARTS_OVERLAP, PARTS_RATIO = 0.3, 1.25

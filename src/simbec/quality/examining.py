@@ -81,7 +81,7 @@ def examine(samples: WhitenedSamples, refined: Refined, sensors: Sensors) -> Exa
         np.einsum("bij,bij->i", errors, errors),
         in_bursts,
         revealed,
-        np.count_nonzero(real & (shape_p_value >= SIGNIFICANCE_LEVEL) & ~in_bursts),
+        int(np.sum(real & (shape_p_value >= SIGNIFICANCE_LEVEL) & ~in_bursts)),
     )
     background = estimate_background(refined.filters, sensors, evidence)
     rough = np.maximum(background.crowded, ~real)

@@ -4,6 +4,7 @@ Charts are inline SVG, which takes a few milliseconds a source and stays sharp a
 """
 
 import base64
+import functools
 import io
 from collections.abc import Iterator
 from typing import Any
@@ -38,6 +39,11 @@ def render(title: str, summary: Summary, findings: Findings) -> str:
 
 
 def filled(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simbec.report", "."),
         autoescape=True,
@@ -47,7 +53,7 @@ def filled(template: str, **values: Any) -> str:
     )
     environment.filters |= {"paths": _paths, "ticks": _ticks, "levels": _levels}
     environment.filters |= {"png": _png, "ogg": _ogg}
-    return environment.get_template(template).render(values)
+    return environment
 
 
 def _paths(chart: Chart) -> Iterator[tuple[str, str]]:
@@ -85,7 +91,7 @@ def _levels(chart: Chart) -> Iterator[tuple[float, str]]:
 
 def _png(pixels: Array) -> str:
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "png")
+    Image.fromarray(pixels).save(file, "png", compress_level=3)
     return _address("image/png", file)
 
 

@@ -49,13 +49,18 @@ class Artefacts(NamedTuple):
     """For each word, the mean over the channels of the share of their variance that it takes."""
 
 
-def artefacts_of(
-    model: Unmixing, labels: Labels, recording: Recording, choice: Choice, sources: Any = None
-) -> Artefacts:
-    """`sources` are all the model's in this recording, if those are at hand."""
-    # These load Numba and SciPy's filters.
-    from simbec.labels.artefacts import artefact_in, hum_in
+def beats_in(sources: Any, recording: Recording) -> Array:
+    # It loads Numba.
     from simbec.labels.beats import find_beats
+
+    return find_beats(to_numpy(sources), clues_of(recording)).times if recording.rate else NO_BREAKS
+
+
+def artefacts_of(
+    model: Unmixing, labels: Labels, recording: Recording, choice: Choice, beats: Array | None
+) -> Artefacts:
+    # These load Numba and SciPy's filters.
+    from simbec.labels.artefacts import artefacts_in, hum_in
     from simbec.pulses.decomposing import contribution
 
     if not (rate := recording.rate):
@@ -64,10 +69,10 @@ def artefacts_of(
     check_room(
         BYTES_A_VALUE * shape[0] * shape[1], "Choose the sources by number, or cut the recording."
     )
-    data, beats = to_numpy(recording.data), NO_BREAKS
-    if "heart" in words:
-        sources = to_numpy(model._sources_in(recording) if sources is None else sources)
-        beats = find_beats(sources, clues_of(recording)).times
+    data, beats = (
+        to_numpy(recording.data),
+        beats if beats is not None and "heart" in words else NO_BREAKS,
+    )
     numbers = np.union1d(choice.numbers, labels._taken(words))
     courses = model._cleaner(recording, numbers).sources(data)
     taken = np.where(np.isin(numbers, choice.numbers), "", np.array(labels, str)[numbers])
@@ -81,14 +86,12 @@ def artefacts_of(
     for word in dict.fromkeys(taken.tolist()):
         # Hum and beats spread over many sources, so they are taken from the channels themselves.
         if word != "line" and not (word == "heart" and len(beats)):
-            parts = [
-                artefact_in(each, word, rate, recording.breaks) for each in courses.T[taken == word]
-            ]
-            add(word, (model.patterns[:, numbers[taken == word]] @ parts).T)
+            parts = artefacts_in(courses[:, taken == word], word, rate, recording.breaks)
+            add(word, (model.patterns[:, numbers[taken == word]] @ parts.T).T)
     if "line" in words:
         hum = hum_in(recording._replace(data=data - total, mask=None))
-        if _share(hum, model.deviation, recording) > LEAST_HUM:
-            add("line", hum)
+        if (share := _share(hum, model.deviation, recording._replace(band=None))) > LEAST_HUM:
+            total, shares["line"] = np.add(total, hum, out=total), share
     if len(beats):
         add("heart", contribution(recording._replace(data=data - total), "heart", [beats], [0]))
     return Artefacts(total, numbers, beats, bool(shares.get("line")), shares)

@@ -21,7 +21,7 @@ from simbec.labels.clues import Clues
 from simbec.preparing.filtering import LOWEST_RATE
 from simbec.preparing.preparation import LeftOut, Prepared, prepare
 from simbec.quality.verdicts import Quality
-from simbec.results.by_label import Artefacts, Choice, artefacts_of
+from simbec.results.by_label import Artefacts, Choice, artefacts_of, beats_in
 from simbec.results.unmixing import Unmixing, Which
 from simbec.solvers.climbing import History
 
@@ -34,13 +34,16 @@ class Labelling:
     patterns: Float64
     deviation: Float64
     clues: Clues
+    beats: Array | None = None
+    """The heart's beats in all of `sources`, if labelling has found those."""
 
     @functools.cached_property
     def labels(self) -> Labels:
         # It loads Numba and SciPy's filters.
         from simbec.labels.rules import label
 
-        return label(self.sources, self.patterns, self.deviation, self.clues)
+        labels, self.beats = label(self.sources, self.patterns, self.deviation, self.clues)
+        return labels
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -205,7 +208,14 @@ class Fit(Unmixing):
             self._check_cleaning(
                 np.union1d(choice.numbers, self.labels._taken(choice.words)), removing
             )
-        return artefacts_of(self._suited(recording, force), self.labels, recording, choice, sources)
+        labels, own = self.labels, self._labelling
+        beats = own.beats if isinstance(own, Labelling) and sources is own.sources else None
+        model = self._suited(recording, force)
+        if beats is None and "heart" in choice.words:
+            beats = beats_in(
+                model._sources_in(recording) if sources is None else sources, recording
+            )
+        return artefacts_of(model, labels, recording, choice, beats)
 
     def _check_cleaning(self, numbers: Array, removing: bool) -> None:
         if removing and len(numbers) and self.rank == 1:
