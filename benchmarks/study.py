@@ -189,7 +189,7 @@ def run(seed: int) -> None:
             "The study, from files to cleaned files", "Tool", "Seconds", "The peer's over it"
         )
         print_row("Picard, ICLabel", f"{peer_seconds:.1f}", 1)
-        for more in size.either([[], ["--jobs", "1"]], [[]]):
+        for more in size.either([[], ["--no-report"], ["--jobs", "1"]], [[]]):
             words = [
                 "clean",
                 study,

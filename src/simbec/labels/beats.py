@@ -16,6 +16,8 @@ from simbec.pulses.trains import distances
 # Most recordings show a heart plainly or not at all, so a short search will do.
 PRESET = HEARTS._replace(most_trains=1, starts=8, patterned_starts=6, patience=2, detections=3)
 CANDIDATES = 20
+# Beats that fill less than this share of the time are sought once more.
+WHOLE = 0.9
 # In Hz and seconds: where a QRS complex stands out from a blink, and a heart's usual intervals.
 QRS_BAND, INTERVALS = (8, 40), (0.35, 1.6)
 JUDGED_SECONDS = 120
@@ -40,16 +42,23 @@ def find_beats(sources: Array, clues: Clues) -> Beats:
     leads = [lead.values for lead in clues.leads if lead.label == "heart"]
     likely = sources[:, _likeliest(sources[: round(JUDGED_SECONDS * rate)], rate)]
     for columns in filter(len, [leads, list(likely.T)]):
-        recording = Recording(
-            np.transpose(columns), rate=rate, mask=clues.mask, breaks=clues.breaks
-        )
-        if not len(times := plain_times(recording, PRESET)):
+        if not len(times := _searched(columns, clues)):
             continue
         shares, frequencies = _locked(sources, times, rate)
+        if columns is not leads and len(times) * np.median(np.diff(times)) < WHOLE * len(sources):
+            # Even some of the beats show which sources hold the sharp part of them.
+            sharpest = np.argsort(-shares * frequencies)[: CANDIDATES // 2]
+            times = max(times, _searched(list(sources.T[sharpest]), clues), key=len)
+            shares, frequencies = _locked(sources, times, rate)
         is_sharp = (frequencies[shares > LEAST_SHARE] > LEAST_FREQUENCY).any()
         if columns is leads or (is_sharp and not _follows_events(times, clues.events, rate)):
             return Beats(times, shares)
     return none
+
+
+def _searched(columns: list[Array], clues: Clues) -> Array:
+    recording = Recording(np.transpose(columns), None, clues.mask, (), clues.rate, clues.breaks)
+    return plain_times(recording, PRESET)
 
 
 def _likeliest(sources: Array, rate: float) -> Array:

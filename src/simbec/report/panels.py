@@ -3,12 +3,12 @@
 A panel's size does not grow with the signal's length.
 """
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.segments import NO_BREAKS, segment_edges
@@ -89,8 +89,19 @@ class Row(NamedTuple):
 def round_ticks(low: float, high: float, most: int = MOST_TICKS) -> list[tuple[float, str]]:
     if not high > low:
         return []
-    ticks = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
-    return [(float(tick), f"{tick:z,.10g}") for tick in ticks if low <= tick <= high]
+    return [
+        (tick, f"{tick:z,.10g}")
+        for tick in map(float, _locator(most).tick_values(low, high))
+        if low <= tick <= high
+    ]
+
+
+@functools.cache
+def _locator(most: int) -> Any:
+    # Matplotlib is slow to load, and a study's page has no chart.
+    from matplotlib.ticker import MaxNLocator
+
+    return MaxNLocator(most, steps=[1, 2, 5, 10])
 
 
 def signed_pixels(values: Float64) -> Array:
