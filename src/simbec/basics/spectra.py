@@ -27,4 +27,5 @@ def window_spectra(
     whole = np.isfinite(windows).all(axis=(1, 2))
     windows = windows[whole] if whole.any() else np.nan_to_num(windows, True, 0, 0, 0)
     windows = (windows - windows.mean(axis=1, keepdims=True)) * np.hanning(length + 2)[1:-1, None]
-    return np.fft.rfftfreq(length)[1:], abs(np.fft.rfft(windows, axis=1)[:, 1:]) ** 2 + 1e-300
+    spectra = np.fft.rfft(windows, axis=1)[:, 1:]
+    return np.fft.rfftfreq(length)[1:], spectra.real**2 + spectra.imag**2 + 1e-300

@@ -187,21 +187,15 @@ class Cleaning:
         if run := self.runs.get(job.paths[0]):
             name = f"{run.prefix}{run.bids_path.datatype}{file.endings()[0]}"
             return output / run.folder, name, run.prefix
-        like_a_file = is_recording_name(output) or output.suffix in (
-            ".txt",
-            ".gz",
-            file.suffix or None,
-        )
+        other_endings = ".txt", ".gz", file.suffix or None
+        like_a_file = is_recording_name(output) or output.suffix in other_endings
         if output.is_dir() or not like_a_file:
             return output / job.name, file.output_name("cleaned"), ""
         if job.name or len(job.paths) > 1:
             raise ValueError("With several files, --output must be a folder.")
         for ending in file.endings():
             if output.name.lower().endswith(ending.lower()):
-                return (
-                    output.parent,
-                    output.name,
-                    f"{output.name[: len(output.name) - len(ending)]}-",
-                )
+                stem = output.name[: len(output.name) - len(ending)]
+                return output.parent, output.name, f"{stem}-"
         endings = " or ".join(file.endings())
         raise ValueError(f"Cleaned data keep their format, so --output must end in {endings}.")

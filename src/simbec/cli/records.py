@@ -17,6 +17,7 @@ from simbec.cli.options import Choosing, Fitting, Reading
 from simbec.cli.sources import Removal
 from simbec.files.base import RecordingFile
 from simbec.files.formats.cells import write_table
+from simbec.inputs import mne_objects
 from simbec.results.result import Extraction
 
 NAME = "record.json"
@@ -44,10 +45,16 @@ def origin_of(options: dict[str, Any], files: Sequence[RecordingFile]) -> dict[s
             "sha256": [digest(path) for path in file.paths if path.is_file()],
             # In BIDS these come from sidecars, which may change while the file does not.
             "left_out": [name for name, why in zip(file.names, file.reasons, strict=True) if why],
+            "bad_samples": _bad_samples(file),
         }
         for file in files
     ]
     return json.loads(as_json({"simbec": __version__, "options": options, "inputs": inputs}))
+
+
+def _bad_samples(file: RecordingFile) -> int:
+    good = None if file.description is None else mne_objects.good_samples(file.description)
+    return 0 if good is None else int((~good).sum())
 
 
 def finished(folder: Path, prefix: str, origin: dict[str, Any]) -> Outcome | None:

@@ -125,7 +125,7 @@ def is_recording_name(path: Path) -> bool:
 def _format(path: Path) -> tuple[str, str]:
     name = path.name.lower()
     # Tables have these endings too. Nicolet's and Curry's samples come with a header.
-    if name.endswith(tuple(COMPANIONS)) and find(path.with_suffix(COMPANIONS[path.suffix.lower()])):
+    if (ending := COMPANIONS.get(path.suffix.lower())) and find(path.with_suffix(ending)):
         return FORMATS[CONVERTED]
     return next((found for endings, found in FORMATS.items() if name.endswith(endings)), TABLE)
 

@@ -66,12 +66,12 @@ def _paths(chart: Chart) -> Iterator[tuple[str, str]]:
 
 def _outline(band: Band) -> str:
     present = np.flatnonzero(np.isfinite(band.low) & np.isfinite(band.high))
-    pieces = []
+    upper, lower, pieces = np.array([band.x, band.high]).T, np.array([band.x, band.low]).T, []
     for run in np.split(present, np.flatnonzero(np.diff(present) > 1) + 1) if len(present) else ():
-        x, y = np.r_[band.x[run], band.x[run[::-1]]], np.r_[band.high[run], band.low[run[::-1]]]
-        points = np.column_stack([x, y]).round().astype(int)
-        steps = " ".join(map(str, np.diff(points, axis=0).ravel().tolist())).replace(" -", "-")
-        pieces.append(f"M{points[0, 0]} {points[0, 1]}l{steps}z")
+        points = np.concatenate([upper[run], lower[run[::-1]]]).round().astype(int)
+        steps = (points[1:] - points[:-1]).ravel().tolist()
+        text = ("%d " * len(steps) % tuple(steps)).replace(" -", "-")
+        pieces.append(f"M{points[0, 0]} {points[0, 1]}l{text[:-1]}z")
     return "".join(pieces)
 
 
@@ -91,7 +91,7 @@ def _levels(chart: Chart) -> Iterator[tuple[float, str]]:
 
 def _png(pixels: Array) -> str:
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "png", compress_level=3)
+    Image.fromarray(pixels).save(file, "png", compress_level=1)
     return _address("image/png", file)
 
 

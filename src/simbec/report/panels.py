@@ -19,6 +19,8 @@ MAIN_COLOUR, FAINT_COLOUR = "#1f5f9f", "#b4b9c0"
 SIGNED_COLOURS = np.array(
     [[18, 62, 124], [98, 160, 206], [247, 247, 245], [232, 138, 98], [140, 24, 32]]
 )
+# On each side of zero. So few look the same as many, and compress far better.
+SHADES = 24
 MOST_TICKS = 5
 
 TRACE_BINS = 500
@@ -106,11 +108,17 @@ def _locator(most: int) -> Any:
 
 def signed_pixels(values: Float64) -> Array:
     """Colour values as RGBA: blue for -1, white for 0, red for 1, and transparent for NaN."""
-    stops = np.linspace(-1, 1, len(SIGNED_COLOURS))
-    # A few dozen levels look the same as many, and compress far better.
-    levels = np.round(np.nan_to_num(values) * 24) / 24
+    levels = np.rint(np.nan_to_num(values).clip(-1, 1) * SHADES).astype(int) + SHADES
+    pixels = _palette()[levels]
+    pixels[~np.isfinite(values), 3] = 0
+    return pixels
+
+
+@functools.cache
+def _palette() -> Array:
+    stops, levels = (np.linspace(-1, 1, count) for count in (len(SIGNED_COLOURS), 2 * SHADES + 1))
     layers = [np.interp(levels, stops, shades) for shades in SIGNED_COLOURS.T]
-    return np.stack([*layers, 255 * np.isfinite(values)], axis=-1).astype(np.uint8)
+    return np.column_stack([*layers, np.full(len(levels), 255)]).astype(np.uint8)
 
 
 def envelope(values: Array, rate: float | None, first: int = 0, colour: str = MAIN_COLOUR) -> Band:
@@ -168,8 +176,10 @@ def spectrum(
     floor = np.full(len(power), min(decibels.min(), -20))
     bands = [Band(frequencies, floor, decibels, "#d6e4f2"), Band(frequencies, decibels, decibels)]
     title = f"Spectrum over {-floor[0]:.0f} dB, {'Hz' if rate else 'cycles a sample'}"
-    for position, _ in ticks if is_brain else ():
-        bands.append(Band(np.array([position]), floor[:1], np.zeros(1), FAINT_COLOUR))
+    if is_brain and ticks:
+        rules = np.repeat([position for position, _ in ticks], 2)
+        tops = np.where(np.arange(len(rules)) % 2, np.nan, 0)
+        bands.append(Band(rules, tops + floor[0], tops, FAINT_COLOUR))
     return Chart(title, bands, ticks, 1 + is_brain)
 
 

@@ -87,6 +87,8 @@ def artefacts_of(
         # Hum and beats spread over many sources, so they are taken from the channels themselves.
         if word != "line" and not (word == "heart" and len(beats)):
             parts = artefacts_in(courses[:, taken == word], word, rate, recording.breaks)
+            # A gap or a glitch, which the cleaner has zeroed, must stay as it was.
+            parts[courses[:, taken == word] == 0] = 0
             add(word, (model.patterns[:, numbers[taken == word]] @ parts.T).T)
     if "line" in words:
         hum = hum_in(recording._replace(data=data - total, mask=None))
