@@ -1,3 +1,4 @@
+import itertools
 import pickle
 
 import mne
@@ -77,6 +78,19 @@ def test_an_ecg_lead_reveals_a_heart_too_faint_for_any_source(planted, generator
     assert "heart" not in result.labels
     assert result._artefacts(result._recording(raw), choice("heart"), False, True).beats.size > 60
     assert_array_equal(result.remove(raw, "heart").get_data("chest"), raw.get_data("chest"))
+
+
+def test_two_hearts_both_go(planted):
+    slow = signal.resample_poly(simbec.datasets.eeg(48).parts["heart"], 5, 4)[:, ::-1]
+    data = planted.data + slow
+    taken = simbec.extract(data, rate=250).keep(data, "heart")
+    assert (
+        min(
+            left_of(each, taken - other)
+            for each, other in itertools.permutations([slow, planted.parts["heart"]])
+        )
+        > 0.8
+    )
 
 
 def choice(word):

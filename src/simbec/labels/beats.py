@@ -11,11 +11,13 @@ from simbec.inputs.recording import Recording
 from simbec.labels.clues import Clues
 from simbec.pulses.decomposing import plain_times
 from simbec.pulses.presets import HEARTS
-from simbec.pulses.trains import distances
+from simbec.pulses.trains import distances, shared_pulses
 
 # Most recordings show a heart plainly or not at all, so a short search will do.
 PRESET = HEARTS._replace(most_trains=1, starts=8, patterned_starts=6, patience=2, detections=3)
-CANDIDATES = 20
+CANDIDATES, MOST_HEARTS = 20, 2
+# A train with more than this share of its beats in step with another is the same heart.
+IN_STEP = 0.6
 # Beats that fill less than this share of the time are sought once more.
 WHOLE = 0.9
 # In Hz and seconds: where a QRS complex stands out from a blink, and a heart's usual intervals.
@@ -29,31 +31,60 @@ LEAST_SHARE, LEAST_FREQUENCY = 0.04, 10
 
 
 class Beats(NamedTuple):
-    times: Array
+    trains: list[Array]
+    """The beats of each heart. A second one may be a carer's, or the mother's beside her child."""
     shares: Float64
     """The share of each source's variance that repeats with the beats."""
+    per_minute: Float64
+    """For each source, the rate of the heart that it follows most."""
 
 
 def find_beats(sources: Array, clues: Clues) -> Beats:
     assert clues.rate
-    none, rate = Beats(NO_BREAKS, np.zeros(sources.shape[1])), clues.rate
+    rate, count = clues.rate, sources.shape[1]
+    found = Beats([], np.zeros(count), np.full(count, np.nan))
     if rate < PRESET.lowest_rate or len(sources) < 3 * PRESET.shortest_recording * rate:
-        return none
+        return found
     leads = [lead.values for lead in clues.leads if lead.label == "heart"]
-    likely = sources[:, _likeliest(sources[: round(JUDGED_SECONDS * rate)], rate)]
-    for columns in filter(len, [leads, list(likely.T)]):
-        if not len(times := _searched(columns, clues)):
-            continue
-        shares, frequencies = _locked(sources, times, rate)
-        if columns is not leads and len(times) * np.median(np.diff(times)) < WHOLE * len(sources):
-            # Even some of the beats show which sources hold the sharp part of them.
-            sharpest = np.argsort(-shares * frequencies)[: CANDIDATES // 2]
-            times = max(times, _searched(list(sources.T[sharpest]), clues), key=len)
-            shares, frequencies = _locked(sources, times, rate)
-        is_sharp = (frequencies[shares > LEAST_SHARE] > LEAST_FREQUENCY).any()
-        if columns is leads or (is_sharp and not _follows_events(times, clues.events, rate)):
-            return Beats(times, shares)
-    return none
+    scores = _periodicity(sources[: round(JUDGED_SECONDS * rate)], rate)
+    order = np.argsort(-scores)
+    if leads and len(times := _searched(leads, clues)):
+        found = _with(found, times, sources, rate)
+    for _ in range(MOST_HEARTS - len(found.trains)):
+        # One of the likeliest sources calls for a search as long as no heart explains it.
+        free = order[found.shares[order] < LEAST_SHARE][:CANDIDATES]
+        if not len(free) or scores[free[0]] < scores.max() / 2:
+            break
+        if not len(times := _among(sources[:, free], clues)):
+            break
+        if found.trains:
+            fewer, more = sorted([times, found.trains[0]], key=len)
+            reach, tolerance = round(np.median(np.diff(more))), round(PRESET.tolerance * rate)
+            if shared_pulses(fewer, more, reach, tolerance) > IN_STEP:
+                found, times = found._replace(trains=[]), more
+        found = _with(found, times, sources, rate)
+    return found
+
+
+def _with(found: Beats, times: Array, sources: Array, rate: float) -> Beats:
+    shares, pace = _locked(sources, times, rate)[0], 60 * rate / np.median(np.diff(times))
+    paces = np.where(shares >= found.shares, pace, found.per_minute)
+    return Beats([*found.trains, times], np.maximum(found.shares, shares), paces)
+
+
+def _among(sources: Array, clues: Clues) -> Array:
+    """A train in these sources that is a heart's and no response to a stimulus, or none."""
+    assert clues.rate
+    if not len(times := _searched(list(sources.T), clues)):
+        return times
+    shares, frequencies = _locked(sources, times, clues.rate)
+    if len(times) * np.median(np.diff(times)) < WHOLE * len(sources):
+        # Even some of the beats show which sources hold the sharp part of them.
+        sharpest = np.argsort(-shares * frequencies)[: CANDIDATES // 2]
+        times = max(times, _searched(list(sources.T[sharpest]), clues), key=len)
+        shares, frequencies = _locked(sources, times, clues.rate)
+    is_sharp = (frequencies[shares > LEAST_SHARE] > LEAST_FREQUENCY).any()
+    return times if is_sharp and not _follows_events(times, clues.events, clues.rate) else NO_BREAKS
 
 
 def _searched(columns: list[Array], clues: Clues) -> Array:
@@ -61,8 +92,8 @@ def _searched(columns: list[Array], clues: Clues) -> Array:
     return plain_times(recording, PRESET)
 
 
-def _likeliest(sources: Array, rate: float) -> Array:
-    """The sources whose sharp events repeat best at some interval that a heart could have."""
+def _periodicity(sources: Array, rate: float) -> Array:
+    """How well each source's sharp events repeat at an interval that a heart has."""
     length = scipy.fft.next_fast_len(len(sources), real=True)
     hertz = np.fft.rfftfreq(length, 1 / rate)
     spectra = scipy.fft.rfft(np.nan_to_num(sources.T.astype(np.float32)), length)
@@ -71,8 +102,7 @@ def _likeliest(sources: Array, rate: float) -> Array:
     # Bursts come and go more slowly than a heart beats, and a rhythm's own ripple is faster.
     power = abs(scipy.fft.rfft(energy)) ** 2 * ((hertz > 0.7) & (hertz < 8))
     repeats = scipy.fft.irfft(power, length)[:, slice(*np.multiply(INTERVALS, rate).astype(int))]
-    scores = repeats.max(axis=1) / (energy.mean(axis=1) ** 2 + 1e-30)
-    return np.argsort(-scores)[:CANDIDATES]
+    return repeats.max(axis=1) / (energy.mean(axis=1) ** 2 + 1e-30)
 
 
 def _locked(sources: Array, times: Array, rate: float) -> tuple[Float64, Float64]:

@@ -65,10 +65,10 @@ class Features(NamedTuple):
 
 def measure(
     sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues
-) -> tuple[Features, Array | None]:
+) -> tuple[Features, list[Array] | None]:
     """It also gives the heart's beats, unless only a part of the recording was searched."""
     assert clues.rate
-    count, length = sources.shape[1], round(JUDGED_SECONDS * clues.rate)
+    length = round(JUDGED_SECONDS * clues.rate)
     fields = _of_spectra(sources, clues) | _of_patterns(patterns, deviation, clues)
     start = max(0, (sources.shape[0] - length) // 2)
     rows = slice(start, start + length)
@@ -81,10 +81,9 @@ def measure(
     )
     if clues.mask is not None and clues.mask.any():
         values[~clues.mask] = np.nan
-    times, fields["heart"] = find_beats(values, clues)
-    pace = 60 * clues.rate / np.median(np.diff(times)) if clues.rate and len(times) else np.nan
-    features = Features(**fields, **_of_eyes(values, clues), per_minute=np.full(count, pace))
-    return features, times if len(values) == sources.shape[0] else None
+    trains, fields["heart"], fields["per_minute"] = find_beats(values, clues)
+    features = Features(**fields, **_of_eyes(values, clues))
+    return features, trains if len(values) == sources.shape[0] else None
 
 
 def _of_spectra(sources: Matrix, clues: Clues) -> dict[str, Array]:

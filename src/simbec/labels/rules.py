@@ -22,7 +22,7 @@ FEWEST_FOR_FOCUS = 12
 
 def label(
     sources: Matrix, patterns: Float64, deviation: Float64, clues: Clues
-) -> tuple[Labels, Array | None]:
+) -> tuple[Labels, list[Array] | None]:
     """It also gives the heart's beats, as `measure` does."""
     if not sources.shape[1]:
         return Labels([], [], []), None

@@ -49,15 +49,15 @@ class Artefacts(NamedTuple):
     """For each word, the mean over the channels of the share of their variance that it takes."""
 
 
-def beats_in(sources: Any, recording: Recording) -> Array:
+def beats_in(sources: Any, recording: Recording) -> list[Array]:
     # It loads Numba.
     from simbec.labels.beats import find_beats
 
-    return find_beats(to_numpy(sources), clues_of(recording)).times if recording.rate else NO_BREAKS
+    return find_beats(to_numpy(sources), clues_of(recording)).trains if recording.rate else []
 
 
 def artefacts_of(
-    model: Unmixing, labels: Labels, recording: Recording, choice: Choice, beats: Array | None
+    model: Unmixing, labels: Labels, recording: Recording, choice: Choice, beats: list[Array] | None
 ) -> Artefacts:
     # These load Numba and SciPy's filters.
     from simbec.labels.artefacts import artefacts_in, hum_in
@@ -69,10 +69,7 @@ def artefacts_of(
     check_room(
         BYTES_A_VALUE * shape[0] * shape[1], "Choose the sources by number, or cut the recording."
     )
-    data, beats = (
-        to_numpy(recording.data),
-        beats if beats is not None and "heart" in words else NO_BREAKS,
-    )
+    data, beats = to_numpy(recording.data), beats if beats and "heart" in words else []
     numbers = np.union1d(choice.numbers, labels._taken(words))
     courses = model._cleaner(recording, numbers).sources(data)
     taken = np.where(np.isin(numbers, choice.numbers), "", np.array(labels, str)[numbers])
@@ -95,8 +92,13 @@ def artefacts_of(
         if (share := _share(hum, model.deviation, recording._replace(band=None))) > LEAST_HUM:
             total, shares["line"] = np.add(total, hum, out=total), share
     if len(beats):
-        add("heart", contribution(recording._replace(data=data - total), "heart", [beats], [0]))
-    return Artefacts(total, numbers, beats, bool(shares.get("line")), shares)
+        add(
+            "heart",
+            contribution(recording._replace(data=data - total), "heart", beats, range(len(beats))),
+        )
+    return Artefacts(
+        total, numbers, np.concatenate([NO_BREAKS, *beats]), bool(shares.get("line")), shares
+    )
 
 
 def _share(part: Float64, deviation: Float64, recording: Recording) -> float:

@@ -34,7 +34,7 @@ class Labelling:
     patterns: Float64
     deviation: Float64
     clues: Clues
-    beats: Array | None = None
+    beats: list[Array] | None = None
     """The heart's beats in all of `sources`, if labelling has found those."""
 
     @functools.cached_property
