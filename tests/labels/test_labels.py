@@ -60,6 +60,26 @@ def test_words_take_less_of_the_brain_than_whole_sources_do(planted, result):
     assert by_word.std() < 0.9 * whole.std()
 
 
+def test_glitches_and_masked_spans_do_not_sway_the_labels(planted, generator):
+    data, mask = planted.data.copy(), np.arange(15_000) // 1000 != 7
+    data[[900, 5000, 12_000], [3, 9, 20]] = 3e5
+    data[~mask] += generator.normal(0, 2000, (1000, 32))
+    labels = simbec.extract(data, rate=250, mask=mask, channel_names=planted.names).labels
+    assert sorted(each for each in labels if each != "other") == sorted(planted.parts)
+
+
+def test_a_glitch_in_a_beat_is_not_spread(planted, result):
+    data = planted.data.copy()
+    data[5000 + planted.parts["heart"][5000:5250, 22].argmax(), 22] = 3e5
+    assert abs(result.keep(data, WORDS)[:, 22]).max() < 300
+
+
+def test_a_headsets_blinks_are_found_beside_its_glitches(recordings):
+    data = np.loadtxt(recordings / "eeg_eye_state/eeg-eye-state.csv", delimiter=",", skiprows=1)
+    result = simbec.extract(data[:, :14], rate=128)
+    assert (result.labels[0], result.labels._taken(["muscle"]).size) == ("eye", 0)
+
+
 def test_a_noisy_electrode_is_a_channel(planted, generator):
     data = planted.data.copy()
     data[:, 15] += signal.lfilter(

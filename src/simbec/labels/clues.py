@@ -33,7 +33,8 @@ class Clues(NamedTuple):
     """The samples at which the commonest kind of event happens."""
 
 
-def clues_of(recording: Recording) -> Clues:
+def clues_of(recording: Recording, glitches: Array = NO_BREAKS) -> Clues:
+    """Its mask also leaves out the glitches, one of which would flatten every spectrum."""
     leads, names = list[Lead](), recording.names or ()
     kinds = dict.fromkeys(names, "") | dict(recording.kinds)
     for label, pattern in LEAD_NAMES.items() if recording.rate else ():
@@ -52,4 +53,7 @@ def clues_of(recording: Recording) -> Clues:
                     leads.append(Lead(name, label, np.array(recording.lead(name))))
     events = recording.events() if recording.events else NO_BREAKS
     rate, breaks, mask, info = recording.rate, recording.breaks, recording.mask, recording.info
+    if len(glitches):
+        mask = np.ones(recording.data.shape[0], bool) if mask is None else mask.copy()
+        mask[glitches] = False
     return Clues(rate, breaks, mask, recording.names, info, leads, events)

@@ -69,7 +69,12 @@ def measure(
     """It also gives the heart's beats, unless only a part of the recording was searched."""
     assert clues.rate
     length = round(JUDGED_SECONDS * clues.rate)
-    fields = _of_spectra(sources, clues) | _of_patterns(patterns, deviation, clues)
+    fields = _of_spectra(sources, clues)
+    # Hum can be most of a channel's variance, and says nothing of how large the rest is.
+    variances = np.maximum(
+        deviation**2 - patterns**2 @ fields["line"].clip(0, 1), deviation**2 / 1e3
+    )
+    fields |= _of_patterns(patterns, np.sqrt(variances), clues)
     start = max(0, (sources.shape[0] - length) // 2)
     rows = slice(start, start + length)
     values = np.array(to_numpy(sources[rows]), float)
@@ -89,9 +94,12 @@ def measure(
 def _of_spectra(sources: Matrix, clues: Clues) -> dict[str, Array]:
     assert clues.rate
     length = round(WINDOW_SECONDS * clues.rate)
-    cycles, windows = window_spectra(
-        Recording(sources).peek, sources.shape[0], length, clues.breaks
-    )
+
+    def peek(rows: Array) -> Float64:
+        values = Recording(sources).peek(rows)
+        return values if clues.mask is None else np.where(clues.mask[rows, None], values, np.nan)
+
+    cycles, windows = window_spectra(peek, sources.shape[0], length, clues.breaks)
     hertz, power = cycles * clues.rate, windows.mean(axis=0)
     total, unknown = power[hertz >= 1].sum(axis=0), np.full(power.shape[1], np.nan)
 
@@ -170,7 +178,9 @@ def _of_patterns(patterns: Float64, deviation: Float64, clues: Clues) -> dict[st
 def _of_eyes(values: Float64, clues: Clues) -> dict[str, Array]:
     assert clues.rate
     leads, count = [lead.values for lead in clues.leads if lead.label == "eye"], values.shape[1]
-    both = band_passed(np.column_stack([values, *leads]), clues.rate, EYE_BAND, clues.breaks)
+    both = np.column_stack([values, *leads])
+    both[np.isnan(values[:, 0])] = np.nan
+    both = band_passed(both, clues.rate, EYE_BAND, clues.breaks)
     both = np.nan_to_num(both, False, 0, 0, 0)
     both /= both.std(axis=0).clip(1e-300)
     slow, eog = both[:, :count], abs(both[:, count:].T @ both[:, :count]) / len(both)

@@ -118,7 +118,9 @@ def fields_of(
         or partial(assess_outputs, outputs, choose_model(None, False), noise, request.placement),
         _sources=sources,
         _info=recording.info,
-        _labelling=Labelling(sources, patterns, deviation, clues_of(recording))
+        _labelling=Labelling(
+            sources, patterns, deviation, clues_of(recording, prepared.left_out.glitches)
+        )
         if (recording.rate or 0) >= LOWEST_RATE
         else None,
         _placement=request.placement,
