@@ -53,7 +53,7 @@ python = environment / ("Scripts/python.exe" if sys.platform == "win32" else "bi
 if not python.exists():
     venv.create(environment, with_pip=True, symlinks=sys.platform != "win32")
 print(f"Installing into {environment}", flush=True)
-more = [*lowest_versions(), "imageio", "pytest"] if is_lowest else []
+more = [*lowest_versions(), "bids-validator-deno", "imageio", "pytest"] if is_lowest else []
 call("pip", "install", "--quiet", "--disable-pip-version-check", "--editable", requirement, *more)
 for check in checks:
     call(*check.split())
