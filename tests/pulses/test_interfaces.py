@@ -79,7 +79,8 @@ def test_frames_and_raws_come_back_as_they_came(abdomen, hearts):
     assert_array_equal(result.remove(raw, 0).get_data()[:, 5000:7500], raw.get_data()[:, 5000:7500])
 
 
-def test_the_command_writes_times_annotations_and_a_cleaned_record(abdomen, command):
+@pytest.fixture
+def record(abdomen):
     wfdb.write_signals(
         "mum",
         abdomen.data,
@@ -89,6 +90,10 @@ def test_the_command_writes_times_annotations_and_a_cleaned_record(abdomen, comm
         units=["mV"] * 4,
         channel_names=list("abcd"),
     )
+
+
+@pytest.mark.usefixtures("record")
+def test_the_command_writes_times_annotations_and_a_cleaned_record(abdomen, command):
     run = command("pulses", "mum.hea", "-o", "out", "--remove", "mother", "--json")
     assert [each["label"] for each in json.loads(run.stdout)["trains"]] == ["mother", "fetus"]
     table, result = pd.read_csv("out/times.csv"), simbec.load("out/pulses.npz")
@@ -107,16 +112,8 @@ def test_the_command_writes_times_annotations_and_a_cleaned_record(abdomen, comm
     assert "holds trains of pulses, and this needs sources" in run.stderr
 
 
-def test_a_users_own_annotations_are_never_replaced(abdomen, command):
-    wfdb.write_signals(
-        "mum",
-        abdomen.data,
-        fs=500,
-        kind="physical",
-        formats="16",
-        units=["mV"] * 4,
-        channel_names=list("abcd"),
-    )
+@pytest.mark.usefixtures("record")
+def test_a_users_own_annotations_are_never_replaced(command):
     Path("mum.fqrs").write_text("precious")
     assert command("pulses", "mum.hea", "-o", ".", "--overwrite").exit_code == 1
     assert Path("mum.fqrs").read_text() == "precious"

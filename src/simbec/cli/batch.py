@@ -104,7 +104,6 @@ def finish(failures: int, count: int) -> None:
 
 def processes_for(groups: Sequence[Sequence[Job]]) -> int:
     """One for each core, if there are enough groups to repay their start and memory for them."""
-    import psutil
 
     def size(path: Path) -> int:
         return sum(
@@ -118,6 +117,9 @@ def processes_for(groups: Sequence[Sequence[Job]]) -> int:
     sizes = [sum(size(path) for job in group for path in job.paths) for group in groups]
     if not min(sizes) or sum(sizes) < LEAST_SHARED_BYTES:
         return 1
+    # It takes a while to load, and most commands have one recording.
+    import psutil
+
     room = psutil.virtual_memory().available // (PROCESS_BYTES + BYTES_A_BYTE * max(sizes))
     return max(1, min(_cores(), len(groups) // GROUPS_A_PROCESS, room))
 

@@ -10,10 +10,9 @@ import numpy as np
 from simbec.basics.arrays import Array, Float64
 from simbec.basics.console import channel_notes
 from simbec.basics.extras import require
-from simbec.basics.segments import NO_BREAKS
 from simbec.cli.batch import Job
 from simbec.cli.options import Reading
-from simbec.files.base import Hints, RecordingFile, chosen_picks, find_picks, fitted_picks
+from simbec.files.base import NUMBERED, Hints, RecordingFile, chosen_picks, find_picks, fitted_picks
 from simbec.files.opening import open_file
 from simbec.inputs import matrices, options
 from simbec.inputs.channels import check_not_bad
@@ -43,8 +42,18 @@ class Loaded(NamedTuple):
             recording.info,
             file.by_columns,
             recording.breaks,
-            recording.events() if recording.events else NO_BREAKS,
+            recording.events(),
         )
+
+    @property
+    def is_nameless(self) -> bool:
+        """Whether its names are made up, and would only get in the way of matching by position."""
+        names = self.file.names
+        return self.picks == list(range(len(names))) and all(map(NUMBERED.fullmatch, names))
+
+    def later_notes(self) -> list[str]:
+        """What writing has added to the file's notes."""
+        return [note for note in self.file.notes if note not in self.recording.notes]
 
     def with_band(self, fitted: Band | None = None) -> Recording:
         """The recording with its filter settled, for a job that does not call `extract`.

@@ -14,7 +14,7 @@ from simbec.cli.folder import ResultFolder
 from simbec.cli.loading import Loaded
 from simbec.cli.options import Writing
 from simbec.cli.sources import Found, Removal
-from simbec.files.base import NUMBERED, RecordingFile
+from simbec.files.base import RecordingFile
 from simbec.files.writing import Maker
 from simbec.preparing.memory import scratch_array
 from simbec.results.presenting import cleaning_of, findings_of, write_report
@@ -69,9 +69,7 @@ class Outputs(ResultFolder):
                 self.file.write_cleaned(draft / self.cleaned, loaded.picks, removal.clean)
                 self.file.notes += removal.notes()
                 record("cleaned")
-            # Writing may have added to the file's notes.
-            later = [note for note in self.file.notes if note not in loaded.recording.notes]
-            result = dataclasses.replace(result, _notes=(*result._notes, *later))
+            result = dataclasses.replace(result, _notes=(*result._notes, *loaded.later_notes()))
             if self.model:
                 self._write_model(draft, loaded, result)
                 record("model")
@@ -82,10 +80,7 @@ class Outputs(ResultFolder):
         return describe(result, removal, self.written)
 
     def _write_model(self, draft: Path, loaded: Loaded, result: Extraction) -> None:
-        # Made-up names would only get in the way of matching by position.
-        numbered = all(map(NUMBERED.fullmatch, self.file.names))
-        bare = numbered and loaded.picks == list(range(len(self.file.names)))
-        saved = dataclasses.replace(result, channel_names=None) if bare else result
+        saved = dataclasses.replace(result, channel_names=None) if loaded.is_nameless else result
         saved.save(draft / f"{self.prefix}model.npz", sources=False)
 
     def _write_judgement(

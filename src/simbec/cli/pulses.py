@@ -12,7 +12,6 @@ from simbec.basics.console import printable
 from simbec.cli import batch, loading
 from simbec.cli.folder import ResultFolder
 from simbec.cli.options import Files, Folder, Picking, Reading, Writing
-from simbec.files.base import NUMBERED
 from simbec.files.formats.cells import write_table
 from simbec.pulses.presets import PRESETS, checked_kind
 from simbec.results.pulses import Pulses, pulses_in, read_pulses
@@ -73,8 +72,7 @@ def pulses(
                 if cleaned and words is not None:
                     _write_cleaned(draft / cleaned, loaded, result, words, remove is not None)
                     record("cleaned")
-                later = [note for note in file.notes if note not in recording.notes]
-                result = dataclasses.replace(result, _notes=(*result._notes, *later))
+                result = dataclasses.replace(result, _notes=(*result._notes, *loaded.later_notes()))
                 _write_trains(draft, loaded, result, writing.report)
                 record("pulses")
         written = f"Wrote {printable(', '.join(map(str, folder.written)))}."
@@ -126,9 +124,7 @@ def _write_trains(folder: Path, loaded: loading.Loaded, result: Pulses, report: 
     file.write_beats(folder, {_annotator(label): result[label] for label in result.labels})
     if report:
         result.report(folder / "report.html", title=file.path.name)
-    # Made-up names would only get in the way of matching by position.
-    is_bare = len(loaded.picks) == len(file.names) and all(map(NUMBERED.fullmatch, file.names))
-    saved = dataclasses.replace(result, channel_names=None) if is_bare else result
+    saved = dataclasses.replace(result, channel_names=None) if loaded.is_nameless else result
     saved.save(folder / "pulses.npz")
 
 

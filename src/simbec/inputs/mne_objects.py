@@ -158,7 +158,8 @@ def commonest(samples: Any, texts: Any) -> Array:
     counts = Counter(
         each for each in texts if not (each.lower().startswith("bad") or marks_a_break(each))
     )
-    chosen = [text == counts.most_common(1)[0][0] for text in texts] if counts else []
+    usual = max(counts, key=counts.__getitem__, default=None)
+    chosen = [text == usual for text in texts]
     return np.sort(np.rint(np.compress(chosen, samples)).astype(int))
 
 

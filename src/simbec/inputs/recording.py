@@ -40,7 +40,7 @@ class Recording(NamedTuple):
     """The high-pass and low-pass to apply, or None while those are still to be chosen."""
     kinds: Sequence[tuple[str, str]] = ()
     """The name of each channel that `lead` can give, with MNE's type for it, "bad" or ""."""
-    events: Callable[[], Array] | None = None
+    events: Callable[[], Array] = NO_BREAKS.copy
     """Gives the samples at which the commonest kind of event happens."""
 
     def peek(self, rows: Array) -> Float64:
@@ -189,9 +189,7 @@ def _joined_lead(runs: Sequence[Recording], name: str) -> Array:
 
 def _joined_events(runs: Sequence[Recording], starts: Array) -> Array:
     pairs = zip(runs, starts, strict=True)
-    return np.concatenate(
-        [NO_BREAKS, *(start + run.events() for run, start in pairs if run.events)]
-    )
+    return np.concatenate([start + run.events() for run, start in pairs])
 
 
 def _from_mne(X: Any, fitted: tuple[tuple[str, ...] | None, int] | None) -> Recording:

@@ -51,7 +51,7 @@ def clues_of(recording: Recording, glitches: Array = NO_BREAKS) -> Clues:
                 # A lead at another rate, or a column of text, is no help.
                 with contextlib.suppress(ValueError):
                     leads.append(Lead(name, label, np.array(recording.lead(name))))
-    events = recording.events() if recording.events else NO_BREAKS
+    events = recording.events()
     rate, breaks, mask, info = recording.rate, recording.breaks, recording.mask, recording.info
     if len(glitches):
         mask = np.ones(recording.data.shape[0], bool) if mask is None else mask.copy()

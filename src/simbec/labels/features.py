@@ -162,13 +162,14 @@ def _of_patterns(patterns: Float64, deviation: Float64, clues: Clues) -> dict[st
     fields["size"] = (patterns[peaks, np.arange(len(peaks))] / deviation[peaks].clip(1e-300)) ** 2
     fields["front"] = fields["gaze"] = np.full(len(peaks), np.nan)
     if (positions := find_positions(clues.info, clues.names)) is not None:
-        nearness = directions(positions) @ EYES
+        bearings = directions(positions)
+        nearness = bearings @ EYES
         by_eyes = [lead.name for lead in clues.leads if lead.label == "eye"]
         nearness[np.isin(clues.names or [""] * len(nearness), by_eyes)] = 1
         weights = (energy / energy.max(axis=0))[np.isfinite(nearness)] ** 2
         fields["front"] = nearness[np.isfinite(nearness)] @ weights / weights.sum(axis=0).clip(1e-9)
         if (known := np.isfinite(positions).all(axis=1)).sum() >= FEWEST_FOR_GAZE:
-            look = np.exp((directions(positions)[known] @ TEMPLES.T - 1) / 0.3) @ [1, -1]
+            look = np.exp((bearings[known] @ TEMPLES.T - 1) / 0.3) @ [1, -1]
             look, own = look - look.mean(), scaled[known] - scaled[known].mean(axis=0)
             sizes = np.linalg.norm(look) * np.linalg.norm(own, axis=0)
             fields["gaze"] = abs(look @ own) / sizes.clip(1e-300)

@@ -105,9 +105,11 @@ class Search:
         return measures
 
     def accuracy(self, train: Train) -> float:
+        if not self.preset.is_heart:
+            return train.accuracy()
         missing = self.samples.missing[self.samples.margin : -self.samples.margin]
         present = missing.sum(axis=1) < self.samples.n_channels
-        return train.accuracy(missed_beats(train, present) if self.preset.is_heart else 0)
+        return train.accuracy(missed_beats(train, present))
 
     def _matcher(self, start: int = 0, stop: int | None = None) -> Matcher:
         if stop is not None and stop - start < self.samples.n_samples:

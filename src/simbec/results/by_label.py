@@ -44,7 +44,6 @@ class Artefacts(NamedTuple):
     numbers: Array
     """The sources that were taken, in whole or in part."""
     beats: Array
-    has_hum: bool
     shares: dict[str, float]
     """For each word, the mean over the channels of the share of their variance that it takes."""
 
@@ -96,9 +95,7 @@ def artefacts_of(
             "heart",
             contribution(recording._replace(data=data - total), "heart", beats, range(len(beats))),
         )
-    return Artefacts(
-        total, numbers, np.concatenate([NO_BREAKS, *beats]), bool(shares.get("line")), shares
-    )
+    return Artefacts(total, numbers, np.concatenate([NO_BREAKS, *beats]), shares)
 
 
 def _share(part: Float64, deviation: Float64, recording: Recording) -> float:

@@ -91,7 +91,7 @@ def cleaning_title(numbers: Array, keeping: bool, artefacts: Artefacts | None = 
     )
     if artefacts:
         parts += [f"{len(artefacts.beats):,} heartbeats"] * bool(len(artefacts.beats))
-        parts += ["mains hum"] * artefacts.has_hum
+        parts += ["mains hum"] * bool(artefacts.shares.get("line"))
     return f"{'Kept' if keeping else 'Removed'} {'; '.join(parts) or 'no source'}"
 
 
@@ -133,8 +133,7 @@ def findings_for(
         cleaning = cleaning_of(model, recording, numbers, remove is None, whole, artefacts)
     quality = shown.quality if shown._quality else None
     if X is not None:
-        events = recording.events() if recording.events else NO_BREAKS
-        display = display._replace(breaks=recording.breaks, events=events)
+        display = display._replace(breaks=recording.breaks, events=recording.events())
     else:
         events = fit._labelling.clues.events if isinstance(fit._labelling, Labelling) else NO_BREAKS
         display = display._replace(breaks=fit.breaks, events=events)
